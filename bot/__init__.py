@@ -1,0 +1,1 @@
+"""The edges: command line, settings, Telegram and the practice chat."""

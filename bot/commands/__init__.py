@@ -1,0 +1,1 @@
+"""One module per group of commands. Each imports its room inside the command, so that `--help` is quick."""

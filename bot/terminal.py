@@ -1,0 +1,36 @@
+"""Printing for people. Text from articles, files and volunteers is never read as markup or escape codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> Text:
+    return Text(_CONTROLS.sub(" ", str(text)))
+
+
+def say(text: object = "", style: str | None = None) -> None:
+    out.print(plain(text), style=style, soft_wrap=True)
+
+
+def complain(text: object) -> None:
+    err.print(plain(text), style="red", soft_wrap=True)
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in header:
+        grid.add_column(plain(name), overflow="fold")
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    say(title, "bold")
+    out.print(grid)
