@@ -1,0 +1,104 @@
+"""From a model's name or class, and parameters as a user typed them, to a model."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
+
+from hare_core.document import Document
+from hare_core.errors import InputError, suggestion
+from hare_core.model import Allowed, Model
+from hare_core.models import MODELS
+
+_KINDS: dict[Any, tuple[type, str]] = {
+    bool: (bool, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text in quotes"),
+}
+
+
+def create(model: str | type, document: Document, seed: int = 0, **given: Any) -> Model:
+    """A fresh model for one reading.
+
+    >>> model = create("show_modulo", Document([[1.0]] * 4), k=3)
+    >>> [i for i in range(4) if model.show(i)]
+    [0, 3]
+    """
+    return cast(Model, model_class(model)(document, seed, **parameters(model, given)))
+
+
+def model_class(model: str | type) -> type:
+    if not isinstance(model, str):
+        return model
+    if model not in MODELS:
+        raise InputError(f"There is no model called {model!r}. {suggestion(model, MODELS)}")
+    return MODELS[model]
+
+
+def parameters(model: str | type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a model's parameters: those given, checked, and the defaults of the rest.
+
+    >>> parameters("coverage_opt", {"c": 2})
+    {'beta': 4, 'c': 2}
+    """
+    declared = _declared(model_class(model))
+    name = model if isinstance(model, str) else _name(model)
+    problems = [
+        f"{name} has no parameter {key!r}. " + (suggestion(key, declared) if declared else "It takes none.")
+        for key in given
+        if key not in declared
+    ]
+    for key, parameter in declared.items():
+        if key not in given:
+            if parameter.default is parameter.empty:
+                problems.append(f"{name} needs the parameter {key!r}. Give it a value.")
+        elif wanted := _unmet(parameter, given[key]):
+            problems.append(f"The parameter {key} of {name} must be {wanted}, not {given[key]!r}.")
+    if problems:
+        raise InputError(*problems)
+    return {key: given.get(key, parameter.default) for key, parameter in declared.items()}
+
+
+def _name(model: type) -> str:
+    return next((name for name, built_in in MODELS.items() if built_in is model), model.__name__)
+
+
+@lru_cache(maxsize=256)
+def _declared(model: type) -> dict[str, inspect.Parameter]:
+    signature = inspect.signature(model)
+    try:
+        signature.bind_partial("document", "seed")
+    except TypeError:
+        raise InputError(
+            f"{model.__name__} cannot be built from a document and a seed. "
+            "Begin its constructor with: def __init__(self, document, seed"
+        ) from None
+    return {
+        each.name: each
+        for place, each in enumerate(signature.parameters.values())
+        if each.kind is each.KEYWORD_ONLY or (each.kind is each.POSITIONAL_OR_KEYWORD and place >= 2)
+    }
+
+
+def _unmet(parameter: inspect.Parameter, value: Any) -> str | None:
+    """What the value should have been, going by the annotation or else the default; None if it is."""
+    kind, limits = parameter.annotation, []
+    if get_origin(kind) is Literal:
+        return None if value in get_args(kind) else f"one of {', '.join(map(str, get_args(kind)))}"
+    if get_origin(kind) is Annotated:
+        kind, *notes = get_args(kind)
+        limits = [note for note in notes if isinstance(note, Allowed)]
+    if kind is parameter.empty:
+        # A default of 2 does not say that 2.5 is wrong.
+        kind = float if type(parameter.default) is int else type(parameter.default)
+    if kind not in _KINDS:
+        return None
+    base, wording = _KINDS[kind]
+    fits = isinstance(value, base) and isinstance(value, bool) == (kind is bool)
+    finite = not isinstance(value, float) or math.isfinite(value)
+    if fits and finite and all(limit.holds(value) for limit in limits):
+        return None
+    return " ".join([wording, *(limit.wording for limit in limits)])
