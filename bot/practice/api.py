@@ -1,0 +1,193 @@
+"""As much of Telegram's Bot API as a polling bot needs, with the chats held in memory."""
+
+import asyncio
+import itertools
+import json
+import re
+import secrets
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+Json = dict[str, Any]
+
+BOT_ID = 1000
+# A form carries these as JSON inside a string.
+STRUCTURED = {"allowed_updates", "commands", "entities", "link_preview_options", "reply_markup", "scope"}
+
+
+class Refusal(Exception):
+    """An error as the Bot API words it."""
+
+    def __init__(self, code: int, description: str, **parameters: int) -> None:
+        self.code = code
+        self.body: Json = {"ok": False, "error_code": code, "description": description}
+        if parameters:
+            self.body["parameters"] = parameters
+
+
+@dataclass
+class Chat:
+    """One person's messages by id, and whoever wants to hear of each message, edit and answered tap."""
+
+    messages: dict[int, Json] = field(default_factory=dict)
+    watchers: list[Callable[[Json], None]] = field(default_factory=list)
+
+    def announce(self, event: Json) -> None:
+        for watcher in self.watchers:
+            watcher(event)
+
+    def show(self, message: Json) -> Json:
+        self.messages[message["message_id"]] = message
+        self.announce({"message": message})
+        return message
+
+
+class BotApi:
+    def __init__(self, name: str) -> None:
+        self.token = f"{BOT_ID}:{secrets.token_urlsafe(26)}"
+        self.me: Json = {"id": BOT_ID, "is_bot": True, "first_name": name, "username": "practice_bot"}
+        self.commands: list[Json] = []
+        self.chats: defaultdict[int, Chat] = defaultdict(Chat)
+        self.updates: deque[Json] = deque()
+        self.update_ids = itertools.count(1)
+        self.serials = itertools.count(1)
+        self.arrival = asyncio.Event()
+        self.unanswered: dict[str, int] = {}
+        self.methods: dict[str, Callable[[Json], Awaitable[Any]]] = {
+            "getMe": self.get_me,
+            "getUpdates": self.get_updates,
+            "getWebhookInfo": self.get_webhook_info,
+            "deleteWebhook": self.delete_webhook,
+            "setMyCommands": self.set_my_commands,
+            "sendMessage": self.send_message,
+            "editMessageText": self.edit_message,
+            "editMessageReplyMarkup": self.edit_message,
+            "answerCallbackQuery": self.answer_callback_query,
+        }
+
+    # What people do.
+
+    def say(self, user: int, text: str) -> Json:
+        content: Json = {"text": text}
+        if command := re.match(r"/\w+(@\w+)?", text, re.ASCII):
+            content["entities"] = [{"type": "bot_command", "offset": 0, "length": command.end()}]
+        message = self.post(user, self.profile(user), content)
+        self.enqueue("message", message)
+        return message
+
+    def tap(self, user: int, message: Json, data: str) -> str:
+        query = str(next(self.serials))
+        self.unanswered[query] = user
+        tap = {
+            "id": query,
+            "from": self.profile(user),
+            "chat_instance": "1",
+            "message": message,
+            "data": data,
+        }
+        self.enqueue("callback_query", tap)
+        return query
+
+    def profile(self, user: int) -> Json:
+        return {"id": user, "is_bot": False, "first_name": "Volunteer"}
+
+    def post(self, user: int, sender: Json, content: Json) -> Json:
+        chat = {"id": user, "type": "private"}
+        head = {"message_id": next(self.serials), "date": int(time.time()), "chat": chat, "from": sender}
+        return self.chats[user].show(head | content)
+
+    def enqueue(self, kind: str, content: Json) -> None:
+        self.updates.append({"update_id": next(self.update_ids), kind: content})
+        self.arrival.set()
+
+    # What the bot calls.
+
+    def application(self) -> web.Application:
+        app = web.Application()
+        app.router.add_route("*", "/bot{token}/{method}", self.handle)
+        return app
+
+    async def handle(self, request: web.Request) -> web.Response:
+        try:
+            if request.match_info["token"] != self.token:
+                raise Refusal(401, "Unauthorized")
+            result = await self.call(request.match_info["method"], await _parameters(request))
+        except Refusal as refusal:
+            return web.json_response(refusal.body, status=refusal.code)
+        return web.json_response({"ok": True, "result": result})
+
+    async def call(self, method: str, given: Json) -> Any:
+        if method not in self.methods:
+            raise Refusal(404, "Not Found")
+        return await self.methods[method](given)
+
+    async def get_me(self, given: Json) -> Json:
+        return self.me
+
+    async def get_updates(self, given: Json) -> list[Json]:
+        while self.updates and self.updates[0]["update_id"] < int(given.get("offset", 0)):
+            self.updates.popleft()
+        if not self.updates:
+            self.arrival.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(float(given.get("timeout", 0))):
+                    await self.arrival.wait()
+        return list(itertools.islice(self.updates, int(given.get("limit", 100))))
+
+    async def get_webhook_info(self, given: Json) -> Json:
+        return {"url": "", "has_custom_certificate": False, "pending_update_count": len(self.updates)}
+
+    async def delete_webhook(self, given: Json) -> bool:
+        return True
+
+    async def set_my_commands(self, given: Json) -> bool:
+        # A narrower scope, such as an experimenter's own chat, is not the volunteers' menu.
+        if "chat_id" not in given.get("scope", ()):
+            self.commands = given["commands"]
+        return True
+
+    async def send_message(self, given: Json) -> Json:
+        return self.post(int(given["chat_id"]), self.me, _content(given))
+
+    async def edit_message(self, given: Json) -> Json:
+        chat = self.chats[int(given["chat_id"])]
+        old = chat.messages.get(int(given["message_id"]))
+        if old is None:
+            raise Refusal(400, "Bad Request: message to edit not found")
+        replaced = ("reply_markup", "entities") if "text" in given else ("reply_markup",)
+        new = {key: value for key, value in old.items() if key not in replaced} | _content(given)
+        if new == old:
+            raise Refusal(400, "Bad Request: message is not modified")
+        return chat.show(new)
+
+    async def answer_callback_query(self, given: Json) -> bool:
+        query = str(given["callback_query_id"])
+        if query not in self.unanswered:
+            raise Refusal(
+                400, "Bad Request: query is too old and response timeout expired or query ID is invalid"
+            )
+        self.chats[self.unanswered.pop(query)].announce({"answered": query, "notice": given.get("text", "")})
+        return True
+
+
+async def _parameters(request: web.Request) -> Json:
+    try:
+        if request.content_type == "application/json":
+            return dict(await request.json())
+        form = {**request.query, **await request.post()}
+        return {key: json.loads(str(value)) if key in STRUCTURED else value for key, value in form.items()}
+    except (ValueError, TypeError):
+        raise Refusal(400, "Bad Request: can't parse JSON object") from None
+
+
+def _content(given: Json) -> Json:
+    content = {key: given[key] for key in ("text", "entities", "link_preview_options") if given.get(key)}
+    if (given.get("reply_markup") or {}).get("inline_keyboard"):
+        content["reply_markup"] = given["reply_markup"]
+    return content

@@ -1,0 +1,74 @@
+"""The volunteer's side of the practice chat: the page, its socket, and the guard around both."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import WSMsgType, web
+from aiohttp.typedefs import Handler
+
+from bot.practice.api import BotApi, Json
+
+FILES = Path(__file__).parent / "static"
+TYPES = {"chat.html": "text/html", "chat.css": "text/css", "chat.js": "text/javascript"}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+}
+API = web.AppKey("api", BotApi)
+
+
+def add_page(app: web.Application, api: BotApi) -> None:
+    app[API] = api
+    app.middlewares.append(_this_computer_only)
+    app.router.add_get("/", _file)
+    app.router.add_get(r"/{name:chat\.(css|js)}", _file)
+    app.router.add_get(r"/chat/{user:\d{1,15}}", _socket)
+
+
+@web.middleware
+async def _this_computer_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Any site open in the browser can reach loopback, by a script or by pointing its own name here."""
+    host = request.headers.get("Host", "")
+    own = f"http://{host}"
+    if host.partition(":")[0] not in ("127.0.0.1", "localhost") or request.headers.get("Origin", own) != own:
+        raise web.HTTPForbidden(
+            text="The practice chat answers only its own page, at the address it printed."
+        )
+    return await handler(request)
+
+
+async def _file(request: web.Request) -> web.Response:
+    name = request.match_info.get("name", "chat.html")
+    return web.Response(text=(FILES / name).read_text("utf-8"), content_type=TYPES[name], headers=HEADERS)
+
+
+async def _socket(request: web.Request) -> web.WebSocketResponse:
+    api, user = request.app[API], int(request.match_info["user"])
+    socket = web.WebSocketResponse(max_msg_size=2**16)
+    await socket.prepare(request)
+    chat = api.chats[user]
+    events: asyncio.Queue[Json] = asyncio.Queue()
+    events.put_nowait({"title": api.me["first_name"], "history": list(chat.messages.values())})
+    chat.watchers.append(events.put_nowait)
+    forwarding = asyncio.create_task(_forward(events, socket, api))
+    try:
+        async for frame in socket:
+            match frame.json() if frame.type is WSMsgType.TEXT else None:
+                case {"say": str(text)}:
+                    api.say(user, text)
+                case {"tap": int(message), "data": str(data)} if message in chat.messages:
+                    query = api.tap(user, chat.messages[message], data)
+                    events.put_nowait({"tapped": query, "on": message, "data": data})
+    finally:
+        chat.watchers.remove(events.put_nowait)
+        forwarding.cancel()
+    return socket
+
+
+async def _forward(events: asyncio.Queue[Json], socket: web.WebSocketResponse, api: BotApi) -> None:
+    with suppress(ConnectionError):
+        while True:
+            # The bot may set its menu after the page has connected.
+            await socket.send_json(await events.get() | {"commands": api.commands})
