@@ -1,0 +1,21 @@
+"""Pages and files become sentences, and sentences become what the models need.
+
+What is exported here is all that serving needs, and imports nothing from the `articles` extra.
+"""
+
+from articles.decoding import read_text
+from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, unpack
+from articles.folder import Article, copy_sample, is_sample, load
+from articles.texts import MAX_SENTENCE
+
+__all__ = [
+    "DEFAULT_ENCODER",
+    "DEFAULT_LANGUAGE",
+    "MAX_SENTENCE",
+    "Article",
+    "copy_sample",
+    "is_sample",
+    "load",
+    "read_text",
+    "unpack",
+]

@@ -1,0 +1,104 @@
+"""The editable form of an article, texts/NAME.txt: a header, then one sentence a line."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from articles.decoding import read_text
+from hare_core.errors import InputError, suggestion
+
+MIN_SENTENCES = 4  # one for each concept
+MAX_SENTENCES = 2_000
+MAX_SENTENCE = 3_000  # UTF-16 units, as Telegram counts; a message holds 4,096
+MAX_TITLE = 300
+
+_FIELDS = ("id", "title", "source", "fingerprint", "review")
+_FIELD = re.compile(rf"#(?: |(?=(?:{'|'.join(_FIELDS)}) ?:))(\w+) ?: ?(.*)", re.IGNORECASE)
+_ID = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
+# Joiners and direction marks stay: Persian, Hebrew and emoji need them.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    header: Mapping[str, str]
+    sentences: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return self.header["id"]
+
+    @property
+    def title(self) -> str:
+        return self.header["title"]
+
+
+def tidy(line: str) -> str:
+    """One spelling for lines that look the same."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).split())
+
+
+def fits_a_message(sentence: str) -> bool:
+    return len(sentence.encode("utf-16-le")) // 2 <= MAX_SENTENCE
+
+
+def render(header: Mapping[str, str], sentences: Sequence[str]) -> str:
+    fields = [f"# {name}: {tidy(value)}" for name, value in header.items() if value]
+    return "\n".join([*fields, "", *sentences, ""])
+
+
+def read(path: Path) -> Text:
+    return parse(read_text(path), path)
+
+
+def parse(content: str, path: Path) -> Text:
+    header: dict[str, str] = {}
+    sentences: list[str] = []
+    problems: list[str] = []
+    for number, line in enumerate(map(tidy, content.split("\n")), start=1):
+        field = _FIELD.fullmatch(line)
+        if field and not sentences:
+            name, value = field[1].lower(), field[2]
+            if problem := _field_problem(name, value, header):
+                problems.append(f"{path}:{number}: {problem}")
+            header[name] = value
+        elif line and line.split()[0] != "#":
+            sentences.append(line)
+            if not fits_a_message(line):
+                problems.append(
+                    f"{path}:{number}: a sentence may have {MAX_SENTENCE:,} characters at most, "
+                    "to fit one message. Break the line."
+                )
+            if len(sentences) > MAX_SENTENCES:
+                problems.append(
+                    f"{path}:{number}: over the limit of {MAX_SENTENCES:,} sentences. Shorten it."
+                )
+                break
+    if missing := [f"`# {name}: ...`" for name in ("id", "title") if name not in header]:
+        problems.append(
+            f"{path}:1: the header lacks {' and '.join(missing)}. Write that above the first sentence or, "
+            "if this is a new article, move it out of texts/ and give it to `hare add`."
+        )
+    elif len(sentences) < MIN_SENTENCES:
+        problems.append(
+            f"{path}: an article needs {MIN_SENTENCES} sentences, one a line, and this has {len(sentences)}. "
+            "Add some or delete the file."
+        )
+    if problems:
+        raise InputError(*problems)
+    return Text(path, header, tuple(sentences))
+
+
+def _field_problem(name: str, value: str, earlier: Mapping[str, str]) -> str | None:
+    if name not in _FIELDS:
+        return f"unknown header field {name!r}. {suggestion(name, _FIELDS)}"
+    if name in earlier:
+        return f"a second {name!r} in the header. Keep one."
+    if name == "id" and not _ID.fullmatch(value):
+        return "an id is 1 to 64 small letters, digits and hyphens, like `river-treaty`. Restore or mend it."
+    if name == "title" and not 0 < len(value) <= MAX_TITLE:
+        return f"a title has 1 to {MAX_TITLE} characters. Mend it."
+    return None
