@@ -1,0 +1,112 @@
+"""Reading one CSV file of an export, as it was written or as a spreadsheet saved it again."""
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.measures import Scale
+from articles import read_text
+from hare_core.errors import InputError
+from surveys.spreadsheet import unescape
+
+MAX_BYTES = 2_000_000_000
+REMEDY = "Mend it, or export again with `hare export`."
+_WORDS = {"true": "1", "false": "0", "na": "", "n/a": "", "#n/a": "", "nan": "", "null": ""}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file's columns. `keys` are never empty, `texts` may be, and `numbers` lie within their range."""
+
+    name: str
+    keys: Collection[str]
+    texts: Collection[str]
+    numbers: Mapping[str, Scale]
+
+
+def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFrame:
+    """The rows, indexed by their number in a spreadsheet. With `others`, unlisted columns are kept as text."""
+    path, expected = folder / sheet.name, [*sheet.keys, *sheet.texts, *sheet.numbers]
+    cells, delimiter = _cells(path, expected, others)
+    if missing := [name for name in expected if name not in cells]:
+        raise InputError(f"{path}: has no column {', '.join(missing)}. {REMEDY}")
+    filled = cells[cells.notna().any(axis=1)]
+    table = {}
+    for name in filled:
+        # Each distinct cell is converted once. The last place is that of an empty cell, whose code is -1.
+        column = filled[name].cat
+        codes = column.codes.to_numpy()
+        texts = pd.Series([*column.categories, ""], dtype=str).str.strip()
+        if name in sheet.numbers:
+            values, wrong = _numbers(texts, sheet.numbers[name], decimal_comma=delimiter == ";")
+            fault = "is not a number from {:g} to {:g}".format(*sheet.numbers[name])
+        else:
+            values = texts.map(unescape).mask(texts == "")
+            wrong, fault = (texts == "") & (name in sheet.keys), "must not be empty"
+        if len(rows := np.flatnonzero(wrong.to_numpy()[codes])):
+            cell = texts.iloc[codes[rows[0]]]
+            raise InputError(f"{path}, row {filled.index[rows[0]]}: {name} {cell!r} {fault}. {REMEDY}")
+        table[name] = _whole_if_possible(values.take(codes).set_axis(filled.index))
+    return pd.DataFrame(table)
+
+
+def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame, str]:
+    text = read_text(path, MAX_BYTES)
+    # The header is the first line with a known name beside a delimiter; titles may stand above it.
+    known = "|".join(map(re.escape, expected))
+    header = re.search(
+        rf'(?im)^(?:.*[,;\t|])?[ "]*(?:{known})[ "]*([,;\t|])[ "]*(?:{known})\b', text[:100_000]
+    )
+    if not header:
+        raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
+    above, delimiter = text.count("\n", 0, header.start()), header[1]
+    content = io.BytesIO(text.encode())
+    del text
+    spelling = {name.lower(): name for name in expected}
+
+    def name_of(heading: str) -> str:
+        return heading if heading in expected else spelling.get(heading.strip().lower(), heading.strip())
+
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            cells = pd.read_csv(
+                content,
+                sep=delimiter,
+                skiprows=above,
+                usecols=None if others else lambda heading: name_of(str(heading)) in expected,
+                index_col=False,
+                dtype="category",
+                na_values=[""],
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise InputError(
+            f"{path}: its rows do not fit its header ({str(error).strip()}). {REMEDY}"
+        ) from error
+    cells = cells.rename(columns=name_of).set_axis(cells.index + above + 2)
+    if twice := [name for name in expected if f"{name}.1" in cells or list(cells).count(name) > 1]:
+        raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
+    return cells.loc[:, ~cells.columns.str.startswith("Unnamed: ")], delimiter
+
+
+def _numbers(
+    texts: "pd.Series[str]", scale: Scale, decimal_comma: bool
+) -> tuple["pd.Series[float]", "pd.Series[bool]"]:
+    """The values, and which cells are wrong. The range catches a decimal point read as a thousands mark."""
+    texts = texts.str.lower().replace(_WORDS).str.replace("−", "-")
+    values = pd.to_numeric(texts.str.replace(",", ".") if decimal_comma else texts, errors="coerce").astype(
+        float
+    )
+    return values, (texts != "") & ~(values.between(*scale) & np.isfinite(values))
+
+
+def _whole_if_possible(column: "pd.Series[float]") -> "pd.Series[float] | pd.Series[int]":
+    return column.astype("int64") if column.dtype == float and (column % 1 == 0).all() else column
