@@ -27,10 +27,11 @@ def complain(text: object) -> None:
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in header:
         grid.add_column(plain(name), overflow="fold")
     for row in rows:
         grid.add_row(*map(plain, row))
     say(title, "bold")
     out.print(grid)
+    out.print()

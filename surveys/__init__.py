@@ -1,0 +1,1 @@
+"""The study: its file, the conversation, assignment, the store and the export."""

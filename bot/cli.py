@@ -1,0 +1,68 @@
+"""The command line: `python -m bot`, or `hare`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bot.commands import add, data, prepare
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    prepare.init,
+    add.add,
+    prepare.check,
+    prepare.rehearse,
+    data.status,
+    data.export,
+    data.backup,
+    data.erase,
+    data.notebook,
+):
+    app.command()(command)
+
+# What each extra brings, by the name that it is imported under.
+EXTRAS = {
+    "analysis": {"jinja2", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
+    "articles": {"newspaper", "sentence_transformers", "sklearn", "sumy", "syntok", "torch", "trafilatura"},
+    "postgres": {"asyncpg"},
+}
+
+
+@app.callback(invoke_without_command=True)
+def serve(
+    context: typer.Context,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Remove the bot's webhook, and poll from here instead.")
+    ] = False,
+) -> None:
+    """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""
+    if context.invoked_subcommand is None:
+        from bot.serve import serve
+
+        serve(take_over)
+
+
+def main() -> None:
+    try:
+        app(prog_name="hare")
+    except Exception as error:
+        # Imported late, as they would slow `--help`.
+        from bot.terminal import complain
+        from hare_core.errors import InputError
+
+        if isinstance(error, ModuleNotFoundError) and (extra := _extra(error)):
+            install = f'"{sys.executable}" -m pip install "hare-study[{extra}]"'
+            complain(f"This needs the {extra} extra. Install it with:\n\n  {install}")
+        elif isinstance(error, InputError):
+            complain(error)
+        elif isinstance(error, OSError) and error.filename:
+            complain(f"{error.filename}: {error.strerror}.")
+        else:
+            raise
+        sys.exit(1)
+
+
+def _extra(error: ModuleNotFoundError) -> str | None:
+    package = str(error.name).partition(".")[0]
+    return next((extra for extra, packages in EXTRAS.items() if package in packages), None)

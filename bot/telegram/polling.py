@@ -1,0 +1,61 @@
+"""Long polling that confirms a batch only after its commit."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+
+from bot.telegram.api import ALLOWED_UPDATES, POLL_SECONDS, Api, backoff, wait_of
+from bot.telegram.intake import Intake
+from hare_core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+async def claim_updates(api: Api, take_over: bool) -> None:
+    if url := (await api.set_up("getWebhookInfo")).get("url"):
+        if not take_over:
+            raise InputError(
+                f"This bot is live on a webhook at {urlsplit(url).hostname}, and polling from here would take its "
+                "volunteers away. Use another bot's token to test. If that server has stopped for good, run "
+                "`hare --take-over`."
+            )
+        await api.set_up("deleteWebhook")
+
+
+class Poller:
+    def __init__(self, api: Api, intake: Intake) -> None:
+        self._api, self._intake = api, intake
+        # From the last batch committed, never from the highest id seen: ids can start again lower.
+        self._offset: int | None = None
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                updates = await self._api.call(
+                    "getUpdates", offset=self._offset, timeout=POLL_SECONDS, allowed_updates=ALLOWED_UPDATES
+                )
+            except InvalidToken:
+                raise self._api.rejected() from None
+            except TelegramError as error:
+                failures += 1
+                if isinstance(error, Conflict):
+                    log.warning("Another process is taking this bot's updates (409 %s). Waiting for it.", error)
+                elif failures % 30 == 3:
+                    log.warning("Telegram is not answering (%s). Retrying.", error)
+                await asyncio.sleep(wait_of(error) if isinstance(error, RetryAfter) else backoff(failures))
+                self._intake.clock.doubt()
+                continue
+            failures = 0
+            if updates:
+                await self._intake.submit(updates)
+            self._offset = updates[-1]["update_id"] + 1 if updates else None
+
+    async def confirm(self) -> None:
+        """At exit, so that the next start does not show anyone their screen twice."""
+        if self._offset:
+            with suppress(TelegramError):
+                await self._api.call("getUpdates", offset=self._offset, limit=1, allowed_updates=ALLOWED_UPDATES)

@@ -1,0 +1,16 @@
+"""Who counts. The rules in study.toml are applied here and nowhere else; they mark trials and delete nothing."""
+
+from surveys.design import PRACTICE_ARM, Analysis
+
+
+def reasons(
+    rules: Analysis, arm: str, comprehension: str | None, attention_failed: int, median_seconds: float | None
+) -> str:
+    too_fast = median_seconds is not None and median_seconds < (rules.min_median_seconds or 0)
+    found = {
+        "practice article": arm == PRACTICE_ARM,
+        "failed comprehension": rules.exclude_failed_comprehension and comprehension == "failed",
+        "failed attention check": rules.exclude_failed_attention and attention_failed > 0,
+        "too fast": too_fast,
+    }
+    return "; ".join(reason for reason, applies in found.items() if applies)

@@ -1,0 +1,46 @@
+"""The database's few named values, among them the check on HARE_SECRET."""
+
+import hmac
+import secrets
+
+from sqlalchemy import Connection, insert, select, update
+
+from hare_core.errors import InputError
+from surveys.store.schema import meta
+
+
+def get(connection: Connection, key: str) -> str | None:
+    value: str | None = connection.scalar(select(meta.c.value).where(meta.c.key == key))
+    return value
+
+
+def put(connection: Connection, key: str, value: str) -> None:
+    if not connection.execute(update(meta).where(meta.c.key == key).values(value=value)).rowcount:
+        connection.execute(insert(meta).values(key=key, value=value))
+
+
+def pseudonym_key(connection: Connection, secret: str | None) -> bytes:
+    """The key for this database's pseudonyms. Its salt keeps one person's apart across studies.
+
+    Without a secret (in the practice chat, which has no Telegram ids to protect) the key is the salt.
+    """
+    if not (salt := get(connection, "salt")):
+        put(connection, "salt", salt := secrets.token_hex(16))
+    if secret is None:
+        return salt.encode()
+    check_secret(connection, secret)
+    put(connection, "fingerprint", _fingerprint(secret, salt))
+    return hmac.digest(secret.encode(), f"pseudonyms {salt}".encode(), "sha256")
+
+
+def check_secret(connection: Connection, secret: str) -> None:
+    if get(connection, "fingerprint") not in (None, _fingerprint(secret, get(connection, "salt"))):
+        raise InputError(
+            "HARE_SECRET is not the one that this database was made with, so every volunteer would become a "
+            "stranger. Set the original. If none was set then, it was generated on the computer that first "
+            "ran the study: `hare check` there says where it is kept."
+        )
+
+
+def _fingerprint(secret: str, salt: str | None) -> str:
+    return hmac.digest(secret.encode(), f"fingerprint {salt}".encode(), "sha256").hex()

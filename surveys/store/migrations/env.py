@@ -1,0 +1,6 @@
+"""Alembic's entry point. Revisions run inside the store's own transaction, under its lock."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

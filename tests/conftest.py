@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from bot.settings import Settings
+from surveys.folder import create_study
+from tests.postgres import Postgres, find_programs
+
+
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch, tmp_path_factory):
+    """No test sees the developer's token, database or secret."""
+    for field in Settings.model_fields.values():
+        monkeypatch.delenv(field.alias, raising=False)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
+    monkeypatch.setenv("APPDATA", str(home))
+    monkeypatch.chdir(home)
+
+
+@pytest.fixture
+def sample_study(tmp_path):
+    create_study(tmp_path / "study", sample=True)
+    return tmp_path / "study"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (programs := find_programs()):
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres(programs) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Under CI everything is installed, so a skip would hide a test that never ran."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped under CI: {report.longrepr}"
+    return report
