@@ -1,0 +1,1 @@
+"""Trying models without spending volunteers: on simulated readers, and on labels already given."""

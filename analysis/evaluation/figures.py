@@ -1,0 +1,74 @@
+"""The figures of `evaluate` and `replay`."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.special import ndtri
+
+from analysis import style
+from analysis.estimates import LEVEL
+from analysis.evaluation.replay import BOUNDS, MEASURES
+from analysis.evaluation.tables import grid_rows
+from analysis.measures import SCALES, Measure
+from hare_core import ORACLES
+from hare_core.document import Indices
+
+SIMULATED = "SIMULATED READERS"
+_REACH = ndtri((1 + LEVEL) / 2)
+_ADVANTAGE = "Score less the control's (90% interval)"
+
+
+def advantages(results: pd.DataFrame) -> style.Plot:
+    """Table 1 as a picture."""
+    with style.figure(style.COLUMN * 1.3, 0.6 + 0.17 * len(results), SIMULATED) as plot:
+        axes = plot.subplots()
+        rows = _list_models(axes, list(results["model"]))
+        oracle = results["model"].isin(ORACLES).to_numpy()
+        for among, colour, marker in ((oracle, style.GREY, "s"), (~oracle, style.BLUE, "o")):
+            some = results[among]
+            axes.errorbar(some["score_adv"], rows[among], xerr=_REACH * some["se"], fmt=marker, color=colour)
+        axes.axvline(0, color=style.GREY, linewidth=0.6, zorder=1)
+        axes.set_xlabel(_ADVANTAGE)
+    return plot
+
+
+def thresholds(results: pd.DataFrame) -> style.Plot:
+    """The paper's Figure 3."""
+    with style.figure(style.COLUMN, 2.3, SIMULATED) as plot:
+        axes = plot.subplots()
+        for model, marker in (("hide_next_similar", "o-"), ("hide_all_similar", "s--")):
+            rows = grid_rows(results, model).drop(columns="model").astype(float)
+            axes.errorbar(rows["threshold"], rows["score_adv"], _REACH * rows["se"], fmt=marker, label=model)
+        axes.axhline(0, color=style.GREY, linewidth=0.6, zorder=1)
+        axes.set(xlabel="Similarity threshold", ylabel=_ADVANTAGE, xticks=rows["threshold"])
+        axes.grid(axis="y")
+        axes.legend(loc="lower right")
+    return plot
+
+
+def replayed(summary: pd.DataFrame, mark: str) -> style.Plot:
+    """A panel a measure: a bar from bound to bound, and a line out to the far ends of their intervals."""
+    models = list(summary["model"].unique())
+    with style.figure(style.PAGE, 0.75 + 0.18 * len(models), mark) as plot:
+        for axes, measure in zip(plot.subplots(1, len(MEASURES), sharey=True), MEASURES, strict=True):
+            rows = _list_models(axes, models)
+            panel = summary[summary["measure"] == measure]
+            lower, upper = (panel[panel["bound"] == bound] for bound in BOUNDS)
+            axes.hlines(rows, lower["low"], upper["high"], style.INK, linewidth=0.7, label="90% intervals")
+            axes.hlines(rows, lower["mean"], upper["mean"], style.BLUE, linewidth=5, label="lower to upper bound")
+            for end in (lower, upper):
+                axes.plot(end["mean"], rows, "|", color=style.BLUE, markersize=5)
+            if not lower["n"].any():
+                style.say_empty(axes, "No trial has this measure.")
+            axes.set_title(Measure(measure, SCALES[measure]).label)
+        plot.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return plot
+
+
+def _list_models(axes: Axes, names: list[str]) -> Indices:
+    rows = np.arange(len(names))
+    axes.set_yticks(rows, [name[:32] + "…" * (len(name) > 32) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid()
+    return rows
