@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.commands import add, data, prepare
+from bot.commands import add, data, evaluate, prepare, report
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -17,7 +17,11 @@ for command in (
     data.export,
     data.backup,
     data.erase,
+    report.report,
     data.notebook,
+    report.plan,
+    evaluate.evaluate,
+    evaluate.replay,
 ):
     app.command()(command)
 

@@ -123,7 +123,9 @@ def changes(old: Study, new: Study) -> Iterator[str]:
             yield f"{part} removed"
         elif before[part] != after[part]:
             values = f" from {before[part]!r} to {after[part]!r}"
-            yield f"{part} changed" + (values if len(values) < 250 and not part.startswith("article ") else "")
+            yield f"{part} changed" + (
+                values if len(values) < 250 and not part.startswith(("article ", "source code ")) else ""
+            )
 
 
 def _parts(study: Study) -> dict[str, object]:

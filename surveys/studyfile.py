@@ -76,15 +76,15 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
         settings: dict[str, Any] = _lower_keys(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else ""
-        if re.search("=\\s*[“”‘’„]", line):
+        lines, place = text.rstrip("\n").split("\n"), re.search(r"at line (\d+)", str(error))
+        number = min(len(lines), int(place[1])) if place else len(lines)
+        if re.search("=\\s*[“”‘’„]", lines[number - 1]):
             remedy = 'Use straight quotation marks ("), not curly ones.'
         elif "overwrite" in str(error) or "twice" in str(error):
             remedy = "That key is already set above: keep one of the two."
         else:
             remedy = 'Text goes in "quotation marks", and true and false in lower case.'
-        raise InputError(f"{path}{f':{place[1]}' if place else ''}: {error}. {remedy}") from None
+        raise InputError(f"{path}:{number}: {error}. {remedy}") from None
     return settings
 
 

@@ -27,8 +27,7 @@ _ANSWER = insert(answers)
 _LABEL = select(answers.c.label).where(
     answers.c.participant == bindparam("person"), answers.c.token == bindparam("token")
 )
-_THE_TRIAL = (trials.c.participant == bindparam("person")) & (trials.c.number == bindparam("order"))
-_PROGRESS = update(trials).where(_THE_TRIAL)
+_PROGRESS = update(trials).where(trials.c.participant == bindparam("person"), trials.c.number == bindparam("order"))
 _FINISH = _PROGRESS.values(claim=case((trials.c.claim == Claim.OPEN.value, Claim.KEPT.value), else_=trials.c.claim))
 
 
@@ -177,8 +176,8 @@ class Ledger:
 
     def count_again(self, person: Participant, trial: Trial) -> None:
         """The reader of a trial that may have been released as idle is back."""
-        which = _THE_TRIAL.params(person=person.id, order=trial.order) & (trials.c.claim == Claim.IDLE.value)
-        tally.move(self._connection, which, Claim.OPEN, 1)
+        theirs = (trials.c.participant == person.id) & (trials.c.number == trial.order)
+        tally.move(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
         self._counts.clear()
 
     def erase(self, person: Participant) -> None:

@@ -1,0 +1,135 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic import command
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from sqlalchemy import MetaData, create_engine, insert, select, text
+from sqlalchemy.exc import IntegrityError
+
+from hare_core.errors import InputError
+from surveys.export import export
+from surveys.store import schema
+from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database
+from tests.surveys.people import Run, read_rows
+
+# One folder for each released format: a database that it wrote, and its export. Never edit one.
+FORMATS = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
+
+
+async def test_the_migrations_build_the_schema_that_the_code_uses(run):
+    assert await run.database.read(lambda c: compare_metadata(MigrationContext.configure(c), schema.metadata)) == []
+
+
+async def test_the_database_itself_refuses_a_second_answer_to_a_step(run):
+    await run.reading()
+
+    def answer_again(connection):
+        row = connection.execute(select(schema.answers)).first()
+        connection.execute(insert(schema.answers), {**row._asdict(), "token": "other", "answer": "reject"})
+
+    with pytest.raises(IntegrityError):
+        await run.database.write(answer_again)
+
+
+def test_every_format_has_a_fixture():
+    assert [folder.name for folder in FORMATS] == sorted(p.name[:4] for p in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+async def restore(stored, location):
+    if isinstance(location, Path):
+        shutil.copyfile(stored / "study.db", location)
+        return
+
+    def copy(connection):
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, stored.name)
+        engine, tables = create_engine(f"sqlite:///file:{stored / 'study.db'}?immutable=1&uri=true"), MetaData()
+        with engine.connect() as source:
+            tables.reflect(source, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                connection.execute(insert(table), [row._asdict() for row in source.execute(select(table))])
+        engine.dispose()
+
+    database = Database(location)
+    await database.write(copy)
+    await database.engine.dispose()
+
+
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
+async def test_a_released_database_opens_exports_unchanged_and_its_readers_go_on(
+    stored, location, sample_study, tmp_path
+):
+    await restore(stored, location)
+    async with open_database(location) as database:
+        await export(database, tmp_path / "export")
+        for expected in stored.glob("*.csv"):
+            rows, then = read_rows(tmp_path / "export" / expected.name), read_rows(expected)
+            assert then and [{column: row[column] for column in then[0]} for row in rows] == then
+
+        run = await Run(database, sample_study).restart()
+        person = run.person("reader")
+        await person.code()
+        assert person.stage == "reading"
+        await person.go_to("between")
+        assert person.reply.state.outcome == "complete"
+
+
+async def test_a_database_from_a_newer_release_is_refused_untouched(location):
+    async with open_database(location) as database:
+        await database.write(lambda c: c.execute(text("UPDATE alembic_version SET version_num = '9999'")))
+    before = isinstance(location, Path) and location.read_bytes()
+    with pytest.raises(InputError, match="newer release"):
+        async with open_database(location):
+            pass
+    assert before == (isinstance(location, Path) and location.read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [("mysql://u:hunter2@127.0.0.1/x", "must look like"), ("postgres://u:hunter2@127.0.0.1:1/x", "cannot be used")],
+)
+async def test_a_wrong_address_is_named_without_its_password(location, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        async with open_database(location):
+            pass
+    assert "hunter2" not in str(caught.value)
+
+
+async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    (path := tmp_path / "responses.db").write_text("participant,answer\n" * 100)
+    with pytest.raises(InputError, match=r"responses\.db cannot be used: file is not a database"):
+        async with open_database(path):
+            pass
+    assert path.read_text() == "participant,answer\n" * 100
+
+
+async def test_nothing_is_committed_to_an_sqlite_file_that_has_gone(sample_study):
+    path = sample_study / "responses.db"
+    async with open_database(path) as database:
+        person = await (await Run(database, sample_study).restart()).reading()
+        path.rename(sample_study / "elsewhere")
+        with pytest.raises(Unavailable):
+            await person.tap("Accept")
+        (sample_study / "elsewhere").rename(path)
+        assert (await person.tap("Reject")).new
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("SELECT answer FROM answers WHERE stage = 'reading'").fetchall() == [("reject",)]
+
+
+async def test_postgresql_is_used_again_after_it_crashes(postgres, postgres_url, sample_study):
+    async with open_database(postgres_url) as database:
+        person = await (await Run(database, sample_study).restart()).reading()
+        postgres.stop()
+        try:
+            for _ in range(2):
+                with pytest.raises(Unavailable):
+                    await person.tap("Accept")
+        finally:
+            postgres.start()
+        assert (await person.tap("Accept")).new

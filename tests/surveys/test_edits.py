@@ -1,0 +1,115 @@
+"""Editing a study while people are in it."""
+
+import json
+
+from surveys.events import Action
+from surveys.plugins import pinned_model
+from surveys.studyfile import read_design
+from tests.surveys.people import CONTROL
+
+EVERY_OTHER = """
+from hare_core import Model
+
+class Mine(Model):
+    def show(self, i):
+        return i % {} == 0
+"""
+
+
+def study(k, question):
+    return f"""
+        arms = [{{ name = "skip", model = "show_modulo", parameters = {{ k = {k} }} }}]
+        ratings = [{{ name = "coherence", text = "{question}" }}, {{ name = "ease" }}]
+    """
+
+
+async def test_a_trial_finishes_under_its_own_version_and_the_next_uses_the_new(run):
+    await run.restart(study(2, "Old question?"))
+    person = await run.reading()
+    await person.tap("Accept")
+    article = person.reply.state.trial.article
+    (run.folder / "texts" / f"{article}.txt").unlink()
+    await run.restart(study(5, "New question?"))
+    assert sorted(change.split(" from ")[0] for change in run.changes) == [
+        "arm skip changed",
+        f"article {article} removed",
+        "rating coherence changed",
+    ]
+
+    questions = []
+    for _ in range(2):
+        await person.go_to("rating")
+        questions.append(person.reply.screen.heading)
+        await person.go_to("between")
+    assert questions == ["Old question?", "New question?"]
+    columns = "parameters", "n_read", "model_variant", "coherence_variant", "ease_variant"
+    assert [[trial[name] for name in columns] for trial in await run.rows("trials")] == [
+        ['{"k": 2}', "10", "1", "1", "1"],
+        ['{"k": 5}', "4", "2", "2", "1"],
+    ]
+
+
+async def test_spelling_out_a_default_is_no_new_version(run):
+    await run.restart('arms = [{ model = "hide_next" }]')
+    version = run.study.version
+    await run.restart('# a comment\nopen = true\narms = [{ model = "hide_next", parameters = { n = 2 } }]')
+    assert (run.study.version, run.changes) == (version, [])
+
+
+async def test_a_plug_in_edited_in_mid_reading_interrupts_that_reading_only(run):
+    source = run.folder / "mine.py"
+    source.write_text(EVERY_OTHER.format(2))
+    await run.restart('arms = [{ model = "mine.py:Mine" }]')
+    reading, labelling = await run.reading("reading"), await run.reading("labelling")
+    await labelling.go_to("labelling")
+    source.write_text(EVERY_OTHER.format(3))
+    await reading.tap("Accept")
+    assert reading.reply.state.item == 2, "an edit must not reach a running bot"
+
+    pinned_model.cache_clear()  # as in a new process
+    await run.restart()
+    assert run.changes == ["source code of mine.py:Mine changed"]
+    await reading.tap("Accept")
+    assert "a fault on our side" in reading.text
+    await labelling.go_to("between")
+    await reading.finish_trial()
+    assert [(t["status"], t["n_read"], t["model_variant"]) for t in await run.rows("trials")] == [
+        ("interrupted", "2", "1"),
+        ("complete", "7", "2"),
+        ("complete", "10", "1"),
+    ]
+
+
+async def test_a_rebuilt_model_that_disagrees_with_the_record_interrupts(run, monkeypatch):
+    await run.restart('arms = [{ model = "show_modulo" }]')
+    person = await run.reading()
+    await person.tap("Accept")
+    await run.restart()
+    monkeypatch.setattr("hare_core.models.heuristics.ShowModulo.show", lambda model, i: True)
+    await person.tap("Reject")
+    (trial,) = await run.rows("trials")
+    assert (trial["status"], trial["n_read"], trial["percent_read"]) == ("interrupted", "2", "")
+    assert person.labels == ["Next article", "Finish"]
+
+
+async def test_a_changed_consent_text_is_shown_before_it_can_be_agreed_to(run):
+    early = await run.joined("early")
+    late = run.person("late")
+    await late.send(Action.START)
+    await run.restart('[wording]\nconsent = "New terms. Ask {contact}."')
+    await late.tap("I agree")
+    assert late.stage is None and "New terms" in late.text
+    await late.tap("I agree")
+
+    assert "Welcome" in (await early.send(Action.PRIVACY)).notes[0]
+    consents = json.loads((await run.export() / "study.json").read_text("utf-8"))["consents"]
+    assert ["New terms" in consents[row["consent"]] for row in await run.rows("participants")] == [False, True]
+
+
+async def test_rules_edited_after_the_study_apply_to_its_export_but_not_to_another_studys(run):
+    await run.restart(CONTROL)
+    await (await run.joined()).finish_trial()
+    for title, reason in (("Reading study", "too fast"), ("Another study", "")):
+        (run.folder / "study.toml").write_text(f'title = "{title}"\n[analysis]\nmin_median_seconds = 3.5')
+        (trial,) = await run.rows("trials", edited=read_design(run.folder))
+        assert trial["excluded"] == reason

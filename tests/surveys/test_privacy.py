@@ -1,0 +1,160 @@
+import sqlite3
+from contextlib import closing
+from functools import partial
+
+import pytest
+from sqlalchemy import select
+
+from hare_core.errors import InputError
+from surveys.events import Action
+from surveys.rehearsal import rehearse
+from surveys.store import erasure, meta, schema
+from surveys.store.backup import backup
+from surveys.store.database import open_database
+from tests.surveys.people import CONTROL, Run
+
+
+async def contents(run):
+    def dump(connection):
+        return {table.name: connection.execute(select(table)).all() for table in schema.metadata.sorted_tables}
+
+    return await run.database.read(dump)
+
+
+async def test_nothing_is_stored_before_consent(run):
+    before, person = await contents(run), run.person()
+    for action in (Action.START, Action.TEXT, Action.HELP, Action.PRIVACY, Action.WITHDRAW, Action.START):
+        await person.send(action, "p_123456")
+    agree = person.button("I agree")
+    await person.tap("No thanks")
+    await person.send(Action.TAP, agree)
+    assert await contents(run) == before
+
+
+async def test_someone_who_declined_can_change_their_mind(run):
+    person = run.person()
+    await person.send(Action.START)
+    await person.tap("No thanks")
+    await person.send(Action.START)
+    await person.tap("I agree")
+    assert person.stage == "instructions"
+
+
+async def test_consent_cannot_be_invented_or_borrowed(run):
+    owner, other = run.person("owner"), run.person("other")
+    await owner.send(Action.START)
+    for data in (owner.button("I agree"), ":y", "None:y", "0123456789abcdef.:y"):
+        assert (await other.send(Action.TAP, data)).state is None
+
+
+async def test_typed_text_is_never_stored(run):
+    person = await run.reading()
+    await person.send(Action.TEXT, "my secret words")
+    await person.send(Action.START, "my-secret-words")
+    assert "secret" not in repr([rows for name, rows in (await contents(run)).items() if name != "articles"])
+
+
+async def test_withdrawing_leaves_a_count_and_nothing_else(run):
+    await run.restart(CONTROL)
+    await run.reading("staying")
+    before = await contents(run)
+    person = await run.joined()
+    await person.finish_trial()
+    await person.go_to("rating")
+    await person.withdraw()
+    after = await contents(run)
+    assert [row for row in after.pop("counts") if row.n] == before.pop("counts")
+    assert {name for name in after if after[name] != before[name]} == {"withdrawals", "meta"}
+    assert await run.rows("withdrawals") == [{"model": "control", "stage": "rating", "count": "1"}]
+
+
+async def test_withdrawal_asks_once_and_can_be_called_off(run):
+    person = await run.reading()
+    question = person.reply
+    await person.send(Action.WITHDRAW)
+    erase = person.button("erase my data")
+    await person.tap("keep my data")
+    await person.send(Action.TAP, erase)
+    assert (person.reply.screen, person.reply.token) == (question.screen, question.token)
+    assert await run.rows("withdrawals") == []
+
+
+async def test_no_button_from_before_a_withdrawal_works_after_it(run):
+    person, old = run.person(), []
+    await person.send(Action.START)
+    for _ in range(5):
+        old.append(person.button(person.labels[0]))
+        await person.send(Action.TAP, old[-1])
+    await person.withdraw()
+    await run.restart()
+    for data in old:
+        assert (await person.send(Action.TAP, data)).state is None
+    await person.tap("I agree")
+    await person.go_to("reading")
+    for data in old:
+        assert not (await person.send(Action.TAP, data)).new
+
+
+async def test_somebody_elses_withdrawal_does_not_make_a_person_consent_twice(run):
+    waiting = run.person("waiting")
+    await waiting.send(Action.START)
+    await (await run.joined()).withdraw()
+    await waiting.tap("I agree")
+    assert waiting.stage == "instructions"
+
+
+async def test_erasing_by_code_takes_one_person_and_names_a_wrong_code(run):
+    gone, kept = await run.reading("gone"), await run.reading("kept")
+    code = await gone.code()
+    await run.database.write(partial(erasure.erase_by_code, code=f" {code.lower()} "))
+    assert [row["participant"] for row in await run.rows("trials")] == [await kept.code()]
+    with pytest.raises(InputError, match=f"Nobody in this study has the code '{code}'"):
+        await run.database.write(partial(erasure.erase_by_code, code=code))
+
+
+async def test_erased_bytes_leave_the_files_once_a_reader_lets_go(sample_study):
+    path = sample_study / "responses.db"
+
+    def on_disk():
+        return b"".join(file.read_bytes() for file in sample_study.glob("responses.db*"))
+
+    async with open_database(path) as database:
+        run = await Run(database, sample_study).restart()
+        person = await run.reading()
+        traces = [person.pseudonym, await person.code(), person.reply.token]
+        await person.go_to("between")
+        # Enough other rows that SQLite moves theirs between pages.
+        await rehearse(database, run.study, sample_study, 30, seed=0)
+        with closing(sqlite3.connect(path, isolation_level=None)) as reader:
+            reader.execute("BEGIN")
+            reader.execute("SELECT count(*) FROM answers").fetchall()
+            await person.withdraw()
+            assert not await erasure.scrub(database)
+            await (await run.reading("next")).tap("Accept")
+        assert all(trace.encode() in on_disk() for trace in traces)
+
+        assert await erasure.scrub(database)
+        assert not any(trace.encode() in on_disk() for trace in traces)
+
+
+async def test_a_button_from_after_a_backup_does_nothing_once_it_is_restored(sample_study, tmp_path):
+    async with open_database(sample_study / "responses.db") as database:
+        person = await (await Run(database, sample_study).restart(CONTROL)).reading()
+        await backup(database, tmp_path / "copy.db")
+        with pytest.raises(InputError, match="never overwrites"):
+            await backup(database, tmp_path / "copy.db")
+        first = person.button("Accept")
+        await person.tap("Reject")
+        lost = person.button("Reject")
+    async with open_database(tmp_path / "copy.db") as database:
+        person.run = await Run(database, sample_study).restart()
+        assert (await person.send(Action.TAP, first)).new
+        assert not (await person.send(Action.TAP, lost)).new
+
+
+async def test_another_secret_is_refused(run):
+    key = await run.database.write(partial(meta.pseudonym_key, secret="first"))
+    with pytest.raises(InputError, match="HARE_SECRET is not the one"):
+        await run.database.write(partial(meta.pseudonym_key, secret="second"))
+    assert await run.database.write(partial(meta.pseudonym_key, secret="first")) == key
+    assert key.hex() not in repr((await contents(run))["meta"])

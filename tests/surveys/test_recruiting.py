@@ -1,0 +1,131 @@
+from surveys.events import Action, Kind
+from tests.surveys.people import CONTROL
+
+STUDY = (
+    CONTROL
+    + """
+[[sources]]
+name = "prolific"
+link = "p"
+cap = 3
+articles_per_person = 2
+completion_code = "C0DE"
+needs_id = true
+id_pattern = "[0-9a-f]{6,}"
+
+[[sources]]
+name = "p_class"
+"""
+)
+
+CHECKS = (
+    CONTROL
+    + """
+articles_per_person = 1
+ratings = [{ name = "attention", text = "Choose 2.", low = "no", high = "yes", points = 9, expect = 2 }]
+choices = [{ name = "fluency", text = "English?", options = ["Native", "=Basic"] }]
+comprehension = { text = "Reject means?", options = ["False", "Dull"], correct = "Dull" }
+analysis = { exclude_failed_attention = true, exclude_failed_comprehension = true }
+"""
+)
+
+
+async def test_the_payload_rides_in_the_button_through_a_restart(run):
+    await run.restart(STUDY)
+    person = run.person()
+    await person.send(Action.START, "p_" + "a" * 38)
+    assert "participant ID" in person.text and "up to 2." in person.text
+    assert len(person.button("I agree").encode()) <= 64
+    await run.restart()
+    await person.tap("I agree")
+    assert person.stage == "instructions"
+    assert [row["id"] for row in await run.rows("recruitment")] == ["a" * 38]
+
+
+async def test_stray_text_before_consent_keeps_the_link(run):
+    await run.restart(STUDY)
+    person = run.person()
+    await person.send(Action.START, "p_class")
+    await person.send(Action.TEXT, "hello?")
+    await person.tap("I agree")
+    assert [row["source"] for row in await run.rows("participants")] == ["p_class"]
+
+
+async def test_a_missing_or_unusable_id_is_asked_for(run):
+    await run.restart(STUDY)
+    for name, payload in enumerate(["p", "p_{{%PROLIFIC_PID%}}", "p_" + "a" * 39]):
+        person = await run.joined(name, payload)
+        assert person.stage == "identifying"
+    assert "does not look like" in (await person.send(Action.TEXT, "hello")).notes[0]
+    await person.send(Action.TEXT, " abcdef12 ")
+    assert person.stage == "instructions"
+    assert [row["id"] for row in await run.rows("recruitment")] == ["abcdef12"]
+
+
+async def test_an_id_is_only_in_recruitment_csv_in_an_order_that_links_it_to_nobody(run):
+    await run.restart(STUDY)
+    people = [await run.joined(name, f"p_{id}") for name, id in enumerate(["ffffff", "aaaaaa", "ffffff"])]
+    await people[1].go_to("finished")
+    assert [list(row.values()) for row in await run.rows("recruitment")] == [
+        ["prolific", "aaaaaa", "1", "0"],
+        ["prolific", "ffffff", "0", "1"],
+        ["prolific", "ffffff", "0", "1"],
+    ]
+    files = {file.name: file.read_text("utf-8") for file in (await run.export()).glob("*.*")}
+    assert [name for name, text in files.items() if "aaaaaa" in text] == ["recruitment.csv"]
+    assert not any("C0DE" in text for text in files.values())
+
+
+async def test_the_completion_code_comes_after_the_last_article_and_again_on_start(run):
+    await run.restart(STUDY)
+    person = await run.joined(payload="p_aaaaaa")
+    await person.finish_trial()
+    await person.tap("Finish")
+    assert "C0DE" not in person.text and "after the last article" in person.text
+    await person.send(Action.START)
+    await person.finish_trial()
+    assert "C0DE" in person.text
+    await run.restart(CONTROL)  # even once the source is gone from the study
+    assert "C0DE" in (await person.send(Action.START)).screen.text
+
+
+async def test_a_cap_holds_when_everyone_agrees_at_once_and_stops_nobody_enrolled(run):
+    await run.restart(STUDY)
+    people = [run.person(n) for n in range(5)]
+    for person in people:
+        await person.send(Action.START, "p_aaaaaa")
+    replies = await run.host.handle([person.event(Action.TAP, person.button("I agree")) for person in people])
+    assert ["not taking new" in reply.screen.text for reply in replies] == [False] * 3 + [True] * 2
+
+    await run.restart("open = false\n" + STUDY)
+    await people[0].send(Action.START)
+    await people[0].go_to("finished")
+    assert "not taking new" in (await run.person("new").send(Action.START)).screen.text
+    assert (await run.joined("experimenter", kind=Kind.PILOT)).stage == "instructions"
+
+
+async def test_a_study_can_be_closed_to_people_without_a_link(run):
+    await run.restart("require_link = true\n" + STUDY)
+    for payload in ("", "other", "pp", "p_class2x" * 9):
+        reply = await run.person(payload).send(Action.START, payload)
+        assert ("by invitation" in reply.screen.text) == (not payload.startswith("p_"))
+
+
+async def test_checks_flag_people_and_delete_nothing(run):
+    await run.restart(CHECKS)
+    for name, tries, attention in (("good", ["False", "Dull"], "2"), ("poor", ["False", "False"], "9")):
+        person = await run.joined(name)
+        await person.tap("Got it", tries[0])
+        assert "read the instructions once more" in person.reply.screen.preface
+        await person.tap(tries[1], "=Basic")
+        await person.go_to("rating")
+        assert max(map(len, person.reply.screen.rows)) <= 8
+        await person.tap(attention)
+    assert [(p["comprehension"], p["attention_failed"]) for p in await run.rows("participants")] == [
+        ("passed", "0"),
+        ("failed", "1"),
+    ]
+    assert [(t["fluency"], t["coverage"], t["excluded"]) for t in await run.rows("trials")] == [
+        ("'=Basic", "1.0", ""),
+        ("'=Basic", "1.0", "failed comprehension; failed attention check"),
+    ]

@@ -1,0 +1,139 @@
+import re
+
+import pytest
+
+from hare_core.errors import InputError
+from surveys.design import Design
+from surveys.script import oversized, script
+from surveys.study import load_study
+from surveys.wording import Wording
+
+
+def problems(folder, text):
+    (folder / "study.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError) as caught:
+        load_study(folder)
+    return [problem.removeprefix(str(folder / "study.toml")) for problem in caught.value.problems]
+
+
+def test_the_written_file_says_what_the_defaults_are(sample_study):
+    written = load_study(sample_study)
+    (sample_study / "study.toml").write_text("")
+    assert load_study(sample_study).version == written.version
+
+
+def test_every_commented_example_works_once_its_mark_is_removed(sample_study):
+    path = sample_study / "study.toml"
+    top, mark, wording = path.read_text("utf-8").rpartition("[wording]\n")
+    top = re.sub(r"^# (?=\[|\w+ = )", "", top, flags=re.M).replace("an-id-from-texts", "cup-final")
+    path.write_text(top + mark + re.sub(r"^# ?", "", wording, flags=re.M), encoding="utf-8")
+    (sample_study / "my_models.py").write_text("from hare_core.models.heuristics import Control as MyModel")
+    design = load_study(sample_study).design
+    assert design.wording == Wording()
+    assert all(getattr(design, key) for key in ("choices", "comprehension", "sources", "articles_per_person"))
+    assert all(re.search(rf"\b{key}\b", top + mark) for key in Design.model_fields)
+
+
+def test_every_problem_is_reported_at_once_on_its_line(sample_study):
+    found = problems(
+        sample_study,
+        """titel = "x"
+articles_per_person = 0
+practice_article = "cup-finale"
+[[arms]]
+modle = "control"
+[[arms]]
+model = "hide_nxt"
+[[arms]]
+model = "lr"
+parameters = { epsilom = 1 }
+[[ratings]]
+name = "coverage"
+text = "?"
+low = "a"
+high = "b"
+[wording]
+consent = "Ask {contcat}"
+open = false
+""",
+    )
+    for expected in [
+        ":1: titel: unknown key. Did you mean 'title'?",
+        ":2: articles_per_person: Input should be greater than or equal to 1",
+        ":3: practice_article: no article has that id. Did you mean 'cup-final'?",
+        ":5: arms.modle: unknown key. Did you mean 'model'?",
+        ":7: arms.model: There is no model 'hide_nxt'. Did you mean 'hide_next'?",
+        ":10: arms.parameters: ",
+        ":12: ratings.name: 'coverage' is taken.",
+        ":17: wording.consent: {contcat} cannot be filled in here. Did you mean 'contact'?",
+        ":18: wording.open: belongs at the top of the file",
+    ]:
+        assert any(problem.startswith(expected) for problem in found), (expected, found)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("title = “Study”", ":1: .*straight quotation marks"),
+        ('title = "a"\ntitle = "b"', ":2: .*already set"),
+        ('title = "a"\nTitle = "b"', "set twice"),
+        ('[arms]\nmodel = "lr"', "double brackets"),
+        ('[[arms]]\nmodel = "lr"\nepsilon = 0.2', r"parameters = \{ epsilon"),
+        ('arms = [{ model = "lr" }, { model = "lr" }]', "'lr' is taken"),
+        ("arms = []", "at least one arm"),
+        ('arms = [{ model = "gone.py:Mine" }]', "no file .*gone.py"),
+        ('arms = [{ name = "NA", model = "lr" }]', "read back from a CSV"),
+        ('consent = "x"', r"belongs under \[wording\]"),
+        ("require_link = true", "nobody could join"),
+        ('analysis = { baseline = "contrl" }', "Did you mean 'control'"),
+        ('comprehension = { text = "?", options = ["a", "b"], correct = "c" }', "one of the options"),
+        ('wording = { completion_code = "Well done" }', "must hold {code}"),
+        ('sources = [{ name = "a", id_pattern = "(" }]', "regular expression"),
+    ],
+)
+def test_a_mistake_is_named(sample_study, text, cause):
+    (problem,) = problems(sample_study, text)
+    assert re.search(cause, problem)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_file_reads_the_same_however_it_was_saved(sample_study, encoding):
+    text = 'title = "Étude “lecture”"\n[wording]\nconsent = """\nOne\nTwo"""\n'
+    (sample_study / "study.toml").write_text(text, encoding="utf-8")
+    clean = load_study(sample_study).version
+    saved = text.replace("title", "Title").replace("[wording]", "[WORDING]").replace("\n", "\r\n")
+    (sample_study / "study.toml").write_bytes(saved.encode(encoding))
+    assert load_study(sample_study).version == clean
+
+
+def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study):
+    wording = "\n".join(f'{name} = "<{name}>{" {code}" * name.endswith("_code")}"' for name in Wording.model_fields)
+    (sample_study / "study.toml").write_text(
+        f"""
+        require_link = true
+        show_context = true
+        practice_article = "cup-final"
+        ratings = [{{ name = "r", text = "?", low = "-", high = "+" }}]
+        comprehension = {{ text = "?", options = ["-", "+"], correct = "+" }}
+        sources = [{{ name = "p", needs_id = true, completion_code = "123" }}]
+        [wording]
+        {wording}
+        """
+    )
+    study = load_study(sample_study)
+    shown = " ".join(
+        " ".join([screen.preface, screen.text, *(button.label for row in screen.rows for button in row)])
+        for _, screen in script(study)
+    )
+    assert set(re.findall(r"<(\w+)>", shown)) == set(Wording.model_fields)
+    for article in study.articles.values():
+        for text in (article.title, *article.sentences):
+            shown = shown.replace(text, "")
+    assert set(re.findall(r"[A-Za-z]+", re.sub(r"<\w+>|/\w+", "", shown))) == {"Reading", "study", "their", "code"}
+
+
+def test_a_screen_too_long_for_telegram_is_found_before_launch(sample_study):
+    assert oversized(load_study(sample_study)) == []
+    (sample_study / "study.toml").write_text(f'wording.consent = "{"🙂" * 2100}"', encoding="utf-8")
+    (problem,) = oversized(load_study(sample_study))
+    assert "'Consent'" in problem

@@ -1,0 +1,77 @@
+"""The first valid answer to a question stands, and nothing else counts."""
+
+import asyncio
+
+import pytest
+
+from surveys.events import Action
+from surveys.store.database import open_database
+from tests.surveys.people import CONTROL, Run
+
+
+async def accepted(run):
+    return [row["accepted"] for row in await run.rows("sentences") if row["accepted"]]
+
+
+async def test_contradictory_taps_in_one_batch_count_once(run):
+    person = await run.reading()
+    taps = [person.event(Action.TAP, person.button(label)) for label in ("Accept", "Reject", "Accept")]
+    replies = await run.host.handle(taps) + await run.host.handle(taps[1:2])
+    assert [reply.new for reply in replies] == [True, False, False, False]
+    assert {reply.mark for reply in replies} == {"→ ✅ Accept"}
+    assert len({reply.token for reply in replies}) == 1
+    assert await accepted(run) == ["1"]
+
+
+async def test_two_processes_racing_for_each_question_store_one_answer(run, location):
+    await run.restart(CONTROL)
+    person = await run.reading()
+    winners = []
+    async with open_database(location) as database:
+        other = await Run(database, run.folder).restart()
+        for _ in range(15):
+            (yes,), (no,) = await asyncio.gather(
+                run.host.handle([person.event(Action.TAP, person.button("Accept"))]),
+                other.host.handle([person.event(Action.TAP, person.button("Reject"))]),
+            )
+            assert yes.new != no.new and yes.token == no.token
+            winners.append(str(int(yes.new)))
+            person.reply = yes
+    assert await accepted(run) == winners
+
+
+@pytest.mark.parametrize("data", ["", ":", "{token}", "{token}:", "{token}:5", "{token}:erase", "x:accept", "\0:y"])
+async def test_invented_data_brings_the_question_back(run, data):
+    person = await run.reading()
+    before = person.reply
+    reply = await person.send(Action.TAP, data.format(token=before.token))
+    assert (reply.new, reply.token, reply.screen) == (False, before.token, before.screen)
+    assert await accepted(run) == []
+
+
+async def test_another_persons_button_does_nothing(run):
+    owner, other = await run.reading("owner"), await run.reading("other")
+    assert not (await other.send(Action.TAP, owner.button("Accept"))).new
+    assert await accepted(run) == []
+
+
+async def test_a_bounce_is_not_taken_even_when_delivered_again_later(run):
+    await run.restart(CONTROL, debounce=0.4)
+    person = await run.reading()
+    await person.tap("Accept")
+    bounce = person.button("Accept")
+    assert "not counted" in (await person.send(Action.TAP, bounce, after=0.2, serial=7)).notice
+    assert not (await person.send(Action.TAP, bounce, after=5, serial=7)).new
+    await person.tap("Reject")
+    assert await accepted(run) == ["1", "0"]
+
+
+async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatch):
+    await run.restart('arms = [{ model = "hide_next" }]')
+    person = await run.reading()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("surveys.store.ledger.Ledger._flush", lambda ledger: 1 / 0)
+        await person.tap("Reject")
+    await person.tap("Accept")
+    assert person.reply.state.item == 1
+    assert await accepted(run) == ["1"]
