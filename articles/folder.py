@@ -32,8 +32,7 @@ def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_L
             articles.append(Article(text.id, text.path.stem, text.title, text.sentences, features))
         else:
             problems.append(
-                f"{text.path}: not prepared since its sentences, the encoder or the language changed. "
-                "Run `hare add`."
+                f"{text.path}: not prepared since its sentences, the encoder or the language changed. Run `hare add`."
             )
     if problems:
         raise InputError(*problems)
@@ -77,6 +76,17 @@ def read_features(path: Path) -> bytes | None:
             return None if archive.testzip() else features
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """An interruption leaves no half-written file under this name."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Check the folder and the disk.") from error
 
 
 def copy_sample(folder: Path) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from sentencex import get_sentence_boundaries
+from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 
 from articles.features import DEFAULT_LANGUAGE
 from articles.texts import tidy
@@ -68,9 +68,7 @@ def _is_boundary(paragraph: str, start: int, end: int) -> bool:
 def _starts_small(text: str) -> bool:
     """Names such as iPhone may open a sentence; other words in small letters may not."""
     word = text.split()[0]
-    return (
-        word[0].isalpha() and word.islower() and not "\u10d0" <= word[0] <= "\u10ff"
-    )  # Georgian has no capitals
+    return word[0].isalpha() and word.islower() and not "\u10d0" <= word[0] <= "\u10ff"  # Georgian has no capitals
 
 
 def paragraphs(text: str) -> list[str]:

@@ -93,9 +93,7 @@ def _csv_rows(content: str, path: Path) -> Iterator[Record | InputError]:
             )
             return
         if "".join(cells[len(header) :]).strip():
-            yield InputError(
-                f"{origin}: more cells than the header has. Put text that holds {delimiter!r} in double quotes."
-            )
+            yield InputError(f"{origin}: more cells than columns. Put text that holds {delimiter!r} in double quotes.")
         elif "".join(cells).strip() and list(map(_column, cells)) != header:
             yield _record(dict(zip(header, cells, strict=False)), origin)
 

@@ -50,6 +50,10 @@ def render(header: Mapping[str, str], sentences: Sequence[str]) -> str:
     return "\n".join([*fields, "", *sentences, ""])
 
 
+def has_header(content: str) -> bool:
+    return bool(re.match(r"\s*# ?id ?:", content, re.IGNORECASE))
+
+
 def read(path: Path) -> Text:
     return parse(read_text(path), path)
 
@@ -73,9 +77,7 @@ def parse(content: str, path: Path) -> Text:
                     "to fit one message. Break the line."
                 )
             if len(sentences) > MAX_SENTENCES:
-                problems.append(
-                    f"{path}:{number}: over the limit of {MAX_SENTENCES:,} sentences. Shorten it."
-                )
+                problems.append(f"{path}:{number}: over the limit of {MAX_SENTENCES:,} sentences. Shorten it.")
                 break
     if missing := [f"`# {name}: ...`" for name in ("id", "title") if name not in header]:
         problems.append(

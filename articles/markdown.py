@@ -1,0 +1,44 @@
+"""The title and running text of a Markdown file."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w+:.*?)\n---[ \t]*\n", re.DOTALL)
+_TITLE = re.compile(r"^title: *([\"']?)(.*?)\1 *$", re.IGNORECASE | re.MULTILINE)
+
+
+def title_and_text(source: str) -> tuple[str, str]:
+    """Headings, images, captions, tables and code are left out; links and emphasis become their words."""
+    title = ""
+    if front := _FRONT_MATTER.match(source):
+        title = named[2] if (named := _TITLE.search(front[1])) else ""
+        source = source[front.end() :]
+    paragraphs: list[str] = []
+    after_image = False
+    for opener, token in pairwise(MarkdownIt().enable(["table", "strikethrough"]).parse(source)):
+        parts = [part for part in token.children or () if part.type != "text" or part.content.strip()]
+        if opener.type == "heading_open" and not (title or paragraphs):
+            title = _words(token)
+        elif opener.type == "paragraph_open" and parts:
+            image = parts[0].type == "image"
+            prose = [part for part in parts if part.type not in ("image", "softbreak")]
+            caption = (image or after_image) and _is_all(prose, "em")
+            subheading = _is_all(prose, "strong") and len(_words(token).split()) < 8 and "." not in token.content
+            if not (caption or subheading):
+                paragraphs.append(_words(token))
+            after_image = image and not caption
+    return title, "\n\n".join(paragraphs)
+
+
+def _words(inline: Token) -> str:
+    kept = {"softbreak": "\n", "hardbreak": "\n"}
+    parts = inline.children or ()
+    return "".join(p.content if p.type in ("text", "code_inline") else kept.get(p.type, "") for p in parts)
+
+
+def _is_all(parts: Sequence[Token], emphasis: str) -> bool:
+    return [part.type for part in parts] == [f"{emphasis}_open", "text", f"{emphasis}_close"]

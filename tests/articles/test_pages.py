@@ -1,0 +1,70 @@
+import textwrap
+
+import pytest
+
+from articles.pages import extract
+from hare_core.errors import InputError
+from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, news_page, page, tagged
+
+
+def read(html, language="en"):
+    return extract(html.encode(), "page", language)
+
+
+@pytest.mark.parametrize("wrap", [str, lambda html: textwrap.fill(html, 60, break_on_hyphens=False)])
+def test_a_news_page_gives_its_story_and_nothing_else(wrap):
+    draft = read(wrap(news_page(ELECTION)))
+    assert (draft.title, draft.sentences, draft.review) == (ELECTION.title, ELECTION.sentences, ())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared"),
+    [("cp1252", "utf-8"), ("cp1252", "iso-8859-1"), ("utf-8", "iso-8859-1"), ("utf-16", "utf-8")],
+)
+def test_a_page_saved_in_another_encoding_than_it_declares_is_read_right(encoding, declared):
+    html = news_page(FINAL, f'<meta charset="{declared}">')
+    assert extract(html.encode(encoding), "page", "en").sentences == FINAL.sentences
+
+
+@pytest.mark.parametrize(("head", "header"), [('<meta charset="windows-1251">', None), ("", "Windows-1251")])
+def test_a_declared_code_page_is_used(head, header):
+    sentences = tuple(f"Паром номер {n} вышел из порта рано утром и вернулся вечером." for n in range(12))
+    html = page("Паром", "".join(tagged(sentences)), head)
+    draft = extract(html.encode("cp1251"), "page", "ru", header)
+    assert draft.sentences == sentences
+    assert "the page gives its language as en" in draft.review
+
+
+def test_a_language_that_the_second_extractor_lacks_still_goes_in():
+    sentences = tuple(f"第{n}号のフェリーは朝早く港を出て、夕方に島から戻ってきました。" for n in range(12))
+    assert read(page("港", "".join(tagged(sentences))), "ja").sentences == sentences
+
+
+def test_a_page_on_which_the_extractors_disagree_is_flagged():
+    rival = f"<div><div>{''.join(tagged(MOSS.sentences + FINAL.sentences))}</div></div>"
+    html = page(ELECTION.title, "".join(tagged(ELECTION.sentences[:12]))).replace("<footer>", f"{rival}<footer>")
+    assert "extractors agree on only" in read(html).review[0]
+
+
+@pytest.mark.parametrize(
+    ("html", "cause"),
+    [
+        (PAYWALL, "paywall"),
+        (page("T", "".join(tagged(FINAL.sentences[:6])), '<script>{"isAccessibleForFree": false}</script>'), "paywall"),
+        (COOKIE_WALL, "cookie wall"),
+        (page("T", "".join(tagged(FINAL.sentences[:3]))), "too short"),
+        ('<html><body><div id="app"></div><script>start()</script></body></html>', "no article"),
+        ("", "no article"),
+        (page("T", "<p>Again and again.</p>" * 60_000), "too long"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_page_with_no_usable_article_is_refused_with_the_cause(html, cause):
+    with pytest.raises(InputError, match=cause):
+        read(html)
+
+
+def test_a_story_about_cookies_or_subscribers_is_no_wall():
+    sentences = [f"Regulator {n} said that cookies need the consent of every reader." for n in range(6)]
+    sentences.append("The paper has offered refunds to subscribers.")
+    assert len(read(page("Cookie rules", "".join(tagged(sentences)))).sentences) == 7
