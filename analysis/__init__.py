@@ -2,5 +2,6 @@
 
 from analysis.estimates import compare, intervals
 from analysis.export import Export, read_export
+from analysis.results import Results
 
-__all__ = ["Export", "compare", "intervals", "read_export"]
+__all__ = ["Export", "Results", "compare", "intervals", "read_export"]

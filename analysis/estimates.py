@@ -52,7 +52,7 @@ def compare(
     scale: Scale | None = None,
     pool: bool = False,
 ) -> pd.DataFrame:
-    """Each model less the baseline: `model, baseline, difference, low, high, p, p_uncorrected, method, se, df`.
+    """Each model less the baseline: `model, baseline, difference, low, high, p, p_uncorrected, method`...
 
     Both `p` and the intervals are Bonferroni-corrected, so an interval leaves out zero exactly when
     `p < 1 - level`. The other arguments are those of `intervals`.
@@ -94,9 +94,7 @@ class Means:
             p = 2 * stdtr(estimate.df, -abs(estimate.value / estimate.se))
             limits = np.clip([estimate.value, *_bounds(estimate, _tail(level) / tests)], -span, span)
             methods = {self._method(arm), self._method(base)}
-            weakest = next(
-                (name for name in (NO_TRIALS, ONE_TRIAL, EQUAL) if name in methods), self.fitted_by
-            )
+            weakest = next((name for name in (NO_TRIALS, ONE_TRIAL, EQUAL) if name in methods), self.fitted_by)
             rows.append((arm, base, *limits, np.minimum(1, p * tests), p, weakest, estimate.se, estimate.df))
         columns = [
             "model",
@@ -111,6 +109,12 @@ class Means:
             "df",
         ]
         return pd.DataFrame(rows, columns=columns)
+
+    def variances(self) -> tuple[dict[str, float], dict[str, float]]:
+        """The intercepts' variances by factor, and the residual variance of each arm that varies."""
+        if self.fit:
+            return self.fit.intercepts, dict(zip(self.modelled, self.fit.residuals, strict=True))
+        return {}, {arm: float(values.var(ddof=1)) for arm, values in self.values.items() if _varies(values)}
 
     def _method(self, arm: str) -> str:
         values = self.values[arm]
@@ -155,16 +159,14 @@ class Means:
         return value - share * (value - low), value + share * (high - value)
 
 
-def estimate_means(
-    trials: pd.DataFrame, measure: str, scale: Scale | None = None, method: Method = "mixed"
-) -> Means:
+def estimate_means(trials: pd.DataFrame, measure: str, scale: Scale | None = None, method: Method = "mixed") -> Means:
     """Fit one measure, taking every row and each name in `model` at face value."""
     model = trials["model"].astype("category")
     names = [str(name) for name in model.cat.categories]
     numbers = _numbers(trials[measure])
     present = ~np.isnan(numbers)
-    values, arm = numbers[present], model.cat.codes.to_numpy()[present]
-    factors = {name: pd.factorize(trials[name])[0][present] for name in FACTORS}
+    values, arm = numbers[present], model.cat.codes.to_numpy(dtype=np.intp)[present]
+    factors = {name: pd.factorize(trials[name])[0][present].astype(np.intp) for name in FACTORS}
     by_arm = {name: values[arm == code] for code, name in enumerate(names)}
     readers = {name: len(np.unique(factors["participant"][arm == code])) for code, name in enumerate(names)}
 
@@ -213,9 +215,7 @@ def _tabulate(
     parts = {"": trials} if pool else wordings_apart(arms_apart(trials), measure)
     tables = []
     for suffix, part in parts.items():
-        rows = table(
-            estimate_means(part, measure, scale or trials.attrs.get("scales", {}).get(measure), method)
-        )
+        rows = table(estimate_means(part, measure, scale or trials.attrs.get("scales", {}).get(measure), method))
         tables.append(rows.assign(model=[name + suffix for name in rows["model"]]))
     return pd.concat(tables, ignore_index=True)
 
@@ -224,9 +224,7 @@ def _numbers(column: "pd.Series[float]") -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     unread = column[~np.isfinite(numbers)].dropna()
     if wrong := [value for value in unread if value != ""]:
-        raise InputError(
-            f"{column.name} holds {wrong[0]!r}, which is not a number. Leave missing values empty."
-        )
+        raise InputError(f"{column.name} holds {wrong[0]!r}, which is not a number. Leave missing values empty.")
     return numbers
 
 
@@ -234,9 +232,7 @@ def _scale(measure: str, values: Floats, given: Scale | None) -> Scale:
     low, high = given or SCALES.get(measure, UNBOUNDED)
     outside = values[(values < low - 1e-9) | (values > high + 1e-9)]
     if given and len(outside):
-        raise InputError(
-            f"{measure} holds {outside[0]:g}, outside its scale of {low:g} to {high:g}. Mend either."
-        )
+        raise InputError(f"{measure} holds {outside[0]:g}, outside its scale of {low:g} to {high:g}. Mend either.")
     # A standard name on another scale, such as coherence out of 7, must not be cut at the usual end.
     return UNBOUNDED if len(outside) else (low, high)
 

@@ -32,9 +32,7 @@ _TRIAL_COUNTS = (
     "n_labelled",
     "n_missed",
 )
-_SENTENCES = Sheet(
-    "sentences.csv", ("trial", "state"), (), {"position": _COUNT, "accepted": _FLAG, "seconds": _COUNT}
-)
+_SENTENCES = Sheet("sentences.csv", ("trial", "state"), (), {"position": _COUNT, "accepted": _FLAG, "seconds": _COUNT})
 _WITHDRAWALS = Sheet("withdrawals.csv", ("stage",), ("model",), {"count": _COUNT})
 
 
@@ -72,12 +70,10 @@ class Export:
         owner = pd.Index(self.trials["trial"]).get_indexer(pd.Index(sentences["trial"]))
         order = np.lexsort((sentences["position"], owner))
         # Rows of a trial that was deleted from trials.csv go with it.
-        sentences = sentences.iloc[order[owner[order] >= 0]].reset_index(drop=True)
+        sentences = sentences.take(order[owner[order] >= 0]).reset_index(drop=True)
         in_place = sentences["position"] == sentences.groupby("trial", sort=False).cumcount()
         found = in_place.map({True: 1, False: -np.inf}).groupby(sentences["trial"]).sum()
-        wrong = self.trials["trial"][
-            found.reindex(self.trials["trial"]).to_numpy() != self.trials["n_sentences"]
-        ]
+        wrong = self.trials["trial"][found.reindex(self.trials["trial"]).to_numpy() != self.trials["n_sentences"]]
         if len(wrong):
             raise InputError(
                 f"{path}: sentences of trial {wrong.iloc[0]} are missing or doubled "
@@ -87,9 +83,7 @@ class Export:
 
     def __repr__(self) -> str:
         trials = (self.trials["model"] != PRACTICE).sum()
-        return (
-            f"<Export {self.study['title']!r}: {len(self.participants)} people, {trials} trials {self.mark}>"
-        )
+        return f"<Export {self.study['title']!r}: {len(self.participants)} people, {trials} trials {self.mark}>"
 
 
 def read_export(folder: str | Path) -> Export:
@@ -99,18 +93,18 @@ def read_export(folder: str | Path) -> Export:
         raise InputError(f"{folder} is not an export: it has no trials.csv. Make one with `hare export DIR`.")
     study = _read_study(folder / "study.json")
     scales: dict[str, Scale] = {name: scale for name, scale in SCALES.items() if name not in RATINGS}
-    choices: dict[str, None] = {}
+    choices: dict[str, list[str]] = {}
     for design in (*study["versions"].values(), study["design"]):
-        choices |= dict.fromkeys(choice["name"] for choice in design["choices"])
+        for choice in design["choices"]:
+            choices.setdefault(choice["name"], []).extend(choice["options"])
         for rating in design["ratings"]:
             scales[rating["name"]] = 1, max(rating["points"], scales.get(rating["name"], (1, 1))[1])
-    variants = {
-        f"{name}_variant": _COUNT for name in [*scales, *choices] if name not in SCALES or name in RATINGS
-    }
+    variants = {f"{name}_variant": _COUNT for name in [*scales, *choices] if name not in SCALES or name in RATINGS}
     numbers = {name: SCALES[name] for name in RATINGS} | scales | variants | {"simulated": _FLAG}
     numbers |= dict.fromkeys([*_TRIAL_COUNTS, "median_seconds", "longest_pause"], _COUNT)
     texts = ("excluded", "ended_by", "ratings_not_asked", "algorithm", "parameters", "source", *choices)
-    trials = read_sheet(folder, Sheet("trials.csv", _TRIAL_KEYS, texts, numbers))
+    answers = [option for options in choices.values() for option in options]
+    trials = read_sheet(folder, Sheet("trials.csv", _TRIAL_KEYS, texts, numbers, answers))
     _check_trials(folder / "trials.csv", trials, study)
     trials = trials.reset_index(drop=True)
     # So that `intervals` knows the scale of this study's own ratings.
@@ -118,12 +112,10 @@ def read_export(folder: str | Path) -> Export:
 
     per_person = {f"{name}_variant": _COUNT for name in choices} | {"simulated": _FLAG, "finished": _FLAG}
     participants = read_sheet(
-        folder, Sheet("participants.csv", ("participant",), ("stage", *choices), per_person)
+        folder, Sheet("participants.csv", ("participant",), ("stage", *choices), per_person, answers)
     )
     _require_unique(folder / "participants.csv", participants, "participant")
-    return Export(
-        folder, study, trials, participants.reset_index(drop=True), read_sheet(folder, _WITHDRAWALS)
-    )
+    return Export(folder, study, trials, participants.reset_index(drop=True), read_sheet(folder, _WITHDRAWALS))
 
 
 def _read_study(path: Path) -> Json:

@@ -14,6 +14,11 @@ class Measure:
     question: str = ""
 
     @property
+    def column(self) -> str:
+        """Its name in the export: without a suffix such as " (wording 2)"."""
+        return self.name.partition(" ")[0]
+
+    @property
     def label(self) -> str:
         return self.name[0].upper() + self.name[1:].replace("_", " ")
 

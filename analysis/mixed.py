@@ -64,7 +64,7 @@ class Solution:
 
 
 class Layout:
-    """Who read what under which arm. Codes run from 0 with none unused; `names` has the absorbed factor first."""
+    """Who read what in which arm. Codes run from 0 without gaps; `names` has the absorbed factor first."""
 
     def __init__(self, arm: Codes, factors: Mapping[str, Codes]) -> None:
         self.arm = arm
@@ -123,7 +123,7 @@ class Layout:
 
 
 def fit(values: Floats, arm: Codes, factors: Mapping[str, Codes], *, pooled: bool = False) -> Fit:
-    """Fit by REML. Every arm must vary, or with `pooled` (one residual variance, lme4's model) at least one."""
+    """Every arm must vary or, with `pooled` (one residual variance, as in lme4), at least one."""
     layout, count, sizes = Layout(arm, factors), len(factors), np.bincount(arm)
     centres = np.bincount(arm, values) / sizes
     unit = (values - centres[arm]).std()

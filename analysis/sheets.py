@@ -17,37 +17,42 @@ from surveys.spreadsheet import unescape
 
 MAX_BYTES = 2_000_000_000
 REMEDY = "Mend it, or export again with `hare export`."
-_WORDS = {"true": "1", "false": "0", "na": "", "n/a": "", "#n/a": "", "nan": "", "null": ""}
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
+_WORDS = {"true": "1", "false": "0", **dict.fromkeys(_MISSING, "")}
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's columns. `keys` are never empty, `texts` may be, and `numbers` lie within their range."""
+    """A file's columns. `keys` are never empty, `texts` may be, and `numbers` lie within their range.
+
+    A word such as R's NA is a missing value, except in a key and where it is one of the `answers` on offer.
+    """
 
     name: str
     keys: Collection[str]
     texts: Collection[str]
     numbers: Mapping[str, Scale]
+    answers: Collection[str] = ()
 
 
 def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFrame:
-    """The rows, indexed by their number in a spreadsheet. With `others`, unlisted columns are kept as text."""
+    """The rows, by their number in a spreadsheet. With `others`, unlisted columns are kept as text."""
     path, expected = folder / sheet.name, [*sheet.keys, *sheet.texts, *sheet.numbers]
     cells, delimiter = _cells(path, expected, others)
     if missing := [name for name in expected if name not in cells]:
         raise InputError(f"{path}: has no column {', '.join(missing)}. {REMEDY}")
     filled = cells[cells.notna().any(axis=1)]
     table = {}
-    for name in filled:
+    for name in filled.columns:
         # Each distinct cell is converted once. The last place is that of an empty cell, whose code is -1.
-        column = filled[name].cat
-        codes = column.codes.to_numpy()
-        texts = pd.Series([*column.categories, ""], dtype=str).str.strip()
+        codes, distinct = pd.factorize(filled[name])
+        texts = pd.Series([*distinct, ""], dtype=str).str.strip()
         if name in sheet.numbers:
             values, wrong = _numbers(texts, sheet.numbers[name], decimal_comma=delimiter == ";")
             fault = "is not a number from {:g} to {:g}".format(*sheet.numbers[name])
         else:
-            values = texts.map(unescape).mask(texts == "")
+            absent = texts.str.lower().isin(_MISSING) & ~texts.isin(sheet.answers)
+            values = texts.map(unescape).mask(absent & (name not in sheet.keys))
             wrong, fault = (texts == "") & (name in sheet.keys), "must not be empty"
         if len(rows := np.flatnonzero(wrong.to_numpy()[codes])):
             cell = texts.iloc[codes[rows[0]]]
@@ -60,9 +65,7 @@ def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame,
     text = read_text(path, MAX_BYTES)
     # The header is the first line with a known name beside a delimiter; titles may stand above it.
     known = "|".join(map(re.escape, expected))
-    header = re.search(
-        rf'(?im)^(?:.*[,;\t|])?[ "]*(?:{known})[ "]*([,;\t|])[ "]*(?:{known})\b', text[:100_000]
-    )
+    header = re.search(rf'(?im)^(?:.*[,;\t|])?[ "]*(?:{known})[ "]*([,;\t|])[ "]*(?:{known})\b', text[:100_000])
     if not header:
         raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
     above, delimiter = text.count("\n", 0, header.start()), header[1]
@@ -81,16 +84,14 @@ def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame,
                 skiprows=above,
                 usecols=None if others else lambda heading: name_of(str(heading)) in expected,
                 index_col=False,
-                dtype="category",
+                dtype=object,
                 na_values=[""],
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InputError(
-            f"{path}: its rows do not fit its header ({str(error).strip()}). {REMEDY}"
-        ) from error
+        raise InputError(f"{path}: its rows do not fit its header ({str(error).strip()}). {REMEDY}") from error
     cells = cells.rename(columns=name_of).set_axis(cells.index + above + 2)
     if twice := [name for name in expected if f"{name}.1" in cells or list(cells).count(name) > 1]:
         raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
@@ -102,9 +103,7 @@ def _numbers(
 ) -> tuple["pd.Series[float]", "pd.Series[bool]"]:
     """The values, and which cells are wrong. The range catches a decimal point read as a thousands mark."""
     texts = texts.str.lower().replace(_WORDS).str.replace("−", "-")
-    values = pd.to_numeric(texts.str.replace(",", ".") if decimal_comma else texts, errors="coerce").astype(
-        float
-    )
+    values = pd.to_numeric(texts.str.replace(",", ".") if decimal_comma else texts, errors="coerce").astype(float)
     return values, (texts != "") & ~(values.between(*scale) & np.isfinite(values))
 
 

@@ -1,4 +1,4 @@
-"""How every figure looks: sized for a paper's column, colour-blind-safe, and marked unless its data are real."""
+"""How every figure looks: sized for a paper, colour-blind-safe, and marked unless its data are real."""
 
 import io
 import textwrap
@@ -11,6 +11,9 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+
+from hare_core.errors import InputError
 
 # Widths in inches: one column of a two-column paper, and both.
 COLUMN, PAGE = 3.3, 6.9
@@ -19,7 +22,10 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 DPI = 300
 
+# For the scripts that matplotlib's own font lacks, where the computer has them.
+_FALLBACKS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI")
 _SETTINGS: dict[Any, Any] = {
+    "font.family": ["DejaVu Sans", *(font for font in _FALLBACKS if font in get_font_names())],
     "font.size": 7.5,
     "axes.titlesize": 8,
     "axes.titleweight": "bold",
@@ -66,9 +72,7 @@ def figure(width: float, height: float, mark: str = "") -> Iterator[Plot]:
 
 def say_empty(axes: Axes, message: str) -> None:
     """Explain why a panel has nothing in it."""
-    axes.text(
-        0.5, 0.5, textwrap.fill(message, 24), ha="center", va="center", color=GREY, transform=axes.transAxes
-    )
+    axes.text(0.5, 0.5, textwrap.fill(message, 16), ha="center", va="center", color=GREY, transform=axes.transAxes)
 
 
 def render(plot: Figure, kind: str, dpi: int = DPI) -> bytes:
@@ -76,9 +80,7 @@ def render(plot: Figure, kind: str, dpi: int = DPI) -> bytes:
     # Ticks are made while drawing, so the settings are needed again.
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        plot.savefig(
-            content, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None
-        )
+        plot.savefig(content, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
     return content.getvalue()
 
 
@@ -89,3 +91,10 @@ def save(plot: Figure, folder: Path, name: str) -> bytes:
     plot.set_layout_engine("none")
     (folder / f"{name}.pdf").write_bytes(render(plot, "pdf"))
     return png
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made ({error.strerror}). Choose another --out folder.") from error

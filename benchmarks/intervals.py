@@ -1,0 +1,220 @@
+"""How often the 90% intervals hold the truth in simulated studies, and whether `plan` keeps its promise.
+
+    python benchmarks/intervals.py [invented | rehearsed | power] [--export DIR] [--studies 1000]
+
+DIR is the export of a large rehearsal, which serves as the population that studies are drawn from:
+
+    hare init big --sample
+    HARE_STUDY=big hare rehearse --volunteers 5000 --seed 1
+    HARE_STUDY=big hare export DIR --pilot
+"""
+
+import argparse
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+import analysis
+from analysis.estimates import estimate_means
+from analysis.measures import Measure
+from analysis.power import Plan, plan_study, schedule
+
+ARMS, SCHEDULES = 8, 50
+# People, articles and trials.
+PAPER, TENFOLD, TENFOLD_ARTICLES = (13, 10, 70), (130, 10, 700), (130, 100, 700)
+HEADER = "| Outcome | Trials, articles | Held | Worst arm | False findings | Plain t held |\n|---|---|---|---|---|---|"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """centre + unit x (arm + person + article + noise), cut to the scale and perhaps rounded."""
+
+    centre: float = 0
+    unit: float = 1
+    scale: tuple[float, float] | None = None
+    whole: bool = False
+    person: float = 0.7
+    article: float = 0.5
+    noise: tuple[float, ...] = (1,) * ARMS
+    evenness: float = 3
+
+    def shape(self, latent):
+        values = self.centre + self.unit * latent
+        values = values.round() if self.whole else values
+        return values.clip(*self.scale) if self.scale else values
+
+    def truth(self, shifts):
+        quantiles = ndtri((np.arange(50_000) + 0.5) / 50_000)[:, None]
+        spread = np.sqrt(self.person**2 + self.article**2 + np.square(self.noise))
+        return self.shape(shifts + spread * quantiles).mean(0)
+
+    def draw(self, rng, trials, shifts):
+        person, article, arm = trials
+        latent = shifts[arm] + rng.normal(0, np.take(self.noise, arm))
+        latent += rng.normal(0, self.person, person.max() + 1)[person]
+        latent += rng.normal(0, self.article, article.max() + 1)[article]
+        return frame(trials, self.shape(latent))
+
+
+OUTCOMES = {
+    "Normal": Outcome(),
+    "Normal, marked people and articles": Outcome(person=1.4, article=1),
+    "Normal, spreads from 0.2 to 2.5": Outcome(noise=(1, 0.2, 0.6, 1, 1, 1.4, 1, 2.5)),
+    "Normal, very uneven participation": Outcome(evenness=0.5),
+    "Bounded, 0 to 1": Outcome(0.65, 0.18, (0, 1)),
+    "1 to 5": Outcome(3.4, 0.8, (1, 5), whole=True),
+    "1 to 5, mean 4.4": Outcome(4.6, 0.7, (1, 5), whole=True),
+}
+
+
+def frame(trials, values):
+    return pd.DataFrame({"participant": trials[0], "article": trials[1], "model": trials[2], "y": values})
+
+
+def participation(rng, people, trials, most, evenness=3):
+    """How many trials each person takes: at least one, and more for the keen."""
+    counts, keenness = np.ones(people, dtype=int), rng.gamma(evenness, size=people) + 1e-9
+    while counts.sum() < trials:
+        chances = keenness * (counts < most)
+        counts[rng.choice(people, p=chances / chances.sum())] += 1
+    return counts
+
+
+@cache
+def assigned(size, seed, evenness=3, arms=ARMS, balanced=True):
+    people, articles, trials = size
+    counts = participation(np.random.default_rng(seed), people, trials, articles, evenness)
+    return schedule(counts.tolist(), articles, arms, seed, balanced)
+
+
+def holds(table, truth):
+    """An arm that got no interval counts as a miss."""
+    return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
+
+
+def false_finding(means, truth):
+    table, true = means.compare(next(iter(means.values))), truth[1:] - truth[0]
+    return ((table["low"] > true) | (table["high"] < true)).any()
+
+
+def print_row(name, size, held, false, plain):
+    shares = np.mean(held), np.mean(held, axis=0).min(), np.mean(false), np.mean(plain)
+    print(f"| {name} | {size[2]}, {size[1]} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
+
+
+def invented(studies):
+    print(HEADER)
+    shifts, level = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
+    for number, (name, outcome) in enumerate(OUTCOMES.items()):
+        truth = outcome.truth(shifts)
+        for size in PAPER, TENFOLD, TENFOLD_ARTICLES:
+            rng, held, false, plain = np.random.default_rng([number, *size]), [], [], []
+            for study in range(studies):
+                design = assigned(size, study % SCHEDULES, outcome.evenness)
+                trials = outcome.draw(rng, design, shifts)
+                held.append(holds(analysis.intervals(trials, "y", scale=outcome.scale), truth))
+                plain.append(holds(analysis.intervals(trials, "y", scale=outcome.scale, method="t"), truth))
+                alike = outcome.draw(rng, design, level)
+                false.append(false_finding(estimate_means(alike, "y", outcome.scale), level))
+            print_row(name, size, held, false, plain)
+
+
+def rehearsed(results, studies):
+    """The arms do differ here, so a false finding is a corrected interval that misses the true difference."""
+    population = results.trials.sort_values(["participant", "order"])
+    people = list(population.groupby("participant").indices.values())
+    cells = list(population.groupby(["article", "model"], observed=True).indices.values())
+    articles = population["article"].nunique()
+
+    def same_articles(rng, size, study):
+        counts = np.bincount(assigned(size, study % SCHEDULES)[0])
+        chosen = zip(rng.choice(len(people), size[0], replace=False), counts, strict=True)
+        return population.iloc[np.concatenate([people[who][:count] for who, count in chosen])]
+
+    def articles_redrawn(rng, size, study):
+        person, article, arm = assigned(size, study % SCHEDULES)
+        drawn = rng.integers(articles, size=size[1])
+        rows = [cells[cell][rng.integers(len(cells[cell]))] for cell in drawn[article] * ARMS + arm]
+        return population.iloc[rows].assign(participant=person, article=article)
+
+    for draw in same_articles, articles_redrawn:
+        print(f"\n{draw.__name__.replace('_', ' ').capitalize()}\n\n{HEADER}")
+        for measure in results.measures:
+            truth = population.groupby("model")[measure.name].mean().to_numpy()
+            for size in PAPER, TENFOLD:
+                rng, held, false, plain = np.random.default_rng(size), [], [], []
+                for study in range(studies):
+                    trials = draw(rng, size, study)
+                    means = estimate_means(trials, measure.name, measure.scale)
+                    held.append(holds(means.intervals(), truth))
+                    plain.append(holds(estimate_means(trials, measure.name, measure.scale, "t").intervals(), truth))
+                    false.append(false_finding(means, truth))
+                print_row(measure.label, size, held, false, plain)
+
+
+def achieved(plan, difference, volunteers, studies, values):
+    """The share of studies in which the report finds the one arm that differs, each arm in its turn."""
+    rng, arms, found = np.random.default_rng(0), len(plan.residuals), []
+    size = volunteers, plan.articles, round(volunteers * plan.trials_each)
+    for study in range(studies):
+        design, arm = assigned(size, study % 10, 3, arms, plan.balanced), 1 + study % (arms - 1)
+        trials = frame(design, values(rng, design) + difference * (design[2] == arm))
+        found.append(analysis.compare(trials, "y", "0")["p"][arm - 1] < 0.1)
+    return np.mean(found)
+
+
+def power(results, studies):
+    print("| Study | Difference | Volunteers for 80% | Power achieved |\n|---|---|---|---|")
+
+    def check(name, plan, difference, values):
+        volunteers = plan.volunteers(difference)
+        share = achieved(plan, difference, volunteers, studies, values)
+        print(f"| {name} | {difference} | {volunteers} | {share:.1%} |", flush=True)
+
+    usual = Plan(Measure("y", (0, 1)), dict.fromkeys("01234567", 0.0375), "0", 10, 70 / 13, True, 0.0156, 0.0094)
+    for name, plan, difference in [
+        ("The default assumptions", usual, 0.1),
+        ("The same", usual, 0.2),
+        ("The same", usual, 0.3),
+        ("Simple assignment", replace(usual, balanced=False), 0.15),
+        ("Two arms", replace(usual, residuals=dict.fromkeys("01", 0.0375)), 0.1),
+        ("One article each", replace(usual, trials_each=1), 0.2),
+        ("Unequal spreads", replace(usual, residuals={str(i): 0.06 / (1 + i) for i in range(ARMS)}), 0.1),
+    ]:
+        noise = tuple(np.sqrt([*plan.residuals.values()]))
+        outcome = Outcome(person=plan.participant**0.5, article=plan.article**0.5, noise=noise)
+        check(name, plan, difference, lambda rng, design, o=outcome: o.draw(rng, design, np.zeros(ARMS))["y"])
+    if results:
+        trials = results.trials.dropna(subset="coverage")
+        centred = (trials["coverage"] - trials.groupby("model")["coverage"].transform("mean")).to_numpy()
+        cells = list(trials.groupby(["article", "model"], observed=True).indices.values())
+
+        def drawn(rng, design):
+            return centred[[cells[c][rng.integers(len(cells[c]))] for c in design[1] * ARMS + design[2]]]
+
+        check("Rehearsed coverage, variances from its trials", plan_study(results, "coverage"), 0.1, drawn)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("part", nargs="?", choices=["invented", "rehearsed", "power"])
+    parser.add_argument("--export", type=Path)
+    parser.add_argument("--studies", type=int, default=1000)
+    given = parser.parse_args()
+    if given.part == "rehearsed" and not given.export:
+        parser.error("rehearsed needs --export")
+    results = given.export and analysis.Results(analysis.read_export(given.export))
+    if given.part in (None, "invented"):
+        invented(given.studies)
+    if given.part in (None, "rehearsed") and results:
+        rehearsed(results, given.studies)
+    if given.part in (None, "power"):
+        power(results, given.studies)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""`report` and `plan`."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+From = Annotated[
+    Path | None, typer.Option("--from", metavar="EXPORT_DIR", help="An export to read, in place of the current study.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
+Pilot = Annotated[bool, typer.Option("--pilot", help="Use the pilots and rehearsals, not the real trials.")]
+Pool = Annotated[bool, typer.Option("--pool", help="Pool an arm or question that was changed under one name.")]
+Baseline = Annotated[str | None, typer.Option(metavar="ARM", help="The arm to compare with, in place of study.toml's.")]
+
+
+def report(
+    source: From = None, out: Out = Path("report"), pilot: Pilot = False, pool: Pool = False, baseline: Baseline = None
+) -> None:
+    """Write report.html, with each figure as PDF and PNG and each table as CSV and LaTeX."""
+    from analysis import Results, prose, read_export
+    from analysis.report import write_report
+    from analysis.tables import Table
+    from bot.terminal import say, table
+
+    with _export(source, pilot) as folder:
+        results = Results(read_export(folder), pool=pool, baseline=baseline)
+        _require_pilots(pilot, results.export.study["pilot"], folder)
+        page = write_report(results, out)
+    if len(results.trials):
+        rows = results.summary[results.summary["role"] == "primary"]
+        shown = Table("summary", "", rows, results.mark, hidden=("measure", "se", "df", "role"))
+        title = f"{results.primary.label}, with 90% intervals"
+        table(f"{results.mark}: {title}" if results.mark else title, shown.header, shown.rows)
+        say(prose.verdict(results))
+    for note in prose.notes(results):
+        say(note, "yellow")
+    say(f"Wrote {page}, with its figures and tables beside it.", "green")
+
+
+def plan(
+    difference: Annotated[float, typer.Option(help="The smallest difference from the baseline worth finding.")],
+    measure: Annotated[str | None, typer.Option(help="By default, the study's primary measure.")] = None,
+    power: Annotated[float, typer.Option(help="The chance of finding it.")] = 0.8,
+    sd: Annotated[float | None, typer.Option(help="Assume this standard deviation among an arm's trials.")] = None,
+    trials_each: Annotated[float | None, typer.Option(help="Assume this many trials per volunteer.")] = None,
+    source: From = None,
+    out: Out = Path("report"),
+    pilot: Pilot = False,
+    pool: Pool = False,
+    baseline: Baseline = None,
+) -> None:
+    """Say how many volunteers a difference needs, and draw the power curve."""
+    from analysis import Results, figures, read_export, style
+    from analysis.power import plan_study
+    from bot.settings import load_settings
+    from bot.terminal import say, table
+    from surveys.study import load_study
+
+    with _export(source, pilot) as folder:
+        results = Results(read_export(folder), pool=pool, baseline=baseline)
+        _require_pilots(pilot, results.export.study["pilot"], folder)
+    study = None if source else load_study(load_settings().study)
+    design = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
+    needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
+    say(
+        f"{needed:,} volunteers give {power:.0%} power to find that a model's {design.measure.label.lower()} "
+        f"differs from {design.baseline}'s by {abs(difference):g}.",
+        "bold",
+    )
+    for line in design.assumptions(mark):
+        say(f"  {line}")
+    if design.trials and len(design.others) > 1:
+        hardest = design.others[design.power(difference, needed).argmin()]
+        most = design.volunteers(difference, power, hardest)
+        say(f"  Power is averaged over the arms. The noisiest, {hardest}, needs {most:,} volunteers.")
+    sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
+    curve = [(size, design.power(difference, size).mean()) for size in sizes]
+    table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])
+    style.make_folder(out)
+    style.save(figures.power(design, difference, power, mark), out, "power")
+    say(f"Wrote {out / 'power.png'} and power.pdf.", "green")
+
+
+def _export(source: Path | None, pilot: bool) -> AbstractContextManager[Path]:
+    if source:
+        return nullcontext(source)
+    from bot.current import exported
+
+    return exported(pilot)
+
+
+def _require_pilots(wanted: bool, held: bool, folder: Path) -> None:
+    from hare_core.errors import InputError
+
+    if wanted and not held:
+        raise InputError(f"{folder} holds real trials. Drop --pilot, or export with `hare export DIR --pilot`.")

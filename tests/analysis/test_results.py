@@ -1,0 +1,143 @@
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import Results, accounting, breakdowns, intervals, prose
+
+
+def with_analysis(export, **rules):
+    study = deepcopy(export.study)
+    study["design"]["analysis"] |= rules
+    return replace(export, study=study)
+
+
+def test_custom_ratings_are_measures_by_wording_and_attention_checks_are_not(edited):
+    ratings = {measure.name: measure.scale for measure in edited.measures if measure.question}
+    assert ratings == {"coherence": (1, 5), "trust (wording 1)": (1, 5), "trust (wording 2)": (1, 7)}
+    assert edited.summary.groupby("measure")["n"].sum()["trust (wording 1)"] == 18
+
+
+def test_changed_arms_and_questions_are_pooled_only_when_asked(edited):
+    pooled = Results(edited.export, pool=True)
+    assert edited.arms == ["control", "hide_next (v1)", "hide_next (v2)", "show_modulo"]
+    assert pooled.arms == ["control", "hide_next", "show_modulo"]
+    assert pooled.summary.groupby("measure")["n"].sum()["trust"] == 36
+    assert "hide_next and trust changed during the study, and the versions are pooled" in prose.methods(pooled)
+    assert "hide_next (v1) (n = 2), hide_next (v2) (n = 4)" in prose.methods(edited)
+
+
+def test_intervals_on_the_results_trials_are_those_of_the_summary(edited):
+    for measure in edited.measures:
+        expected = edited.summary[edited.summary["measure"] == measure.name]
+        found = intervals(edited.trials, measure.name)
+        np.testing.assert_allclose(found[["n", "low", "high"]], expected[["n", "low", "high"]])
+
+
+def test_the_study_file_names_the_primary_measure_and_the_baseline(sample):
+    results = Results(with_analysis(sample.export, primary_measure="coherence", baseline="lr"))
+    assert set(results.differences.query("role == 'primary'")["measure"]) == {"coherence"}
+    assert set(results.differences["baseline"]) == {"lr"}
+    assert "compared with lr, coherence was lower under show_modulo (−" in prose.verdict(results)
+
+
+def test_finding_nothing_is_not_called_equality(sample):
+    trials = sample.export.trials
+    verdict = prose.verdict(Results(replace(sample.export, trials=trials.assign(coverage=trials["order"] % 2))))
+    assert verdict.startswith("In these simulated data, no model was shown to differ from control in coverage")
+    assert "does not make them equal" in verdict
+
+
+@pytest.mark.parametrize(
+    ("simulated", "pilot", "mark"),
+    [(13, True, "SIMULATED DATA"), (5, True, "PILOT DATA, PARTLY SIMULATED"), (0, True, "PILOT DATA"), (0, False, "")],
+)
+def test_only_real_trials_go_unmarked(simulated, pilot, mark, sample):
+    export = sample.export
+    people = export.participants.assign(simulated=(export.participants.index < simulated).astype(int))
+    trials = export.trials.assign(
+        simulated=export.trials["participant"].map(people.set_index("participant")["simulated"])
+    )
+    results = Results(replace(export, participants=people, trials=trials, study=export.study | {"pilot": pilot}))
+    assert results.mark == mark
+    for text in prose.methods(results).lower(), prose.verdict(results).lower():
+        assert ("simulated" in text, "pilot" in text) == ("SIMULATED" in mark, "PILOT" in mark)
+
+
+@pytest.fixture
+def leaky(sample):
+    """Five trials of 20 sentences under `lr`, and three withdrawals."""
+    columns = ["status", "ended_by", "n_read", "n_accepted", "n_labelled", "n_missed", "coverage", "excluded"]
+    rows = [
+        ("complete", "stop", 10, 6, 10, 2, 0.75, None),
+        ("labelling", "stop", 10, 4, 4, 1, np.nan, None),
+        ("reading", None, 5, 5, 0, 0, np.nan, None),
+        ("complete", "stop", 1, 0, 19, 0, np.nan, None),
+        ("complete", "end", 20, 9, 0, 0, 1.0, "too fast"),
+    ]
+    trials = sample.export.trials.query("model == 'lr'").drop_duplicates("participant")[:5].reset_index(drop=True)
+    trials = trials.assign(n_sentences=20, ratings_not_asked=[None, None, None, "coherence", None])
+    trials[columns] = pd.DataFrame(rows, columns=columns)
+    withdrawals = pd.DataFrame({"model": ["lr", None], "stage": ["labelling", "between"], "count": [2, 1]})
+    return Results(replace(with_analysis(sample.export, min_median_seconds=1), trials=trials, withdrawals=withdrawals))
+
+
+def test_the_flow_accounts_for_every_person_and_trial(leaky):
+    assert accounting.flow(leaky).set_index("step")["people"].to_dict() == {
+        "Consented": 16,
+        "Withdrew, and were erased": 3,
+        "Began no trial": 8,
+        "Assigned a trial": 5,
+        "Excluded: too fast": 1,
+        "Not excluded": 4,
+        "Unfinished: reading": 1,
+        "Unfinished: labelling": 1,
+        "Complete": 2,
+        "Complete, but coverage is missing": 1,
+        "Analysed for coverage": 1,
+    }
+    assert "We excluded 1 trial under the rule" in prose.methods(leaky)
+
+
+def test_attrition_and_its_bounds_agree_with_a_count_by_hand(leaky):
+    assert accounting.attrition(leaky).set_index("model").loc["lr"].to_dict() == {
+        "assigned": 5,
+        "excluded": 1,
+        "unfinished": 2,
+        "measured": 1,
+        "withdrawals": 2,
+        "coherence_not_asked": 1,
+        "ease_not_asked": 0,
+    }
+    worst, measured, best = accounting.coverage_bounds(leaky).set_index("model").loc["lr"]
+    assert (worst, measured, best) == pytest.approx(((0.75 + 4 / 11 + 5 / 20) / 3, 0.75, (0.75 + 4 / 5 + 1) / 3))
+
+
+def test_thin_arms_are_named(leaky):
+    assert "One trial, so no interval: lr (coverage)." in prose.notes(leaky)
+    assert "too few trials to compare" in prose.verdict(leaky)
+
+
+def test_the_sentences_add_up_to_the_trials_own_counts(sample):
+    by_arm = sample.trials.groupby("model")
+    missed, labelling = breakdowns.missed(sample), accounting.labelling(sample)
+    np.testing.assert_allclose(missed["hidden"] + missed["unreached"], by_arm["n_missed"].mean())
+    np.testing.assert_allclose(labelling["accepted_labelling"], by_arm["n_missed"].sum() / by_arm["n_labelled"].sum())
+    assert missed.set_index("model")["hidden"]["control"] == 0
+
+
+def test_each_article_shows_what_each_model_hid(sample):
+    articles = breakdowns.articles(sample)
+    assert len(articles) == 10
+    for article in articles:
+        hidden = article.hidden["show_modulo"].dropna()
+        assert len(hidden) and (hidden == hidden.index % 2).all()
+        assert (article.sentences["answers"] == 13).all()
+
+
+def test_a_one_time_choice_groups_the_trials(edited):
+    (fluency,) = breakdowns.choices(edited)
+    assert fluency.people == edited.export.participants["fluency"].value_counts().to_dict()
+    assert list(fluency.summary.query("measure == 'percent_read'")["n"]) == [2 * n for n in fluency.people.values()]
