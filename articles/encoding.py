@@ -19,10 +19,13 @@ if TYPE_CHECKING:
 def load_encoder(name: str) -> "SentenceTransformer":
     """A model on the Hugging Face Hub, or in a folder."""
     from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
 
     # Asking the Hub for news of a model that is already here costs seconds, or minutes when offline.
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     with suppress(OSError, ValueError):
         return SentenceTransformer(name, local_files_only=True)
+    logging.enable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         return SentenceTransformer(name)
     except Exception as error:  # the Hub, its HTTP client and torch share no narrower base
@@ -35,5 +38,6 @@ def load_encoder(name: str) -> "SentenceTransformer":
 
 def encode(sentences: Sequence[str], encoder: str = DEFAULT_ENCODER) -> NDArray[np.float32]:
     """One row a sentence, as the encoder gives it: not normalised."""
-    embeddings = load_encoder(encoder).encode(list(sentences), batch_size=8, show_progress_bar=False)
+    # Small batches waste the least on padding.
+    embeddings = load_encoder(encoder).encode(list(sentences), batch_size=4, show_progress_bar=False)
     return np.asarray(embeddings, dtype=np.float32)

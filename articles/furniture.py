@@ -9,6 +9,7 @@ _HEADING_WORDS = 14
 _HEADING_CHARACTERS = 120
 _FURNITURE_CHARACTERS = 400
 
+_BULLET = re.compile("^[-*•] ")
 _CREDIT = (
     r"(?:photo(?:graph)?|image|picture|illustration|foto|video|caption|credit)s?"
     r"(?: credits?| sources?| captions?)?"
@@ -49,7 +50,7 @@ def sift(paragraphs: Sequence[str]) -> tuple[list[str], list[str]]:
     punctuated = any(map(ends_a_sentence, paragraphs))
     story: list[str] = []
     left_out: list[str] = []
-    for paragraph in paragraphs:
+    for paragraph in (_BULLET.sub("", paragraph) for paragraph in paragraphs):
         if re.search(r"\w", paragraph):
             furniture = len(paragraph) <= _FURNITURE_CHARACTERS and _FURNITURE.search(paragraph)
             (left_out if furniture or (punctuated and is_heading(paragraph)) else story).append(paragraph)

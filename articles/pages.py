@@ -16,7 +16,7 @@ from trafilatura.metadata import extract_metadata
 from articles import drafts, furniture
 from articles.decoding import decode
 from articles.drafts import Draft
-from articles.ranking import words
+from articles.splitting import words
 from articles.texts import tidy
 from hare_core.errors import InputError
 
@@ -103,8 +103,7 @@ def _drop_captions(tree: HtmlElement) -> None:
 
 
 def _paragraphs(body: str, headings: set[str]) -> list[str]:
-    lines = (tidy(line).removeprefix("- ") for line in body.split("\n"))
-    return [line for line in lines if line and line not in headings]
+    return [line for line in map(tidy, body.split("\n")) if line and line not in headings]
 
 
 def _refuse_walls(draft: Draft, visible: str, marked_unfree: bool) -> None:

@@ -1,6 +1,5 @@
 """Sentence scores from sumy's three summarizers, on our own sentences and words."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,12 +18,10 @@ from sumy.summarizers.text_rank import TextRankSummarizer
 from sumy.utils import get_stop_words
 
 from articles.features import DEFAULT_LANGUAGE
+from articles.splitting import words
 
 Scores = NDArray[np.float64]
 
-# Chinese and Japanese have no spaces, so each character counts as a word. \w lacks the Indic vowel signs.
-_LETTER = r"(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0970-\u0dff])"
-_WORD = re.compile(rf"[\u3040-\u9fff]|{_LETTER}+(?:['-]{_LETTER}+)*")
 _DIGITS = 12  # beyond these, scores differ by the order of additions alone
 
 
@@ -45,10 +42,6 @@ class _LexRank(LexRankSummarizer):  # type: ignore[misc]
         weights = DictVectorizer().fit_transform([{w: f * idf[w] for w, f in row.items()} for row in tf])
         links = cosine_similarity(weights).round(_DIGITS) > threshold
         return np.asarray(links / np.maximum(links.sum(axis=1, keepdims=True), 1))
-
-
-def words(sentence: str) -> list[str]:
-    return _WORD.findall(sentence.replace("’", "'"))
 
 
 def rank(sentences: Sequence[str], language: str = DEFAULT_LANGUAGE) -> dict[str, Scores]:

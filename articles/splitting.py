@@ -12,16 +12,21 @@ from articles.texts import tidy
 _QUOTES = "\"'“”„‘’‚«»‹›「」『』"
 _UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]")  # Chinese and Japanese
 _ENDED = re.compile(rf"[.!?…。！？।؟۔։።][{_QUOTES})\]） ]*$")
+# Chinese and Japanese have no spaces, so each character counts as a word. \w lacks the Indic vowel signs.
+_LETTER = r"(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0970-\u0dff])"
+_WORD = re.compile(rf"[\u3040-\u9fff]|{_LETTER}+(?:['-]{_LETTER}+)*")
 # Apostrophes inside words are not quotation marks.
-_QUOTATION_MARK = re.compile(rf"(?!(?<=\w)['’]\w)[{_QUOTES}()]")
+_QUOTATION_MARK = re.compile(rf"(?!(?<=\w)['’]\w)[{_QUOTES}()<>•]")
+# sentencex ignores case, and would take these for Me. (Maine), No., Sat. and so on.
+_NO_ABBREVIATION = re.compile(r"(?<= )(?:me|no|ill|sat|sun|wed|miss|mass|wash|ore|art|may)(?=\. +[A-Z])")
 _CLOSING = re.compile(rf"(?:[.!?…)\]）”’」』]|[{_QUOTES}](?!\w)| [»”](?!\w))*")
 # Where sentencex cuts and should not, with | for the cut.
 _FALSE_END = re.compile(
     r"""^\W*(?:\w|\d\d)\.\|                                  # an initial or a list's number, alone
-    | \b(?:MM?|Mme|Mgr)\.\|                                  # French titles
-    | \b(?i:approx|ca|pp?|vol|art|fig)\.\|\ [$£€]?\d
+    | \b(?:M[sxM]?|Mme|Mgr|Cdr|Spc|Atty|Amb|Assoc|Cllr|Ft)\.\|
+    | \b(?i:approx|est|ch|ca|pp?|vol|art|fig)\.\|\ [$£€]?\d
     | \b[ap]\.m\.\|\ (?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|[A-Z]{1,3}T|UTC|Eastern|Pacific)\b
-    | [?!]["'”’]\|\ (?:[\w.]+\ ){1,3}(?:asked|said|shouted|cried|replied|wrote|added)\.
+    | [?!]["'”’]\|\ (?:[\w.]+\ ){1,3}(?:asked|said|shouted|cried|replied|wrote|added|told)\b
     """,
     re.VERBOSE,
 )
@@ -41,13 +46,19 @@ def split_paragraph(paragraph: str, language: str = DEFAULT_LANGUAGE) -> list[st
     return [piece for piece in pieces if piece]
 
 
+def words(sentence: str) -> list[str]:
+    return _WORD.findall(sentence.replace("’", "'"))
+
+
 def ends_a_sentence(line: str) -> bool:
     return bool(_ENDED.search(line[-12:]))
 
 
 def _candidate_ends(paragraph: str, language: str) -> Iterator[int]:
     # sentencex keeps a quotation whole, however many sentences it has, so it must not see the marks.
+    # The same goes for brackets and bullet points.
     masked = _QUOTATION_MARK.sub(" ", paragraph)
+    masked = _NO_ABBREVIATION.sub(lambda word: "x" * len(word[0]), masked)
     for sentence in get_sentence_boundaries(language, masked)[:-1]:
         end = sentence["start_index"] + len(sentence["text"].rstrip())
         closing = _CLOSING.match(paragraph, end)
@@ -85,7 +96,7 @@ def paragraphs(text: str) -> list[str]:
         runs_on = unfinished and _starts_small(line)
         if previous and not gap:
             runs_on |= unfinished and (len(found[-1]) > 1 or previous[-1] in ",;")
-            runs_on |= bool(width) and _is_full(previous, line, width)
+            runs_on |= bool(width) and _is_full(previous, line, width) and not line.startswith(("* ", "• "))
         if runs_on:
             tight = re.search(r"\w(-|--)$", previous[-3:]) or _UNSPACED.match(previous[-1])
             found[-1].append(line if tight else f" {line}")

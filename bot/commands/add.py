@@ -1,5 +1,6 @@
 """`hare add`: articles from addresses, files and folders."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from articles.texts import Text
+
+_RESUME = "The texts are saved. Run `hare add` with no source to finish."
 
 
 def add(
@@ -35,6 +38,8 @@ def add(
     study = load_settings().study
     design = read_design(study)
     encoder, language = design.encoder, design.language
+    if not re.fullmatch("[a-z]{2,3}", language):
+        raise InputError(f"study.toml: the language {language!r} is no ISO 639 code. Write it like en or de.")
     if language != DEFAULT_LANGUAGE and encoder == DEFAULT_ENCODER:
         say(
             "The default encoder knows only English. Set `encoder` in study.toml to a multilingual one.",
@@ -47,16 +52,17 @@ def add(
     try:
         _prepare(study, waiting, encoder, language)
     except InputError as error:
-        problems += [*error.problems, "The texts are saved. Run `hare add` with no source to finish."]
+        problems += [*error.problems, _RESUME]
+    except KeyboardInterrupt:
+        complain(f"Stopped. {_RESUME}")
+        raise
     if not problems:
         preparing.prune(study, texts, encoder, language)
 
     was_stale = {text.id for text in waiting}
     states = {name: "new" if name in added else "updated" for name in was_stale | added}
     states |= {text.id: "not prepared" for text in preparing.stale(study, waiting, encoder, language)}
-    rows = [
-        (t.path.stem, t.title, len(t.sentences), states.get(t.id, ""), "; ".join(flags(t))) for t in texts
-    ]
+    rows = [(t.path.stem, t.title, len(t.sentences), states.get(t.id, ""), "; ".join(flags(t))) for t in texts]
     if rows:
         table(f"Articles in {study / 'texts'}", ("Name", "Title", "Sentences", "State", "Flags"), rows)
     for problem in problems:
@@ -80,9 +86,7 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
 
     with _progress_bar() as bar:
         task = bar.add_task("Reading", total=None)
-        found = gather(
-            sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of)
-        )
+        found = gather(sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of))
     shelf, added = Shelf(study), set()
     for draft in found:
         try:

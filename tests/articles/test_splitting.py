@@ -11,8 +11,9 @@ from tests.articles.stories import ELECTION, FINAL, FORGERY, MOSS, TREATY, parag
 @pytest.mark.parametrize(
     ("language", "marked"),
     [
-        ("en", "Dr. J. K. Vale met Gov. Ames and Lt. Col. Roy on Jan. 5.|They talked."),
+        ("en", "Dr. J. K. Vale met Ms. Kim, Gov. Ames and Lt. Col. Roy on Jan. 5.|They talked."),
         ("en", "It cost $3.50, or approx. 2.5% more.|20 people paid at 5 p.m. Monday."),
+        ("en", '"It suits me."|Ann said no.|Bo lives at No. 10 and is ill.|He sat.|Go.'),
         ("en", "He left the U.S.|He came back to the U.S. Senate."),
         ("en", '"It is good.|We like it," she said.|"Really?|Yes!"|He left.'),
         ("en", "“One is here.|It’s not two.”|‘Three.|Four.’|The boys' turn came."),
