@@ -1,0 +1,98 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.cli import EXTRAS
+from tests.bot.commands import hare
+from tests.surveys.people import read_rows
+
+OPTIONAL = sorted(set().union(*EXTRAS.values()))
+
+
+def test_a_newcomer_needs_no_extra_and_no_set_up():
+    def bare(*arguments, **options):
+        return hare(*arguments, without=OPTIONAL, **options)
+
+    assert "now holds the sample study" in bare("rehearse", "--volunteers", 2, "--seed", 0)
+    assert re.search(r"\d+ minutes per volunteer", bare("check"))
+    assert "[ I agree ]" in bare("check", "--script")
+    assert "People: 0" in bare("status")
+    assert "Wrote 0 real trials" in bare("export", "out")
+    bare("backup", "copy/responses.db")
+    bare("export", "out", "--pilot")
+    code = read_rows(Path("out/participants.csv"))[0]["participant"]
+    bare("erase", code)
+    assert code.encode() not in Path("study/responses.db").read_bytes()
+
+    status = bare("status", "--pilot")
+    assert "Trials: 10 complete" in status and "Withdrawn: 1" in status
+    assert not re.search("coverage\\b|coherence|accept", status)
+    assert "Wrote 20 pilot trials" in bare("export", "out", "--pilot", HARE_STUDY="copy"), "the database is enough"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra", "settings"),
+    [
+        (["report"], "analysis", {}),
+        (["plan", "--difference", 0.1], "analysis", {}),
+        (["notebook"], "analysis", {}),
+        (["replay"], "analysis", {}),
+        (["evaluate", "study"], "analysis", {}),
+        (["add", "article.txt"], "articles", {}),
+        (["status"], "postgres", {"DATABASE_URL": "postgres://127.0.0.1:1/x"}),
+    ],
+)
+def test_a_missing_extra_prints_the_line_that_installs_it(sample_study, monkeypatch, arguments, extra, settings):
+    monkeypatch.chdir(sample_study.parent)
+    Path("article.txt").write_text("A title\n\n" + " ".join(f"This is sentence number {n}." for n in range(20)))
+    assert f'-m pip install "hare-study[{extra}]"' in hare(*arguments, status=1, without=OPTIONAL, **settings)
+
+
+def test_init_never_overwrites_a_study():
+    assert "HARE_STUDY=mine" in hare("init", "mine")
+    Path("mine/study.toml").write_text('title = "Mine"')
+    assert "already exists" in hare("init", "mine", "--sample", status=1)
+    assert Path("mine/study.toml").read_text() == 'title = "Mine"'
+
+
+def test_serving_an_empty_missing_or_faulty_study_names_the_remedy():
+    assert "hare init elsewhere" in hare(status=1, HARE_STUDY="elsewhere")
+    hare("init", "study")
+    assert "hare add" in hare(status=1)
+    Path("study/study.toml").write_text("titel = 'x'")
+    assert "study.toml:1: titel: unknown key. Did you mean 'title'?" in hare(status=1)
+
+
+def test_check_reports_settings_study_texts_and_models_at_once(sample_study):
+    (sample_study / "mine.py").write_text(
+        "import random\nfrom hare_core import Model\n"
+        "class Mine(Model):\n    def show(self, i):\n        return random.random() < 0.5\n"
+    )
+    (sample_study / "study.toml").write_text('opne = true\n[[arms]]\nmodel = "mine.py:Mine"')
+    with (sample_study / "texts" / "cup-final.txt").open("a", encoding="utf-8") as text:
+        text.write("One more sentence.\n")
+    printed = hare("check", status=1, HARE_STUDY=sample_study, HARE_DEBOUNCE="soon")
+    for problem in ("HARE_DEBOUNCE", "study.toml:1: opne", "study.toml:3: arms.model: mine.py:Mine", "cup-final.txt"):
+        assert problem in printed
+
+
+def test_only_the_sample_may_go_live_on_the_placeholder_contact(sample_study):
+    assert "demonstration" in hare("check", HARE_STUDY=sample_study)
+    text = sample_study / "texts" / "cup-final.txt"
+    text.write_text(text.read_text("utf-8").replace("id: cup-final", "id: mine"), encoding="utf-8")
+    live = {"TELEGRAM_BOT_TOKEN": "1:x", "TELEGRAM_API_URL": "http://127.0.0.1:1"}
+    assert "still the placeholder" in hare(status=1, HARE_STUDY=sample_study, **live)
+
+
+def test_heroku_refuses_whatever_its_disk_would_lose():
+    printed = hare(status=1, DYNO="web.1")
+    for missing in ("TELEGRAM_BOT_TOKEN", "HARE_SECRET", "DATABASE_URL", "WEBHOOK_URL", "commit study"):
+        assert missing in printed
+    assert not Path("study").exists()
+
+
+def test_a_title_stays_text_in_the_terminal(sample_study):
+    (sample_study / "study.toml").write_text('title = "[red]:smile: \\u001b[2J"')
+    for command in ("check", "status"):
+        assert "[red]:smile:  [2J" in hare(command, HARE_STUDY=sample_study)
