@@ -1,6 +1,6 @@
 """The science of Hone as You Read: models, oracles, the simulated reader and the score. No I/O."""
 
-from hare_core.catalogue import create, parameters
+from hare_core.catalogue import builder, create, parameters
 from hare_core.checks import check_model
 from hare_core.document import SUMMARIZERS, Document, find_concepts
 from hare_core.model import Model, reading
@@ -18,6 +18,7 @@ __all__ = [
     "Model",
     "Reader",
     "ReaderKind",
+    "builder",
     "check_model",
     "create",
     "describe_failure",

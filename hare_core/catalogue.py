@@ -2,10 +2,12 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import MISSING, fields, is_dataclass
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from hare_core.document import Document
 from hare_core.errors import InputError, suggestion
@@ -20,14 +22,22 @@ _KINDS: dict[Any, tuple[type, str]] = {
 }
 
 
-def create(model: str | type, document: Document, seed: int = 0, **given: Any) -> Model:
+def create(model: str | type, /, document: Document, seed: int = 0, **given: Any) -> Model:
     """A fresh model for one reading.
 
     >>> model = create("show_modulo", Document([[1.0]] * 4), k=3)
     >>> [i for i in range(4) if model.show(i)]
     [0, 3]
     """
-    return cast(Model, model_class(model)(document, seed, **parameters(model, given)))
+    return builder(model, given)(document, seed)
+
+
+def builder(model: str | type, given: Mapping[str, Any]) -> Callable[[Document, int], Model]:
+    """`create` for many readings, with the parameters checked once."""
+    build, values = model_class(model), parameters(model, given)
+    # A model may change a list that it was given, and the next reading must not notice.
+    mutable = any(isinstance(value, list | dict | set) for value in values.values())
+    return lambda document, seed: build(document, seed=seed, **(deepcopy(values) if mutable else values))
 
 
 def model_class(model: str | type) -> type:
@@ -70,22 +80,26 @@ def _name(model: type) -> str:
 def _declared(model: type) -> dict[str, inspect.Parameter]:
     signature = inspect.signature(model)
     try:
-        signature.bind_partial("document", "seed")
+        signature.bind_partial("document", seed=0)
     except TypeError:
         raise InputError(
             f"{model.__name__} cannot be built from a document and a seed. "
             "Begin its constructor with: def __init__(self, document, seed"
         ) from None
+    # A dataclass field that a factory fills is state, not a parameter.
+    state = [f.name for f in fields(model) if f.default_factory is not MISSING] if is_dataclass(model) else []
     return {
         each.name: each
-        for place, each in enumerate(signature.parameters.values())
-        if each.kind is each.KEYWORD_ONLY or (each.kind is each.POSITIONAL_OR_KEYWORD and place >= 2)
+        for each in list(signature.parameters.values())[1:]
+        if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD) and each.name not in ("seed", *state)
     }
 
 
 def _unmet(parameter: inspect.Parameter, value: Any) -> str | None:
     """What the value should have been, going by the annotation or else the default; None if it is."""
     kind, limits = parameter.annotation, []
+    if isinstance(kind, str):  # postponed
+        kind = {known.__name__: known for known in _KINDS}.get(kind, parameter.empty)
     if get_origin(kind) is Literal:
         return None if value in get_args(kind) else f"one of {', '.join(map(str, get_args(kind)))}"
     if get_origin(kind) is Annotated:
@@ -94,7 +108,7 @@ def _unmet(parameter: inspect.Parameter, value: Any) -> str | None:
     if kind is parameter.empty:
         # A default of 2 does not say that 2.5 is wrong.
         kind = float if type(parameter.default) is int else type(parameter.default)
-    if kind not in _KINDS:
+    if not isinstance(kind, type) or kind not in _KINDS:
         return None
     base, wording = _KINDS[kind]
     fits = isinstance(value, base) and isinstance(value, bool) == (kind is bool)

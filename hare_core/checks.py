@@ -4,12 +4,12 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
 
-from hare_core import catalogue
+from hare_core.catalogue import builder
 from hare_core.document import SUMMARIZERS, Document, Floats
 from hare_core.errors import InputError
 from hare_core.model import Model, reading
@@ -37,14 +37,15 @@ def check_model(model: str | type, parameters: Mapping[str, Any] | None = None) 
     []
     """
     try:
-        values = catalogue.parameters(model, parameters or {})
+        build = builder(model, parameters or {})
     except InputError as error:
         return list(error.problems)
     name = model if isinstance(model, str) else model.__name__
     failures: dict[str, str] = {}
-    for seed, (case, document, accepts) in zip(cycle(SEEDS), _cases()):
+    cases = list(zip(cycle(SEEDS), _cases()))
+    for check, (seed, (case, document, accepts)) in product((_decisions, _check_purity), cases):
         try:
-            _check(partial(catalogue.create, model, document, seed, **values), accepts)
+            check(partial(build, document, seed), accepts)
         except TimeoutError:
             slow = f"{name} is too slow: over {SECONDS_PER_SENTENCE * 1000:.0f} ms a sentence on {case}. "
             return [*failures.values(), slow + "Do heavy work once an article, with document.shared."]
@@ -56,7 +57,7 @@ def check_model(model: str | type, parameters: Mapping[str, Any] | None = None) 
     return list(failures.values())
 
 
-def _check(fresh: Callable[[], Model], accepts: Sequence[bool]) -> None:
+def _check_purity(fresh: Callable[[], Model], accepts: Sequence[bool]) -> None:
     before = _global_randomness()
     decisions = _decisions(fresh, accepts)
     if _global_randomness() != before:

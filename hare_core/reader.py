@@ -54,7 +54,7 @@ class Reader:
 def draw_reader(document: Document, rng: np.random.Generator, kind: ReaderKind = READERS["paper"]) -> Reader:
     n = len(document)
     closeness = document.shared(concept_similarity, kind.concepts)
-    weights = 1 - rng.random(closeness.shape[1])
+    weights = rng.uniform(size=closeness.shape[1:])
     importance = (closeness * (weights / weights.max())).max(axis=1)
     length = int(rng.integers(max(1, ceil(round(kind.least_read * n, 9))), n + 1))
     threshold = 1 - length / n if kind.tied else rng.random()

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
@@ -52,6 +52,9 @@ class Candidate:
 
     def load(self) -> type[hare_core.Model]:
         return load_model(self.model, self.folder)
+
+    def builder(self) -> Callable[[hare_core.Document, int], hare_core.Model]:
+        return hare_core.builder(self.load(), self.parameters)
 
     def same_as(self, other: "Candidate") -> bool:
         return (self.model, self.parameters, self.folder) == (other.model, other.parameters, other.folder)

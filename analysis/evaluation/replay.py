@@ -80,7 +80,7 @@ def replay(
     export: Export, trials: Sequence[Labelled], candidates: Sequence[Candidate]
 ) -> Iterator[list[dict[str, object]]]:
     """For each trial, a row for each candidate: what it shows, and each measure's two bounds."""
-    models = [candidate.load() for candidate in candidates]
+    builders = [candidate.builder() for candidate in candidates]
 
     @lru_cache(maxsize=1)
     def document(version: str, sentences: int) -> Document:
@@ -96,9 +96,9 @@ def replay(
     for trial in trials:
         article = document(trial.article_version, len(trial.accepts))
         rows = []
-        for candidate, model in zip(candidates, models, strict=True):
+        for candidate, build in zip(candidates, builders, strict=True):
             with candidate.blamed(trial.article):
-                offered = reading(model(article, trial.seed, **candidate.parameters), trial.accepts)
+                offered = reading(build(article, trial.seed), trial.accepts)
                 shown = list(islice(offered, trial.most))
             rows.append(
                 {
@@ -137,10 +137,12 @@ def summarize(replayed: pd.DataFrame) -> pd.DataFrame:
     """`measure, model, bound, n, mean, low, high, method`: each bound's mean with its 90% interval."""
     # Every model meets the same trials. In one fit they would pass for independent ones.
     by_model = [rows for _, rows in replayed.groupby("model", sort=False)]
-    parts = [
-        intervals(rows.assign(**{measure: rows[f"{measure}_{bound}"]}), measure).assign(measure=measure, bound=bound)
-        for measure in MEASURES
-        for rows in by_model
-        for bound in BOUNDS
-    ]
-    return pd.concat(parts, ignore_index=True)[["measure", "model", "bound", "n", "mean", "low", "high", "method"]]
+    parts = [_both_bounds(rows, measure) for measure in MEASURES for rows in by_model]
+    columns = ["measure", "model", "bound", "n", "mean", "low", "high", "method"]
+    return pd.concat(parts, ignore_index=True)[columns]
+
+
+def _both_bounds(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
+    fits = [intervals(rows.assign(**{measure: rows[f"{measure}_{bound}"]}), measure) for bound in BOUNDS]
+    # The two fits weigh people a little differently, so bounds that nearly meet could cross.
+    return pd.concat(fits).sort_values("mean", kind="stable").assign(measure=measure, bound=BOUNDS)

@@ -65,8 +65,8 @@ def chooser(candidate: Candidate) -> Chooser:
     """What the candidate shows a reader, through the very classes that the bot runs."""
     if candidate.model in ORACLES:
         return ORACLES[candidate.model]
-    model = candidate.load()
-    return lambda document, reader, seed: reader.read(model(document, seed, **candidate.parameters))
+    build = candidate.builder()
+    return lambda document, reader, seed: reader.read(build(document, seed))
 
 
 def _simulate_article(

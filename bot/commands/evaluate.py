@@ -123,8 +123,8 @@ def replay(
         _warn_of_faults(chosen)
         trials = replaying.labelled_trials(export)
         if not trials:
-            hint = "Run `hare rehearse`" if export.study["pilot"] else "For pilots and rehearsals add --pilot"
-            raise InputError(f"There is no complete trial to replay. {hint}, or wait for volunteers.")
+            hint = "Run `hare rehearse`" if export.study["pilot"] else "For pilots and rehearsals, add --pilot"
+            raise InputError(f"There is no complete trial to replay yet. {hint}.")
         with _writing(out):
             out.mkdir(parents=True, exist_ok=True)
         running = _track(replaying.replay(export, trials, chosen), len(trials), "Replaying")

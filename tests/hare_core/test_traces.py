@@ -11,7 +11,7 @@ from hare_core import ORACLES, Document, Reader, create, reading, score
 LINES = Path(__file__).with_name("model-traces.jsonl").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("trace", map(json.loads, LINES))
+@pytest.mark.parametrize("trace", [json.loads(line) for line in LINES])
 def test_models_and_oracles_show_and_score_what_the_papers_program_does(trace):
     document = Document(trace["embeddings"], rankings={"sum_basic": trace["ranking"]})
     importance = np.array(trace["importance"])

@@ -1,0 +1,112 @@
+"""Fit the rule of `lookahead` by policy iteration on simulated readers.
+
+    python benchmarks/fit_lookahead.py CORPUS.jsonl --articles 300
+
+Readings are forked at random sentences. One branch shows the sentence and the other hides it, and both
+go on under the current rule with the same reader. The next rule is fitted to take the better branch,
+each example weighted by the difference. Only the first `--articles` articles are ever read.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from analysis.evaluation.corpus import read_corpus
+from hare_core import Document, draw_reader
+from hare_core.lookahead.belief import Belief, Prior, Singles
+from hare_core.lookahead.outlook import outlook
+from hare_core.lookahead.rule import Rule
+
+ROUNDS, PASSES, READERS, FORKS, UNITS = 8, 4, 8, 16, 32
+RULE = Path(__file__).parents[1] / "hare_core" / "lookahead" / "rule.json"
+
+
+def first_rule(outlooks: Singles) -> Singles:
+    """The plans' own verdict, with a bonus for showing: they assume a length that is not known."""
+    return 10 * (outlooks[:, 0] + 0.15)
+
+
+def excerpt(document: Document, rng: np.random.Generator) -> Document:
+    """Runs of sentences make many articles out of few."""
+    length = min(len(document), rng.integers(8, 80))
+    start = rng.integers(len(document) - length + 1) * rng.integers(2)
+    return Document(document.embeddings[start : start + length])
+
+
+def forked_readings(
+    document: Document, rule: Callable[[Singles], Singles], rng: np.random.Generator
+) -> tuple[Singles, Singles]:
+    """The outlook at each fork, and the score that showing gained over hiding."""
+    n = len(document)
+    accepts = np.array([draw_reader(document, rng).accepts for _ in range(READERS)])
+    whims = rng.logistic(scale=0.15, size=accepts.shape)
+    belief = Belief.at_start(Prior.of(document), READERS)
+    reader, scores = np.arange(READERS), np.zeros(READERS)
+    outlooks, trunk_showed = [], []
+    for i in range(n):
+        show = np.ones(len(reader), dtype=bool)
+        if i < n - 1:
+            seen = outlook(belief, i)
+            show = rule(seen) + whims[reader, i] > 0
+            forks = np.flatnonzero(rng.random(READERS) < FORKS / n)
+            outlooks.append(seen[forks])
+            trunk_showed.append(show[forks])
+            rows = np.concatenate([np.arange(len(reader)), forks])
+            belief = Belief(belief.prior, belief.posterior[rows], belief.covered[rows], belief.shown[rows])
+            reader, scores, show = reader[rows], scores[rows], np.concatenate([show, ~show[forks]])
+        # Nobody stops. A sentence earns its expected gain among those who would still be reading,
+        # which has the same mean as the score and far less noise.
+        _, weights = belief.ahead()
+        scores += 100 * show * (weights * np.maximum(belief.prior.similarity[i] - belief.covered, 0)).sum(axis=1)
+        belief.hear(i, show, accepts[reader[show], i])
+    trunk_gained = scores[reader[READERS:]] - scores[READERS:]
+    gains = np.where(np.concatenate(trunk_showed), trunk_gained, -trunk_gained)
+    return np.concatenate(outlooks), gains.astype(np.float32)
+
+
+def fit(outlooks: Singles, gains: Singles, steps: int = 10_000) -> Rule:
+    mean, spread = outlooks.mean(axis=0), outlooks.std(axis=0) + 1e-3
+    x, y = torch.tensor((outlooks - mean) / spread), torch.tensor(gains)
+    network = torch.nn.Sequential(torch.nn.Linear(x.shape[1], UNITS), torch.nn.Tanh(), torch.nn.Linear(UNITS, 1))
+    optimizer = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
+    for batch in torch.randint(len(y), (steps, 1024)):
+        # The minimum of this loss is positive just where the expected gain is.
+        mistakes = torch.nn.functional.softplus(-y[batch].sign() * network(x[batch])[:, 0])
+        optimizer.zero_grad()
+        (y[batch].abs() * mistakes).mean().backward()
+        optimizer.step()
+        schedule.step()
+    hidden, hidden_bias, output, output_bias = (values.detach().numpy() for values in network.parameters())
+    return Rule((hidden / spread).T, hidden_bias - hidden @ (mean / spread), output[0], output_bias)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path, help="JSON Lines, with the embeddings in a .npy beside it")
+    parser.add_argument("--articles", type=int, default=300)
+    parser.add_argument("--out", type=Path, default=RULE)
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    entries = read_corpus(options.corpus, Path(".hare_cache")).entries[: options.articles]
+    documents = [entry.document() for entry in entries]
+
+    rule, rounds = first_rule, []
+    for number in range(1, ROUNDS + 1):
+        rounds.append([forked_readings(excerpt(each, rng), rule, rng) for each in documents * PASSES])
+        rounds = rounds[-4:]
+        outlooks, gains = map(np.concatenate, zip(*(pair for pairs in rounds for pair in pairs), strict=True))
+        rule = fit(outlooks, gains)
+        print(f"Round {number} of {ROUNDS}: fitted to {len(gains):,} forks", flush=True)
+    weights = {name: values.astype(float).round(4).tolist() for name, values in asdict(rule).items()}
+    options.out.write_text(json.dumps(weights, separators=(",", ":")) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+import asyncio
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import articles
+from analysis.evaluation.candidates import candidate
+from analysis.evaluation.replay import MEASURES, Labelled, bounds
+from analysis.export import read_export
+from hare_core import MODELS
+from surveys.measures import reading_measures
+from surveys.rehearsal import rehearse
+from surveys.store.database import open_database
+from surveys.study import load_study
+
+
+@pytest.fixture
+def rehearsed(hare, study_with_plugin, monkeypatch):
+    """Leaves the study's export in ./export, and returns every simulated reader with their article."""
+    volunteers = []
+
+    async def run():
+        async with open_database(study_with_plugin / "responses.db") as database:
+            await rehearse(database, load_study(study_with_plugin), study_with_plugin, 8, 1, volunteers.append)
+
+    asyncio.run(run())
+    monkeypatch.setenv("HARE_STUDY", str(study_with_plugin))
+    hare("export", "export", "--pilot")
+    return [(article, reader) for volunteer in volunteers for article, reader in volunteer.readers.items()]
+
+
+def replayed():
+    return pd.read_csv("replay/replayed_trials.csv", dtype={"shown": str}).set_index(["trial", "model"])
+
+
+def test_a_trial_replayed_under_its_own_arm_and_seed_gives_back_what_was_shown(hare, rehearsed):
+    assert "SIMULATED DATA" in hare("replay", "--pilot")
+    export, rows = read_export("export"), replayed()
+    read = export.sentences.query("state == 'read'").groupby("trial")["position"].agg(list)
+    assert export.trials["model"].nunique() == 10
+    for trial in export.trials.itertuples():
+        row = rows.loc[trial.trial, trial.model]
+        assert [int(i) for i in row["shown"].split()] == read[trial.trial]
+        for measure in MEASURES:
+            own = pytest.approx(getattr(trial, measure), abs=1e-3, nan_ok=True)
+            assert row[f"{measure}_lower"] == own and row[f"{measure}_upper"] == own
+
+
+def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm(hare, rehearsed, sample):
+    hare("replay", "--from", "export")
+    export, rows = read_export("export"), replayed()
+    documents = {article.id: articles.unpack(article.features) for article in sample}
+    labels = export.sentences.groupby("trial")["accepted"].agg(lambda column: tuple(column == 1))
+    builders, truths = {name: candidate(name, {}).builder() for name in MODELS}, []
+    for trial in export.trials.itertuples():
+        # Readers who gave the same labels cannot be told apart in the export.
+        alike = [r for article, r in rehearsed if (article, r.accepts) == (trial.article, labels[trial.trial])]
+        for name, build in builders.items() if len(alike) == 1 else []:
+            (reader,) = alike
+            shown = reader.read(build(documents[trial.article], trial.seed))
+            found = sum(reader.accepts[i] for i in shown)
+            truth = reading_measures(trial.n_sentences, len(shown), found, sum(reader.accepts) - found)
+            truths.append({"trial": trial.trial, "model": name, **truth})
+    truths = pd.DataFrame(truths).set_index(["trial", "model"]).join(rows)
+    assert len(truths) > 400
+    for measure in MEASURES:
+        truth, lower, upper = (truths[measure + suffix] for suffix in ("", "_lower", "_upper"))
+        assert (truth.between(lower - 1e-5, upper + 1e-5) | truth.isna()).all()
+        assert (lower < truth - 1e-5).any() and (truth < upper - 1e-5).any()  # neither bound would do alone
+
+    summary = pd.read_csv("replay/replay.csv").pivot(index=["measure", "model"], columns="bound")
+    assert len(summary) == len(MEASURES) * (len(MODELS) + 1)
+    assert (summary["mean", "lower"] <= summary["mean", "upper"]).all()
+    assert (summary["low"] < summary["mean"]).all(axis=None) and (summary["mean"] < summary["high"]).all(axis=None)
+    assert Path("replay/replay.png").is_file()
+
+
+def test_an_export_alone_is_enough_but_cannot_run_code(hare, rehearsed, study_with_plugin, monkeypatch):
+    monkeypatch.delenv("HARE_STUDY")
+    study = json.loads(Path("export/study.json").read_text("utf-8"))
+    study["design"]["arms"][-2]["model"] = f"{study_with_plugin / 'my_models.py'}:MyModel"
+    Path("export/study.json").write_text(json.dumps(study), encoding="utf-8")
+    assert "The arm mine is left out" in hare("replay", "--from", "export", "--model", "hide_next(n=1)")
+    assert set(replayed().reset_index()["model"]) == {*MODELS, "hide_next(n=1)"}
+
+    shutil.rmtree("export/features")
+    assert "keep the features folder" in hare("replay", "--from", "export", status=1)
+
+
+def test_unfinished_and_excluded_trials_are_left_out_and_rehearsals_are_not_real(hare, rehearsed):
+    assert "add --pilot" in hare("replay", status=1)
+    trials = pd.read_csv("export/trials.csv", dtype=str)
+    trials.loc[3:40, "excluded"], trials.loc[41:, "status"] = "too fast", "labelling"
+    trials.to_csv("export/trials.csv", index=False)
+    hare("replay", "--from", "export")
+    assert set(replayed().reset_index()["trial"]) == set(trials["trial"][:3])
+
+
+def test_bounds_take_in_every_length_in_between_as_worked_out_by_hand():
+    trial = Labelled("t", "p", "a", "v", 0, (False, True, True, False, False), n_read=1, stopped=False)
+    assert bounds(trial, [0, 1, 2, 3, 4]) == pytest.approx(
+        {
+            "coverage_lower": 0,
+            "coverage_upper": 1,
+            "coverage_gain_lower": -0.2,
+            "coverage_gain_upper": 0.4,
+            "percent_read_lower": 20,
+            "percent_read_upper": 100,
+            "acceptance_rate_lower": 0,
+            "acceptance_rate_upper": 2 / 3,
+        }
+    )
+
+
+def test_someone_who_stopped_at_once_and_liked_nothing_has_missing_values_and_not_zeros():
+    limits = bounds(Labelled("t", "p", "a", "v", 0, (False,) * 4, n_read=0, stopped=True), [])
+    assert {name for name, value in limits.items() if not np.isnan(value)} == {
+        "percent_read_lower",
+        "percent_read_upper",
+    }
