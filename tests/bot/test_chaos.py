@@ -1,0 +1,32 @@
+"""Sixty people, double taps, failing calls and repeated kill -9: the export must equal the first taps."""
+
+import asyncio
+
+import pytest
+
+from tests.telegram.chaos import chaos
+from tests.telegram.export import exported_answers, rows, tapped_answers
+from tests.telegram.process import BotProcess
+from tests.telegram.server import Telegram
+
+
+@pytest.mark.parametrize("deployment", ["SQLite by polling", "PostgreSQL with two webhook processes"])
+async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployment, sample_study, request):
+    async with Telegram().running() as telegram:
+        if deployment.startswith("SQLite"):
+            bots = [BotProcess(sample_study, telegram)]
+        else:
+            database = request.getfixturevalue("postgres_url")
+            bots = BotProcess.webhooks(2, sample_study, telegram, DATABASE_URL=database)
+        async with asyncio.timeout(300):
+            outcome = await chaos(telegram, bots, volunteers=60, articles=1, taps_per_kill=250, seed=1)
+
+    export = await bots[0].export()
+    assert exported_answers(export) == tapped_answers(outcome.volunteers)
+    assert [trial["status"] for trial in rows(export, "trials")] == ["complete"] * 60
+    assert outcome.kills >= 3
+    assert outcome.failed_calls >= 100
+    assert not telegram.misuse()
+    for bot in bots:
+        assert "Traceback" not in bot.log
+        assert telegram.token.partition(":")[2] not in bot.log

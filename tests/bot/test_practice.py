@@ -1,0 +1,167 @@
+"""The practice chat alone, with stock python-telegram-bot in the part of the bot."""
+
+import socket
+
+import aiohttp
+import psutil
+import pytest
+from playwright.async_api import expect
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
+from telegram.error import BadRequest, InvalidToken
+from yarl import URL
+
+from bot.practice import practice_chat
+from tests.telegram.browser import phone
+
+KEYBOARD = InlineKeyboardMarkup([[InlineKeyboardButton("Accept", callback_data="yes", style="success")]])
+
+
+@pytest.fixture
+async def practice():
+    async with practice_chat("News <b>study</b>", 0) as practice:
+        yield practice
+
+
+@pytest.fixture
+async def bot(practice):
+    async with Bot(practice.token, base_url=f"{practice.api_url}/bot") as bot:
+        yield bot
+
+
+async def next_update(bot):
+    [update] = await bot.get_updates(timeout=20)
+    await bot.get_updates(offset=update.update_id + 1)
+    return update
+
+
+async def started(page, url, bot):
+    await page.goto(url)
+    await page.get_by_role("button", name="Start", exact=True).click()
+    return (await next_update(bot)).message
+
+
+async def test_it_listens_on_loopback_only(practice):
+    port = URL(practice.url).port
+    sockets = psutil.Process().net_connections()
+    assert [s.laddr.ip for s in sockets if s.laddr.port == port and s.status == "LISTEN"] == ["127.0.0.1"]
+
+
+async def test_a_busy_port_gives_way_to_a_free_one():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        async with practice_chat("Study", port) as practice, aiohttp.request("GET", practice.url) as reply:
+            assert URL(practice.url).port != port
+            assert reply.ok
+    async with practice_chat("Study", port) as practice:
+        assert URL(practice.url).port == port
+
+
+@pytest.mark.parametrize("path", ["/", "/chat/7", "/bot{token}/getMe"])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "other.example"},
+        {"Host": "localhost.other.example", "Origin": "http://localhost.other.example"},
+        {"Origin": "https://other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+)
+async def test_other_origins_and_hosts_are_refused(practice, path, headers):
+    url = practice.api_url + path.format(token=practice.token)
+    async with aiohttp.request("GET", url, headers=headers) as reply:
+        assert reply.status == 403
+
+
+async def test_another_token_is_refused(practice):
+    bot = Bot("1000:another", base_url=f"{practice.api_url}/bot")
+    with pytest.raises(InvalidToken):
+        await bot.initialize()
+    await bot.shutdown()
+
+
+async def test_an_edit_that_changes_nothing_is_refused_as_telegram_does(bot):
+    message = await bot.send_message(7, "A sentence.", reply_markup=KEYBOARD)
+    edited = await message.edit_reply_markup(None)
+    assert (edited.text, edited.reply_markup) == ("A sentence.", None)
+    with pytest.raises(BadRequest, match="not modified"):
+        await message.edit_text("A sentence.")
+
+
+async def test_the_page_shows_text_as_text_and_a_tap_spins_until_it_is_answered(practice, bot):
+    text = "😀 Bold <img src=x onerror=alert(1)> & *stars* and/or /help https://news.example/a_b."
+    async with phone() as page:
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
+        start = await started(page, practice.url, bot)
+        await expect(page.locator("h1")).to_have_text("News <b>study</b>")
+        await expect(page.get_by_text("Practice chat")).to_be_visible()
+
+        bold = MessageEntity("bold", offset=3, length=4)
+        message = await bot.send_message(start.chat_id, text, entities=[bold], reply_markup=KEYBOARD)
+        bubble = page.locator(".bubble").last
+        await expect(bubble).to_contain_text(text)
+        await expect(bubble.locator(".bold")).to_have_text("Bold")
+        await expect(bubble.locator("a")).to_have_text(["/help", "https://news.example/a_b"])
+
+        button = page.locator("button.success")
+        await button.click()
+        tap = (await next_update(bot)).callback_query
+        assert (tap.data, tap.message.message_id) == ("yes", message.message_id)
+        await expect(button).to_have_attribute("aria-busy", "true")
+        await tap.answer("Noted")
+        await expect(page.get_by_role("status")).to_have_text("Noted")
+        await expect(button).not_to_have_attribute("aria-busy", "true")
+
+        await message.edit_text("Answered")
+        await expect(bubble).to_contain_text("Answered")
+        await expect(button).to_have_count(0)
+        assert all(url.startswith(practice.url) for url in requested)
+
+
+async def test_commands_can_be_typed_tapped_or_picked_from_the_menu(practice, bot):
+    await bot.set_my_commands([("privacy", "What is stored")])
+    async with phone() as page:
+        start = await started(page, practice.url, bot)
+        await bot.send_message(start.chat_id, "See /help.")
+        await page.get_by_role("link", name="/help").click()
+        assert (await next_update(bot)).message.text == "/help"
+        await page.get_by_role("button", name="Menu").click()
+        await page.get_by_role("button", name="What is stored").click()
+        assert (await next_update(bot)).message.text == "/privacy"
+        await page.get_by_label("Message").fill("/withdraw")
+        await page.keyboard.press("Enter")
+        typed = (await next_update(bot)).message
+        assert typed.parse_entity(typed.entities[0]) == "/withdraw"
+
+
+async def test_a_reload_keeps_the_chat_and_a_new_volunteer_gets_an_empty_one(practice, bot):
+    async with phone() as page:
+        first = await started(page, f"{practice.url}?start=poster", bot)
+        assert first.text == "/start poster"
+        await bot.send_message(first.chat_id, "Welcome")
+        await page.reload()
+        await expect(page.locator(".bubble")).to_contain_text(["/start poster", "Welcome"])
+        assert not await bot.get_updates()
+
+        await page.get_by_role("button", name="New volunteer").click()
+        await page.get_by_role("button", name="Start", exact=True).click()
+        assert (await next_update(bot)).message.chat_id != first.chat_id
+        await expect(page.locator(".bubble")).to_have_count(1)
+
+
+async def test_an_open_page_is_the_same_person_after_a_restart():
+    port, people = 0, []
+    async with phone() as page:
+        for _ in range(2):
+            async with (
+                practice_chat("Study", port) as practice,
+                Bot(practice.token, base_url=f"{practice.api_url}/bot") as bot,
+            ):
+                if not port:
+                    await page.goto(practice.url)
+                port = URL(practice.url).port
+                await page.get_by_role("button", name="Start", exact=True).click()
+                people.append((await next_update(bot)).message.chat_id)
+            await expect(page.get_by_text("waiting for the bot")).to_be_visible()
+    assert people[0] == people[1]
