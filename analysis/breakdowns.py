@@ -110,7 +110,7 @@ def _choice(results: Results, name: str, label: str, people: pd.DataFrame) -> Ch
     distinct = [choice for index, choice in enumerate(defined) if choice not in defined[:index]]
     used = set(people[f"{name}_variant"])
     asked = [choice for number, choice in enumerate(distinct, 1) if number in used] or distinct[-1:]
-    options = list(dict.fromkeys([*(option for choice in asked for option in choice["options"]), *people[name]]))
+    options = list(dict.fromkeys(option for choice in asked for option in choice["options"]))
     trials = results.trials[results.trials["participant"].isin(people["participant"])].dropna(subset=name)
     trials = trials.assign(model=pd.Categorical(trials[name], options))
     tables = {m.name: estimate_means(trials, m.name, m.scale).intervals() for m in results.measures}

@@ -52,7 +52,7 @@ def compare(
     scale: Scale | None = None,
     pool: bool = False,
 ) -> pd.DataFrame:
-    """Each model less the baseline: `model, baseline, difference, low, high, p, p_uncorrected, method`...
+    """Each model minus the baseline: `model, baseline, difference, low, high, p, p_uncorrected, method`...
 
     Both `p` and the intervals are Bonferroni-corrected, so an interval leaves out zero exactly when
     `p < 1 - level`. The other arguments are those of `intervals`.
@@ -165,7 +165,7 @@ def estimate_means(trials: pd.DataFrame, measure: str, scale: Scale | None = Non
     names = [str(name) for name in model.cat.categories]
     numbers = _numbers(trials[measure])
     present = ~np.isnan(numbers)
-    values, arm = numbers[present], model.cat.codes.to_numpy(dtype=np.intp)[present]
+    values, arm = numbers[present], model.cat.codes.to_numpy()[present].astype(np.intp)
     factors = {name: pd.factorize(trials[name])[0][present].astype(np.intp) for name in FACTORS}
     by_arm = {name: values[arm == code] for code, name in enumerate(names)}
     readers = {name: len(np.unique(factors["participant"][arm == code])) for code, name in enumerate(names)}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.measures import RATINGS, SCALES, Scale
+from analysis.measures import SCALES, Scale
 from analysis.selection import PRACTICE
 from analysis.sheets import MAX_BYTES, REMEDY, Sheet, read_sheet
 from articles import read_text
@@ -32,6 +32,7 @@ _TRIAL_COUNTS = (
     "n_labelled",
     "n_missed",
 )
+_TRIAL_TEXTS = ("excluded", "ended_by", "ratings_not_asked", "algorithm", "parameters", "source")
 _SENTENCES = Sheet("sentences.csv", ("trial", "state"), (), {"position": _COUNT, "accepted": _FLAG, "seconds": _COUNT})
 _WITHDRAWALS = Sheet("withdrawals.csv", ("stage",), ("model",), {"count": _COUNT})
 
@@ -92,30 +93,35 @@ def read_export(folder: str | Path) -> Export:
     if not (folder / "trials.csv").is_file():
         raise InputError(f"{folder} is not an export: it has no trials.csv. Make one with `hare export DIR`.")
     study = _read_study(folder / "study.json")
-    scales: dict[str, Scale] = {name: scale for name, scale in SCALES.items() if name not in RATINGS}
-    choices: dict[str, list[str]] = {}
-    for design in (*study["versions"].values(), study["design"]):
-        for choice in design["choices"]:
-            choices.setdefault(choice["name"], []).extend(choice["options"])
-        for rating in design["ratings"]:
-            scales[rating["name"]] = 1, max(rating["points"], scales.get(rating["name"], (1, 1))[1])
-    variants = {f"{name}_variant": _COUNT for name in [*scales, *choices] if name not in SCALES or name in RATINGS}
-    numbers = {name: SCALES[name] for name in RATINGS} | scales | variants | {"simulated": _FLAG}
-    numbers |= dict.fromkeys([*_TRIAL_COUNTS, "median_seconds", "longest_pause"], _COUNT)
-    texts = ("excluded", "ended_by", "ratings_not_asked", "algorithm", "parameters", "source", *choices)
+    ratings, choices = _questions(study)
     answers = [option for options in choices.values() for option in options]
-    trials = read_sheet(folder, Sheet("trials.csv", _TRIAL_KEYS, texts, numbers, answers))
+    per_person = {f"{name}_variant": _COUNT for name in choices} | {"simulated": _FLAG}
+    people = read_sheet(folder, Sheet("participants.csv", ("participant", "stage"), choices, per_person, answers))
+    numbers = SCALES | ratings | per_person | {f"{name}_variant": _COUNT for name in ratings}
+    numbers |= dict.fromkeys([*_TRIAL_COUNTS, "median_seconds", "longest_pause"], _COUNT)
+    trials = read_sheet(folder, Sheet("trials.csv", _TRIAL_KEYS, (*_TRIAL_TEXTS, *choices), numbers, answers))
+
     _check_trials(folder / "trials.csv", trials, study)
+    _check_people(folder / "participants.csv", people, trials)
+    for name, options in choices.items():
+        _require_known(folder / "participants.csv", people, name, options)
+        _require_known(folder / "trials.csv", trials, name, options)
     trials = trials.reset_index(drop=True)
     # So that `intervals` knows the scale of this study's own ratings.
-    trials.attrs["scales"] = scales
+    trials.attrs["scales"] = ratings
+    return Export(folder, study, trials, people.reset_index(drop=True), read_sheet(folder, _WITHDRAWALS))
 
-    per_person = {f"{name}_variant": _COUNT for name in choices} | {"simulated": _FLAG, "finished": _FLAG}
-    participants = read_sheet(
-        folder, Sheet("participants.csv", ("participant",), ("stage", *choices), per_person, answers)
-    )
-    _require_unique(folder / "participants.csv", participants, "participant")
-    return Export(folder, study, trials, participants.reset_index(drop=True), read_sheet(folder, _WITHDRAWALS))
+
+def _questions(study: Json) -> tuple[dict[str, Scale], dict[str, list[str]]]:
+    """Over all versions: each rating's widest scale, and each one-time choice's options."""
+    ratings: dict[str, Scale] = {}
+    choices: dict[str, list[str]] = {}
+    for design in (*study["versions"].values(), study["design"]):
+        for rating in design["ratings"]:
+            ratings[rating["name"]] = max((1, rating["points"]), ratings.get(rating["name"], (1, 1)))
+        for choice in design["choices"]:
+            choices.setdefault(choice["name"], []).extend(choice["options"])
+    return ratings, choices
 
 
 def _read_study(path: Path) -> Json:
@@ -139,8 +145,14 @@ def _check_trials(path: Path, trials: pd.DataFrame, study: Json) -> None:
         raise InputError(f"{path}, row {empty[0]}: is cut short, or one of its counts is empty. {REMEDY}")
 
 
+def _check_people(path: Path, people: pd.DataFrame, trials: pd.DataFrame) -> None:
+    _require_unique(path, people, "participant")
+    if unlisted := set(trials["participant"]) - set(people["participant"]):
+        raise InputError(f"{path}: has no row for participant {min(unlisted)}, who is in trials.csv. {REMEDY}")
+
+
 def _require_known(path: Path, table: pd.DataFrame, column: str, known: Container[str]) -> None:
-    for row, value in table[column].drop_duplicates().items():
+    for row, value in table[column].dropna().drop_duplicates().items():
         if value not in known:
             raise InputError(
                 f"{path}, row {row}: {column} {value!r} is not one of this study's. "

@@ -38,6 +38,7 @@ from analysis.style import (
 # More faint points than this in a row only make a blot, and a heavy PDF.
 MAX_POINTS = 100
 _ROW = 0.15
+_COLOURS, _MARKERS = (INK, ORANGE, SKY, GREEN, BLUE, VERMILION, PURPLE, GREY), "osD^vPXp<"
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("ratings", [VERMILION, PALE, BLUE])
 
 
@@ -54,7 +55,7 @@ def choice(results: Results, answers: ChoiceAnswers) -> Plot:
 
 
 def differences(results: Results, *, wide: bool = False) -> Plot:
-    """Each model less the baseline. A filled point's corrected interval leaves out zero."""
+    """Each model minus the baseline. A filled point's corrected interval leaves out zero."""
     arms = [arm for arm in results.arms if arm != results.baseline]
     with figure(*_grid_size(results, len(arms), wide, 0.62), results.mark) as plot:
         for measure, axes in _panels(plot, results, arms, wide):
@@ -65,8 +66,8 @@ def differences(results: Results, *, wide: bool = False) -> Plot:
             axes.scatter(rows["difference"], places, 14, faces, edgecolors=colour, linewidths=0.9, zorder=3)
             axes.axvline(0, color=INK, linewidth=0.6)
             role = "primary" if measure == results.primary else "exploratory"
-            axes.set_xlabel(role, color=BLUE if role == "primary" else INK, size=6.5, style="italic", labelpad=1)
-            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.set_xlabel(role, color=BLUE if role == "primary" else INK, size=6.5, labelpad=1)
+            axes.xaxis.set_major_locator(MaxNLocator(4 if wide else 3, steps=[1, 2, 5, 10]))
             if rows["difference"].isna().all():
                 axes.set_xticks([])
                 say_empty(axes, "Nothing to compare yet")
@@ -97,22 +98,24 @@ def ratings(results: Results) -> Plot:
 def coverage_against_reading(results: Results) -> Plot:
     """Coverage against percent read. Showing sentences blindly would put a model on the diagonal."""
     across, up = (results.summary[results.summary["measure"] == name] for name in ("percent_read", "coverage"))
-    trials = results.trials.dropna(subset=["percent_read", "coverage"])
-    looks = zip(cycle([INK, ORANGE, SKY, GREEN, BLUE, VERMILION, PURPLE, GREY]), cycle("osD^vPX*"))
+    trials = _sample(results.trials.dropna(subset=["percent_read", "coverage"]))
     with figure(COLUMN, 3 + 0.075 * len(results.arms), results.mark) as plot:
         axes = plot.subplots()
-        axes.plot([0, 100], [0, 1], color=GREY, linewidth=0.7, linestyle="--")
-        for index, (arm, (colour, marker)) in enumerate(zip(results.arms, looks, strict=False)):
-            x, y, own = across.iloc[index], up.iloc[index], _sample(trials[trials["model"] == arm])
-            axes.plot(own["percent_read"], own["coverage"], marker, color=colour, alpha=0.2, ms=2.5, mew=0)
-            axes.plot([x["low"], x["high"]], [y["mean"]] * 2, color=colour, linewidth=0.8)
-            axes.plot([x["mean"]] * 2, [y["low"], y["high"]], color=colour, linewidth=0.8)
-            size = 9 if marker == "*" else 6
-            axes.plot(x["mean"], y["mean"], marker, label=_label(arm), c=colour, ms=size, mec="w", mew=0.5, zorder=3)
+        for arm, colour, marker in zip(results.arms, cycle(_COLOURS), cycle(_MARKERS)):
+            own = trials[trials["model"] == arm]
+            axes.plot(own["percent_read"], own["coverage"], marker, color=colour, alpha=0.25, ms=2.5, mew=0)
+        _crosses(axes, across, up)
         axes.set(xlabel="Percent read", ylabel="Coverage", xlim=(-3, 103), ylim=(-0.03, 1.03))
         plot.legend(loc="outside lower center", ncols=2, handletextpad=0.2)
         if trials.empty:
             say_empty(axes, "No trials yet")
+        # In a large study the means crowd together, so the corner that trials seldom reach magnifies them.
+        x, y = ((rows["low"].min(), rows["high"].max()) for rows in (across, up))
+        if x[1] - x[0] < 30 and y[1] - y[0] < 0.3 and (x[1] < 60 or y[0] > 0.48):
+            inset = axes.inset_axes((0.66, 0.1, 0.34, 0.34), xlim=(x[0] - 1, x[1] + 1), ylim=(y[0] - 0.01, y[1] + 0.01))
+            _crosses(inset, across, up, 4)
+            inset.set_title("The means, magnified", size=6, weight="normal", loc="right")
+            inset.tick_params(labelsize=6, length=2, pad=1)
     return plot
 
 
@@ -198,6 +201,15 @@ def _means(
     return plot
 
 
+def _crosses(axes: Axes, across: pd.DataFrame, up: pd.DataFrame, size: float = 6) -> None:
+    """Each arm's two means and intervals, over the diagonal."""
+    axes.plot([0, 100], [0, 1], color=GREY, linewidth=0.7, linestyle="--")
+    for x, y, colour, marker in zip(across.to_dict("records"), up.to_dict("records"), cycle(_COLOURS), cycle(_MARKERS)):
+        axes.plot([x["low"], x["high"]], [y["mean"]] * 2, color=colour, linewidth=0.8)
+        axes.plot([x["mean"]] * 2, [y["low"], y["high"]], color=colour, linewidth=0.8)
+        axes.plot(x["mean"], y["mean"], marker, label=_label(x["model"]), c=colour, ms=size, mew=0, zorder=3)
+
+
 def _grid_size(results: Results, rows: int, wide: bool, margin: float) -> tuple[float, float]:
     panels = math.ceil(len(results.measures) / (3 if wide else 2))
     return PAGE if wide else COLUMN, panels * (_ROW * max(rows, 2) * (1.15 if wide else 1) + margin) + 0.2
@@ -210,7 +222,10 @@ def _panels(plot: Plot, results: Results, labels: list[str], wide: bool) -> Iter
     for index, measure in enumerate(results.measures):
         axes = plot.add_subplot(grid[index])
         _name_rows(axes, labels, shown=index % columns == 0)
-        axes.set_title(textwrap.fill(measure.label, 22 if wide else 15), size=8 if wide else 6.8)
+        axes.set_title(
+            textwrap.fill(measure.label.replace("wording ", "wording\N{NO-BREAK SPACE}"), 22 if wide else 15),
+            size=8 if wide else 6.8,
+        )
         axes.grid(axis="x")
         yield measure, axes
 
@@ -226,8 +241,7 @@ def _show_scale(axes: Axes, measure: Measure, drawn: "pd.Series[float]") -> None
     low, high = measure.scale
     if low < 0:
         # Coverage gain stays far from its limits, and is read against zero.
-        reach = np.nanmax([0.25, drawn.abs().max()])
-        low, high = -reach, reach
+        low, high = np.nanmin([-0.25, drawn.min()]), np.nanmax([0.25, drawn.max()])
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     elif measure.question:

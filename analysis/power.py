@@ -80,8 +80,9 @@ class Plan:
             else f"Variances are ASSUMED (--sd). Estimates need {MIN_TRIALS} trials from {MIN_PEOPLE} people."
         )
         return [
-            f"Design: {len(self.residuals)} arms, {self.articles} articles, {'balanced' if self.balanced else 'simple'} "
-            f"assignment, {self.trials_each:.1f} measured trials per volunteer (--trials-each).",
+            f"Design: {len(self.residuals)} arms, {self.articles} articles, "
+            f"{'balanced' if self.balanced else 'simple'} assignment, "
+            f"{self.trials_each:.1f} measured trials per volunteer (--trials-each).",
             f"Test: two-sided at {1 - LEVEL:.2f}, divided among {len(self.others)} comparison(s), as in the report.",
             source,
             f"Standard deviations: {self.participant**0.5:.3g} between people, {self.article**0.5:.3g} between "

@@ -10,6 +10,7 @@ from analysis.tables import decimals, number
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from surveys.design import PAPER_ARMS, PAPER_RATINGS
 
+_FEW = 5
 _ERRATA = ("gen_dynamic", "lr", "lr_decreasing", "coverage_opt")
 
 
@@ -85,7 +86,7 @@ def methods(results: Results) -> str:
         *([f"They then rated {_listed(asked, '; ')}."] if asked else []),
         "Finally they accepted or rejected every sentence that they had not read.",
         "Coverage is the share of all accepted sentences that were accepted while reading, and coverage gain is "
-        "coverage less the share of the article read.",
+        "coverage minus the share of the article read.",
         _exclusions(results),
         f"The primary measure, {results.primary.label.lower()}, was available for {_count(len(measured), 'trial')} "
         f"from {_count(measured['participant'].nunique(), 'reader')}; the other measures are exploratory, and "
@@ -145,8 +146,10 @@ def _thin_data(results: Results) -> Iterator[str]:
         yield "Every trial is excluded. See the rules under [analysis] in study.toml."
         return
     for factor in ("participant", "article"):
-        if trials[factor].nunique() == 1:
+        if (count := trials[factor].nunique()) == 1:
             yield f"There is one {factor} only, so the intervals say nothing about other {factor}s."
+        elif count < _FEW:
+            yield f"With only {count} {factor}s, how much {factor}s differ is hardly known, and the intervals are rough."
     meanings = {
         NO_TRIALS: "No trials, so no estimate",
         ONE_TRIAL: "One trial, so no interval",

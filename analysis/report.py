@@ -66,7 +66,7 @@ def _findings(results: Results, folder: Path) -> list[Section]:
     )
     differences = Table(
         "differences",
-        f"Each model less {baseline}. The {LEVEL:.0%} intervals and p are Bonferroni-corrected within each measure.",
+        f"Each model minus {baseline}. The {LEVEL:.0%} intervals and p are Bonferroni-corrected within each measure.",
         results.differences,
         mark,
         ("baseline", "p_uncorrected", "se", "df"),
@@ -86,7 +86,7 @@ def _findings(results: Results, folder: Path) -> list[Section]:
         ),
         _illustrated(
             "Differences",
-            f"Each model less {baseline}. A filled point's interval leaves out zero. The primary measure is "
+            f"Each model minus {baseline}. A filled point's interval leaves out zero. The primary measure is "
             f"{results.primary.label.lower()}; treat what the others show as a lead for another study.",
             figures.differences(results),
             folder / "differences",

@@ -66,7 +66,7 @@ class Results:
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """Each model less the baseline, corrected for the number of comparisons within each measure."""
+        """Each model minus the baseline, corrected for the number of comparisons within each measure."""
         return self._stack({measure: means.compare(self.baseline) for measure, means in self.means.items()})
 
     @cached_property

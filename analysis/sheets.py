@@ -1,7 +1,6 @@
 """Reading one CSV file of an export, as it was written or as a spreadsheet saved it again."""
 
 import io
-import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -49,7 +48,8 @@ def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFra
         texts = pd.Series([*distinct, ""], dtype=str).str.strip()
         if name in sheet.numbers:
             values, wrong = _numbers(texts, sheet.numbers[name], decimal_comma=delimiter == ";")
-            fault = "is not a number from {:g} to {:g}".format(*sheet.numbers[name])
+            low, high = sheet.numbers[name]
+            fault = f"is not a plain number from {low:g} " + (f"to {high:g}" if np.isfinite(high) else "up")
         else:
             absent = texts.str.lower().isin(_MISSING) & ~texts.isin(sheet.answers)
             values = texts.map(unescape).mask(absent & (name not in sheet.keys))
@@ -63,12 +63,7 @@ def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFra
 
 def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame, str]:
     text = read_text(path, MAX_BYTES)
-    # The header is the first line with a known name beside a delimiter; titles may stand above it.
-    known = "|".join(map(re.escape, expected))
-    header = re.search(rf'(?im)^(?:.*[,;\t|])?[ "]*(?:{known})[ "]*([,;\t|])[ "]*(?:{known})\b', text[:100_000])
-    if not header:
-        raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
-    above, delimiter = text.count("\n", 0, header.start()), header[1]
+    above, delimiter = _find_header(path, text, expected)
     content = io.BytesIO(text.encode())
     del text
     spelling = {name.lower(): name for name in expected}
@@ -96,6 +91,16 @@ def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame,
     if twice := [name for name in expected if f"{name}.1" in cells or list(cells).count(name) > 1]:
         raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
     return cells.loc[:, ~cells.columns.str.startswith("Unnamed: ")], delimiter
+
+
+def _find_header(path: Path, text: str, expected: list[str]) -> tuple[int, str]:
+    """How many lines, such as a title, stand above the first with two known names; and what separates those."""
+    known = {name.lower() for name in expected}
+    for above, line in enumerate(text[:100_000].lower().split("\n")):
+        for delimiter in ",;\t|":
+            if len(known & {cell.strip().strip('"') for cell in line.split(delimiter)}) >= 2:
+                return above, delimiter
+    raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
 
 
 def _numbers(

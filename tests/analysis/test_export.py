@@ -62,7 +62,7 @@ def test_text_comes_back_as_it_was_answered(edited):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("trials.csv", set_cell("coverage", "625"), "row 3: coverage '625' is not a number from 0 to 1"),
+        ("trials.csv", set_cell("coverage", "625"), "row 3: coverage '625' is not a plain number from 0 to 1"),
         ("trials.csv", set_cell("coverage", "62%"), "row 3: coverage '62%'"),
         ("trials.csv", set_cell("participant", ""), "row 3: participant '' must not be empty"),
         ("trials.csv", set_cell("model", "Control"), "row 3: model 'Control' is not one of"),
@@ -72,6 +72,8 @@ def test_text_comes_back_as_it_was_answered(edited):
         ("trials.csv", lambda rows: [[*row, row[0]] for row in rows], "two columns named participant"),
         ("trials.csv", lambda rows: [*rows, [*rows[1], "1"]], "do not fit its header"),
         ("trials.csv", lambda rows: rows[1:], "has no header row"),
+        ("participants.csv", set_cell("fluency", "TrÃ¨s bien"), "row 3: fluency 'TrÃ¨s bien' is not one of"),
+        ("participants.csv", lambda rows: rows[:-1], "has no row for participant"),
         ("sentences.csv", lambda rows: rows[:-3], "missing or doubled"),
         ("sentences.csv", lambda rows: [*rows[:-1], rows[-2]], "missing or doubled"),
     ],
