@@ -140,7 +140,7 @@ def article(results: Results, answers: ArticleAnswers) -> Plot:
         above.stairs(answers.sentences["accepted"], edges, fill=True, color=ORANGE)
         above.set(ylim=(0, 1), yticks=[0, 1], yticklabels=["0%", "100%"])
         above.set_ylabel("Accepted", rotation=0, ha="right", va="center", labelpad=-10, size=7)
-        above.set_title(textwrap.fill(answers.title, 34, max_lines=2, placeholder="…"), size=7.5)
+        above.set_title(textwrap.fill(answers.title, 32, max_lines=2, placeholder="…"), size=7.5)
         above.tick_params(bottom=False)
         # Hatching shows through wherever no trial of the arm reached the sentence.
         below.patch.set(hatch="/////", edgecolor=PALE)
@@ -148,7 +148,7 @@ def article(results: Results, answers: ArticleAnswers) -> Plot:
         mesh = below.pcolormesh(edges, places, answers.hidden.T, cmap="Blues", vmin=0, vmax=1)
         _name_rows(below, results.arms)
         below.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        below.set_xlabel(f"Sentence ({answers.trials:,} trials; hatched: not reached)", size=6.5)
+        below.set_xlabel(f"Sentence (n = {answers.trials:,}; hatched: not reached)", size=6.5)
         bar = plot.colorbar(mesh, location="bottom", aspect=30, shrink=0.7, pad=0.02, ticks=[0, 1])
         bar.set_ticklabels(["never hidden", "always hidden"])
     return plot
@@ -233,7 +233,7 @@ def _panels(plot: Plot, results: Results, labels: list[str], wide: bool) -> Iter
 def _name_rows(axes: Axes, labels: list[str], shown: bool = True) -> None:
     axes.set_yticks(range(len(labels)) if shown else [], [_label(label) for label in labels] if shown else [])
     axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, labelsize=7 if max(map(len, labels), default=0) < 18 else 5.8)
     axes.spines["left"].set_visible(False)
 
 

@@ -149,7 +149,7 @@ def _thin_data(results: Results) -> Iterator[str]:
         if (count := trials[factor].nunique()) == 1:
             yield f"There is one {factor} only, so the intervals say nothing about other {factor}s."
         elif count < _FEW:
-            yield f"With only {count} {factor}s, how much {factor}s differ is hardly known, and the intervals are rough."
+            yield f"With only {count} {factor}s, their variance is hardly known and the intervals are rough."
     meanings = {
         NO_TRIALS: "No trials, so no estimate",
         ONE_TRIAL: "One trial, so no interval",

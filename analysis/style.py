@@ -72,7 +72,8 @@ def figure(width: float, height: float, mark: str = "") -> Iterator[Plot]:
 
 def say_empty(axes: Axes, message: str) -> None:
     """Explain why a panel has nothing in it."""
-    axes.text(0.5, 0.5, textwrap.fill(message, 16), ha="center", va="center", color=GREY, transform=axes.transAxes)
+    text = axes.text(0.5, 0.5, textwrap.fill(message, 16), ha="center", va="center", transform=axes.transAxes)
+    text.set(color=GREY, backgroundcolor="white")
 
 
 def render(plot: Figure, kind: str, dpi: int = DPI) -> bytes:

@@ -105,6 +105,14 @@ def test_figure_4_draws_the_summarys_intervals_and_each_n(sample):
         assert [text.get_text() for text in axes.texts] == ["n", *map(str, rows["n"])]
 
 
+def test_a_lone_trial_is_drawn_as_a_point_without_an_interval(sample):
+    results = Results(replace(sample.export, trials=sample.export.trials[:1]))
+    coverage = figures.figure4(results).axes[0]
+    assert sorted(text.get_text() for text in coverage.texts) == [*"00000001", "n"]
+    assert not any(len(bar) for bar in coverage.collections[0].get_segments())
+    assert "compare yet" in " ".join(words(figures.differences(results)))
+
+
 def test_a_study_without_real_trials_says_so_and_draws_what_it_can(sample_export, tmp_path):
     done = hare("report", "--out", tmp_path, study=sample_export.parent / "study")
     assert (done.returncode, done.stderr) == (0, "")
