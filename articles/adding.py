@@ -17,7 +17,7 @@ from hare_core.errors import InputError
 
 _SAME = 0.9  # of the longer article's sentences
 _OVERLAP = 0.5  # of the shorter one's
-_SLUG_CHARACTERS = 40
+_SLUG_CHARACTERS = 32
 _USUAL_SENTENCES = range(10, 101)
 _LONG_SENTENCE = 600
 _GARBLED = re.compile("\ufffd|â€|Ã[\xa1-\xbf]")

@@ -13,7 +13,7 @@ _TITLE = re.compile(r"^title: *([\"']?)(.*?)\1 *$", re.IGNORECASE | re.MULTILINE
 
 def title_and_text(source: str) -> tuple[str, str]:
     """Headings, images, captions, tables and code are left out; links and emphasis become their words."""
-    title = ""
+    title, source = "", source.replace("\xa0", " ")
     if front := _FRONT_MATTER.match(source):
         title = named[2] if (named := _TITLE.search(front[1])) else ""
         source = source[front.end() :]

@@ -22,11 +22,20 @@ from hare_core.errors import InputError
 
 AGREEMENT = 0.9
 MAX_ELEMENTS = 50_000
-BY_HAND = "Paste its text into a .txt file and add that."
+_BY_HAND = "Paste its text into a .txt file and add that."
 
 _STUB_SENTENCES = 10
 _UNSEEN = "//script | //style | //svg | //template | //comment()"
-_CAPTION = re.compile(r"caption|byline|(?:photo|image|media)[-_]*credit|read[-_]*more", re.IGNORECASE)
+# Blogs set a sub-heading as a bold paragraph, and a caption as an italic one under its image.
+_HEADINGS = (
+    "//h1 | //h2 | //h3 | //h4 | //h5 | //h6"
+    " | //p[normalize-space() = normalize-space(b | strong)][string-length() < 60][not(contains(., '.'))]"
+)
+_CAPTIONS = (
+    "//figcaption | //p[em | i][normalize-space() = normalize-space(em | i)]"
+    "[preceding-sibling::*[1][descendant-or-self::img][not(normalize-space())]]"
+)
+_CAPTION_CLASS = re.compile(r"caption|byline|(?:photo|image|media)[-_]*credit|read[-_]*more", re.IGNORECASE)
 _PAYWALL = re.compile(
     r"(?:subscribe|register|(?:sign|log) (?:in|up)|account)\b[^.]{0,40}"
     r"\bto (?:continue|keep reading|read|unlock)"
@@ -49,25 +58,26 @@ _WE_USE_COOKIES = re.compile(
 def extract(data: bytes, origin: str, language: str, charset: str | None = None) -> Draft:
     """`charset` is the one that the server named, if any."""
     html = decode(data, origin, _code_page(charset or any_specified_encoding(data)))
-    if html.count("<") > 2 * MAX_ELEMENTS:
-        raise InputError(f"{origin}: too long, over the limit of {MAX_ELEMENTS:,} HTML elements. {BY_HAND}")
     tree = trafilatura.load_html(html)
     if tree is None:
-        raise InputError(f"{origin}: no article was found in this page. {BY_HAND}")
+        raise InputError(f"{origin}: no article was found in this page. {_BY_HAND}")
+    if sum(1 for _ in tree.iter()) > MAX_ELEMENTS:
+        raise InputError(f"{origin}: too long, over the limit of {MAX_ELEMENTS:,} HTML elements. {_BY_HAND}")
     _drop(tree.xpath(_UNSEEN))
     visible = tidy(" ".join(tree.xpath("//text()[not(ancestor::nav or ancestor::footer)]")))
     drafts.check_length(origin, visible)
     title = extract_metadata(tree, extensive=False).title or ""
-    asides = {tidy(heading.text_content()) for heading in tree.iter("h1", "h2", "h3", "h4", "h5", "h6")}
+    headings = {tidy(heading.text_content()) for heading in tree.xpath(_HEADINGS)}
     _drop_captions(tree)
+    _unwrap(tree)
     cleaned = tostring(tree, encoding="unicode")
 
     body = trafilatura.extract(tree, favor_precision=True, include_comments=False, include_tables=False)
-    draft = drafts.from_paragraphs(origin, title, _paragraphs(body or "", asides), language)
+    draft = drafts.from_paragraphs(origin, title, _paragraphs(body or "", headings), language)
     _refuse_walls(draft, visible, marked_unfree=bool(_NOT_FREE.search(html)))
 
     review = []
-    if doubt := _second_opinion(draft, cleaned, asides, language):
+    if doubt := _second_opinion(draft, cleaned, headings, language):
         review.append(doubt)
     if any(map(_PAYWALL.search, draft.sentences)) or _NOT_FREE.search(html):
         review.append("may be cut off by a paywall")
@@ -94,9 +104,14 @@ def _drop(elements: Sequence[HtmlElement]) -> None:
 
 def _drop_captions(tree: HtmlElement) -> None:
     # A wrapper around the whole story may well have a class such as "has-captions".
-    labelled = [e for e in tree.xpath("//*[@class]") if _CAPTION.search(e.get("class")) and len(e.findall(".//p")) < 3]
-    _drop([*tree.iter("figcaption"), *(e for e in labelled if len(e.text_content()) < 600)])
-    # Line breaks in the source are no breaks on the page, and would pass for ends of paragraphs.
+    labelled = [
+        e for e in tree.xpath("//*[@class]") if _CAPTION_CLASS.search(e.get("class")) and len(e.findall(".//p")) < 3
+    ]
+    _drop([*tree.xpath(_CAPTIONS), *(e for e in labelled if len(e.text_content()) < 600)])
+
+
+def _unwrap(tree: HtmlElement) -> None:
+    """Line breaks in the source are no breaks on the page, and would pass for ends of paragraphs."""
     for element in tree.iter():
         element.text = element.text and re.sub(r"\s+", " ", element.text)
         element.tail = element.tail and re.sub(r"\s+", " ", element.tail)

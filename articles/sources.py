@@ -174,6 +174,7 @@ def _row(row: tables.Record | InputError, language: str) -> Found:
 
 def _links(content: str, path: Path) -> list[Found]:
     """Empty unless the file is a list of links, which may have a title and # comments."""
+    drafts.check_length(str(path), content)
     numbered = enumerate(map(str.strip, content.split("\n")), start=1)
     lines = [(n, _LISTED_URL.fullmatch(line)) for n, line in numbered if line and not line.startswith("#")]
     if 2 * sum(bool(listed) for _, listed in lines) < len(lines):

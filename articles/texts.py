@@ -17,8 +17,10 @@ MAX_TITLE = 300
 _FIELDS = ("id", "title", "source", "fingerprint", "review")
 _FIELD = re.compile(rf"#(?: |(?=(?:{'|'.join(_FIELDS)}) ?:))(\w+) ?: ?(.*)", re.IGNORECASE)
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
-# Joiners and direction marks stay: Persian, Hebrew and emoji need them.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+# Terminal escapes and control characters. Joiners and direction marks stay: Persian, Hebrew and emoji need them.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff]"
+)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def news_page(story, head=""):
         "<h2>What happens next?</h2>",
         '<p>Read more: <a href="/other">Ferry fares are to rise again this winter.</a></p>',
         '<div class="wp-caption"><img src="/b.jpg"><p class="wp-caption-text">A quiet morning.</p></div>',
-        "<p><strong>A long wait</strong></p><p>Advertisement</p>",
+        "<p><strong>Who won?</strong></p><p>Advertisement</p><img src='/c.jpg'><p><i>The quay.</i></p>",
         "<p>The harbour at dawn. Photograph: Bo Marsh/Tide</p>",
     ]
     body = "".join(a + b for a, b in zip(furniture, tagged(story.sentences), strict=True))

@@ -80,7 +80,7 @@ def test_a_title_is_printed_as_text(study):
     (study.parent / "a.txt").write_text("\n".join(["[/b] \x1b[2J Cup", *FINAL.sentences[:4]]), "utf-8")
     result = add("a.txt")
     assert result.exit_code == 0
-    assert result.stdout.count("[/b] [2J Cup") == 1
+    assert result.stdout.count("[/b] Cup") == 1
     assert "short" in result.stdout
 
 

@@ -64,6 +64,11 @@ def test_a_page_with_no_usable_article_is_refused_with_the_cause(html, cause):
         read(html)
 
 
+def test_megabytes_of_script_count_towards_no_limit():
+    script = "<script>" + 'if (a < b) show("<p>");' * 100_000 + "</script>"
+    assert read(news_page(MOSS, script)).sentences == MOSS.sentences
+
+
 def test_a_story_about_cookies_or_subscribers_is_no_wall():
     sentences = [f"Regulator {n} said that cookies need the consent of every reader." for n in range(6)]
     sentences.append("The paper has offered refunds to subscribers.")
