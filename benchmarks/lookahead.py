@@ -1,6 +1,6 @@
 """`lookahead` on the articles that its rule was not fitted on, and every model's time for a tap.
 
-python benchmarks/lookahead.py CORPUS.jsonl --skip 300 --readers 200
+python benchmarks/lookahead.py CORPUS.jsonl --skip 300 --readers 100
 """
 
 import argparse
@@ -57,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path, help="JSON Lines, with the embeddings in a .npy beside it")
     parser.add_argument("--skip", type=int, default=300, help="the articles that the rule was fitted on")
-    parser.add_argument("--readers", type=int, default=200, help="for each article; 0 for the timings alone")
+    parser.add_argument("--readers", type=int, default=100, help="for each article; 0 for the timings alone")
     options = parser.parse_args()
     entries = read_corpus(options.corpus, Path(".hare_cache")).entries[options.skip :]
 

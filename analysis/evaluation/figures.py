@@ -34,7 +34,7 @@ def advantages(results: pd.DataFrame) -> style.Plot:
 
 def thresholds(results: pd.DataFrame) -> style.Plot:
     """The paper's Figure 3."""
-    with style.figure(style.COLUMN, 2.3, SIMULATED) as plot:
+    with style.figure(style.COLUMN, 2.5, SIMULATED) as plot:
         axes = plot.subplots()
         for model, marker in (("hide_next_similar", "o-"), ("hide_all_similar", "s--")):
             rows = grid_rows(results, model).drop(columns="model").astype(float)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, islice
+from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
@@ -21,6 +22,7 @@ from articles.decoding import read_bytes
 from hare_core import Document, reading
 from hare_core.errors import InputError
 from surveys.measures import reading_measures
+from surveys.spreadsheet import escape
 
 MEASURES = ("coverage", "coverage_gain", "percent_read", "acceptance_rate")
 BOUNDS = ("lower", "upper")
@@ -131,6 +133,12 @@ def bounds(trial: Labelled, shown: Sequence[int]) -> dict[str, float]:
         limits[f"{measure}_lower"] = min(values, default=np.nan)
         limits[f"{measure}_upper"] = max(values, default=np.nan)
     return limits
+
+
+def save_trials(replayed: pd.DataFrame, mark: str, path: Path) -> None:
+    names = {column: replayed[column].map(escape) for column in ("participant", "trial", "article", "model")}
+    marked = replayed.assign(**names, **({"data": mark} if mark else {}))
+    marked.round(6).to_csv(path, index=False, encoding="utf-8")
 
 
 def summarize(replayed: pd.DataFrame) -> pd.DataFrame:

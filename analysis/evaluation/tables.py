@@ -35,8 +35,8 @@ def grid_rows(results: pd.DataFrame, *models: str) -> pd.DataFrame:
     for model in models:
         for point in grid_points(model):
             row = found[(model, *sorted(point.items()))]
-            rows.append([model, *(point.get(axis) for axis in axes), row["score_adv"], row["se"]])
-    return pd.DataFrame(rows, columns=["model", *axes, "score_adv", "se"], dtype=object)
+            rows.append([model, *(str(point.get(axis, "")) for axis in axes), row["score_adv"], row["se"]])
+    return pd.DataFrame(rows, columns=["model", *axes, "score_adv", "se"])
 
 
 def crosswise(results: pd.DataFrame, model: str) -> tuple[list[str], list[list[str]]]:

@@ -1,8 +1,8 @@
 """`hare evaluate` and `hare replay`: trying models without spending volunteers."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -47,6 +47,7 @@ def evaluate(
     from analysis.evaluation import candidates, figures
     from analysis.evaluation.corpus import MIN_SENTENCES, read_corpus
     from analysis.evaluation.simulation import simulate, summarize
+    from analysis.tables import Table
     from articles.preparing import locate
     from bot.settings import load_settings
     from bot.terminal import say, table
@@ -67,26 +68,25 @@ def evaluate(
     _warn_of_faults(listed)
 
     found = read_corpus(corpus, cache, encoder, language)
-    with _writing(out):
-        out.mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     if found.too_short:
-        say(f"Left out for having fewer than {MIN_SENTENCES} sentences: {_count(found.too_short, 'article')}.")
+        say(f"Articles left out for having fewer than {MIN_SENTENCES} sentences: {found.too_short:,}.")
     _encode(found, locate(study, encoder), cache)
     running = simulate(found.entries, everything, readers, seed, READERS[reader], jobs)
     outcomes = list(_track(running, len(found.entries), "Simulating"))
     results = summarize(everything, outcomes)
 
     headline = results[: len(listed)]
+    caption = f"Articles: {len(outcomes):,}. Simulated readers of each: {readers:,} ({reader}). Seed: {seed}."
     table(
-        f"{_count(len(outcomes), 'article')}, {_count(readers, 'simulated reader')} each ({reader}), seed {seed}",
+        caption,
         ["model", "sharp", "noisy", "score_adv", "se", "accepted"],
         [[name, *(_number(value, 2) for value in values)] for name, _, *values in headline.to_numpy()],
     )
-    with _writing(out):
-        _write_csv(results, out / "results.csv")
-        style.save(figures.advantages(headline), out, "table_1")
-        if grid:
-            _show_grids(results, out)
+    Table("results", caption, results.round(6), mark="").save(out)
+    style.save(figures.advantages(headline), out, "table_1")
+    if grid:
+        _show_grids(results, caption, out)
     preparing = 1000 * sum(outcome.preparing for outcome in outcomes) / len(outcomes)
     simulating = 1000 * sum(outcome.simulating for outcome in outcomes) / len(outcomes) / readers
     say(f"CPU: {preparing:.1f} ms to prepare an article, {simulating:.1f} ms a reader for both noise levels.")
@@ -111,6 +111,7 @@ def replay(
     from analysis.evaluation import figures
     from analysis.evaluation import replay as replaying
     from analysis.export import read_export
+    from analysis.tables import Table
     from bot.current import exported
     from bot.terminal import say, table
     from hare_core.errors import InputError
@@ -125,8 +126,7 @@ def replay(
         if not trials:
             hint = "Run `hare rehearse`" if export.study["pilot"] else "For pilots and rehearsals, add --pilot"
             raise InputError(f"There is no complete trial to replay yet. {hint}.")
-        with _writing(out):
-            out.mkdir(parents=True, exist_ok=True)
+        out.mkdir(parents=True, exist_ok=True)
         running = _track(replaying.replay(export, trials, chosen), len(trials), "Replaying")
         replayed = pd.DataFrame([row for rows in running for row in rows])
     summary = replaying.summarize(replayed)
@@ -144,13 +144,12 @@ def replay(
                 for low, high in zip(lower, upper, strict=True)
             ],
         )
-    with _writing(out):
-        _write_csv(summary.assign(data=export.mark or "real"), out / "replay.csv")
-        _write_csv(replayed.assign(data=export.mark or "real"), out / "replayed_trials.csv")
-        style.save(figures.replayed(summary, export.mark), out, "replay")
+    Table("replay", "Replayed models: each bound, with its 90% interval.", summary, export.mark).save(out)
+    replaying.save_trials(replayed, export.mark, out / "replayed_trials.csv")
+    style.save(figures.replayed(summary, export.mark), out, "replay")
     open_ended = sum(trial.most > trial.n_read for trial in trials)
     say(
-        f"In {open_ended:,} of {_count(len(trials), 'complete trial')} the model ran out of sentences and the "
+        f"In {open_ended:,} of the {len(trials):,} complete trials the model ran out of sentences and the "
         "person might have read more, hence the two bounds. Replay assumes that labels and stopping would "
         "have been the same in another context."
     )
@@ -205,20 +204,21 @@ def _encode(corpus: "Corpus", encoder: str, cache: Path) -> None:
 
     if not corpus.unencoded:
         return
-    say(f"Encoding {_count(len(corpus.unencoded), 'article')} with {encoder} into {cache}. If stopped, this resumes.")
+    say(f"Articles to encode: {len(corpus.unencoded):,}. They are kept in {cache}, so a stopped run resumes.")
     for entry in _track(corpus.unencoded, len(corpus.unencoded), "Encoding"):
         store_embeddings(entry, encoder)
     load_encoder.cache_clear()  # the simulation's processes need the memory
 
 
-def _show_grids(results: "pd.DataFrame", out: Path) -> None:
+def _show_grids(results: "pd.DataFrame", caption: str, out: Path) -> None:
     from analysis import style
     from analysis.evaluation import figures
     from analysis.evaluation.tables import GRID_TABLES, crosswise, grid_rows
+    from analysis.tables import Table
     from bot.terminal import table
 
     for grid in GRID_TABLES:
-        _write_csv(grid_rows(results, *grid.models), out / f"{grid.name}.csv")
+        Table(grid.name, caption, grid_rows(results, *grid.models).round(6), mark="").save(out)
         for model in grid.models:
             table(f"{grid.title}: {model}", *crosswise(results, model))
     style.save(figures.thresholds(results), out, "figure_3")
@@ -232,26 +232,6 @@ def _track(items: Iterable[T], total: int, description: str) -> Iterable[T]:
     return track(items, description, total, console=err)
 
 
-@contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    from hare_core.errors import InputError
-
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {error.filename or folder} ({error.strerror}). "
-            "Close it if it is open, or choose another folder."
-        ) from error
-
-
-def _write_csv(table: "pd.DataFrame", path: Path) -> None:
-    from surveys.spreadsheet import escape
-
-    cells = table.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-    cells.round(6).to_csv(path, index=False, encoding="utf-8")
-
-
 def _estimate(row: Mapping[Hashable, float], digits: int) -> tuple[str, str]:
     mean, low, high = (_number(row[column], digits) for column in ("mean", "low", "high"))
     return mean, f"{low} to {high}" if low else ""
@@ -259,7 +239,3 @@ def _estimate(row: Mapping[Hashable, float], digits: int) -> tuple[str, str]:
 
 def _number(value: float, digits: int) -> str:
     return "" if math.isnan(value) else f"{value:z.{digits}f}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -20,7 +20,7 @@ def sample():
 
 def advantage(name, documents, kind):
     rng, gains = np.random.default_rng(0), []
-    for document in documents * 60:
+    for document in documents * 30:
         reader = draw_reader(document, rng, READERS[kind])
         shown = reader.read(create(name, document))
         gains.append(

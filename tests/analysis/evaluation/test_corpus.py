@@ -57,11 +57,11 @@ def test_text_is_encoded_once_and_an_interrupted_run_resumes(hare, sample, tmp_p
         csv.writer(file).writerows([["id", "article"], *enumerate(texts)])
     lines.write_text("\n".join(json.dumps({"text": text}) for text in texts), encoding="utf-8")
 
-    assert "Encoding 2 articles" in hare("evaluate", table, "--cache", cache, "--out", tmp_path / "first")
+    assert "to encode: 2." in hare("evaluate", table, "--cache", cache, "--out", tmp_path / "first")
     first, second = read_corpus(table, cache).entries
     assert first.embeddings()[0] == pytest.approx(articles.unpack(sample[0].features).embeddings[0], abs=1e-2)
     second.file.write_bytes(second.file.read_bytes()[:999])
-    assert "Encoding 1 article " in hare("evaluate", lines, "--cache", cache, "--out", tmp_path / "again")
+    assert "to encode: 1." in hare("evaluate", lines, "--cache", cache, "--out", tmp_path / "again")
     assert (tmp_path / "first/results.csv").read_bytes() == (tmp_path / "again/results.csv").read_bytes()
     assert read_corpus(table, cache).unencoded == []
     assert len(read_corpus(table, cache, encoder="another").unencoded) == 2

@@ -18,7 +18,7 @@ def results(folder="evaluation"):
 
 
 def test_by_default_it_gives_table_1(hare, corpus):
-    assert "10 articles, 30 simulated readers each" in hare("evaluate", corpus, "--readers", 30)
+    assert "Articles: 10. Simulated readers of each: 30" in hare("evaluate", corpus, "--readers", 30)
     assert list(results()) == COLUMNS
     table = results().set_index("model")
     assert list(table.index) == [*ORACLES, *(name for name in MODELS if name != "lookahead")]
