@@ -1,5 +1,6 @@
 """The command line: `python -m bot`, or `hare`."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -48,6 +49,10 @@ def serve(
 
 
 def main() -> None:
+    # Redirected on Windows, these would be in a code page that lacks most of an article's characters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="hare")
     except Exception as error:

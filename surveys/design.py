@@ -59,7 +59,7 @@ def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Count = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=1)]
 Options = Annotated[tuple[Label, ...], Field(min_length=2, max_length=20), AfterValidator(_distinct)]
 
 

@@ -80,6 +80,10 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         number = min(len(lines), int(place[1])) if place else len(lines)
         if re.search("=\\s*[“”‘’„]", lines[number - 1]):
             remedy = 'Use straight quotation marks ("), not curly ones.'
+        elif "\xa0" in lines[number - 1]:
+            remedy = "This line holds a no-break space, as text from a web page can. Type its spaces again."
+        elif lines[number - 1].startswith("```"):
+            remedy = "Remove this line: the backticks came with text copied from a page."
         elif "overwrite" in str(error) or "twice" in str(error):
             remedy = "That key is already set above: keep one of the two."
         else:

@@ -76,6 +76,8 @@ open = false
     [
         ("title = “Study”", ":1: .*straight quotation marks"),
         ('title = "a"\ntitle = "b"', ":2: .*already set"),
+        ('title =\xa0"a"', ":1: .*no-break space"),
+        ('```toml\ntitle = "a"', ":1: .*backticks"),
         ('title = "a"\nTitle = "b"', "set twice"),
         ('[arms]\nmodel = "lr"', "double brackets"),
         ('[[arms]]\nmodel = "lr"\nepsilon = 0.2', r"parameters = \{ epsilon"),
