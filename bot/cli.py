@@ -28,8 +28,18 @@ for command in (
 
 # What each extra brings, by the name that it is imported under.
 EXTRAS = {
-    "analysis": {"jinja2", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
-    "articles": {"newspaper", "sentence_transformers", "sklearn", "sumy", "syntok", "torch", "trafilatura"},
+    "analysis": {"jinja2", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
+    "articles": {
+        "newspaper",
+        "sentence_transformers",
+        "sklearn",
+        "sumy",
+        "sentencex",
+        "lxml",
+        "transformers",
+        "torch",
+        "trafilatura",
+    },
     "postgres": {"asyncpg"},
 }
 

@@ -52,6 +52,12 @@ def _link(link: str) -> str:
     return link
 
 
+def _language(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{2,3}", code):
+        raise ValueError(f"{code!r} is no ISO 639 code. Write it like en or de")
+    return code.lower()
+
+
 def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
     if len(set(options)) < len(options):
         raise ValueError("two options are the same")
@@ -163,7 +169,7 @@ class Design(Section):
     show_context: bool = False
     assignment: Literal["balanced", "simple"] = "balanced"
     idle_minutes: float = Field(default=60, gt=0)
-    language: Words = DEFAULT_LANGUAGE
+    language: Annotated[str, AfterValidator(_language)] = DEFAULT_LANGUAGE
     encoder: Words = DEFAULT_ENCODER
     arms: tuple[Arm, ...] = tuple(Arm(name=name, model=name) for name in PAPER_ARMS)
     ratings: tuple[Rating, ...] = tuple(Rating(name=name, **rest) for name, rest in PAPER_RATINGS.items())

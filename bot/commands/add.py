@@ -1,6 +1,5 @@
 """`hare add`: articles from addresses, files and folders."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,8 +37,6 @@ def add(
     study = load_settings().study
     design = read_design(study)
     encoder, language = design.encoder, design.language
-    if not re.fullmatch("[a-z]{2,3}", language):
-        raise InputError(f"study.toml: the language {language!r} is no ISO 639 code. Write it like en or de.")
     if language != DEFAULT_LANGUAGE and encoder == DEFAULT_ENCODER:
         say(
             "The default encoder knows only English. Set `encoder` in study.toml to a multilingual one.",

@@ -82,6 +82,7 @@ open = false
         ('[arms]\nmodel = "lr"', "double brackets"),
         ('[[arms]]\nmodel = "lr"\nepsilon = 0.2', r"parameters = \{ epsilon"),
         ('arms = [{ model = "lr" }, { model = "lr" }]', "'lr' is taken"),
+        ('language = "German"', ":1: .*ISO 639"),
         ("arms = []", "at least one arm"),
         ('arms = [{ model = "gone.py:Mine" }]', "no file .*gone.py"),
         ('arms = [{ name = "NA", model = "lr" }]', "read back from a CSV"),
