@@ -135,14 +135,15 @@ class Chat:
             self._unsent = False
 
     async def _send(self, screen: Screen, token: str = "") -> int:
-        self._allowance.note_send(monotonic())
+        began = monotonic()
         sent = await self._api.call("sendMessage", chat_id=self._id, **messages.message(screen, token))
+        self._allowance.note_send(began, monotonic())
         return int(sent["message_id"])
 
     def _give_up(self, error: TelegramError) -> None:
         """Retrying cannot help. Nothing is tidied, so that an old button is there when they come back."""
         reply, in_screen = self._current, not self._notes
-        self._current, self._unsent, self._notes, self._untidy = None, False, {}, {}
+        self._unsent, self._notes, self._untidy = False, {}, {}
         if isinstance(error, BadRequest) and "chat not found" not in str(error).lower():
             log.error("Telegram refused a message: %s", error)
             if in_screen and reply and reply.state and reply.state.trial:
@@ -153,7 +154,7 @@ class Chat:
         # Old buttons stay until the new ones are delivered.
         while self._untidy and not self.sending:
             now = monotonic()
-            if (wait := max(self._allowance.edit_wait(now), self._send_from - now, self._edit_from - now)) > 0:
+            if (wait := max(self._allowance.edit_from, self._send_from, self._edit_from) - now) > 0:
                 # In short naps, since the next sentence may make room sooner.
                 await asyncio.sleep(min(wait, 0.25))
                 continue

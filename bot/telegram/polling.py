@@ -5,13 +5,16 @@ import logging
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError, TimedOut
 
 from bot.telegram.api import ALLOWED_UPDATES, POLL_SECONDS, Api, backoff, wait_of
 from bot.telegram.intake import Intake
 from hare_core.errors import InputError
 
 log = logging.getLogger(__name__)
+
+# A retry this soon is part of delivery. After a longer wait, no open question has a true time.
+BLIP_SECONDS = 0.5
 
 
 async def claim_updates(api: Api, take_over: bool) -> None:
@@ -46,8 +49,10 @@ class Poller:
                     log.warning("Another process is taking this bot's updates (409 %s). Waiting for it.", error)
                 elif failures % 30 == 3:
                     log.warning("Telegram is not answering (%s). Retrying.", error)
-                await asyncio.sleep(wait_of(error) if isinstance(error, RetryAfter) else backoff(failures))
-                self._intake.clock.doubt()
+                wait = wait_of(error) if isinstance(error, RetryAfter) else backoff(failures)
+                await asyncio.sleep(wait)
+                if wait > BLIP_SECONDS or isinstance(error, TimedOut):
+                    self._intake.clock.doubt()
                 continue
             failures = 0
             if updates:

@@ -57,13 +57,20 @@ class UpdateReader:
             return Event(pseudonym, action, at, text, kind, int(update["update_id"]))
 
         if query:
-            # A message that was deleted comes without its text.
-            text = message.get("text")
-            tapped = Tapped(message["message_id"], text, message.get("entities", [])) if text else None
-            return Incoming(user, event(Action.TAP, str(query.get("data", ""))), query["id"], tapped)
+            data = str(query.get("data", ""))
+            return Incoming(user, event(Action.TAP, data), query["id"], _tapped(message, data))
         text = str(message.get("text", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
         if command in COMMANDS:
             return Incoming(user, event(COMMANDS[command], payload.strip()))
         return Incoming(user, event(Action.TEXT, text), wants_status=admin and command == "/status")
+
+
+def _tapped(message: Json, data: str) -> Tapped | None:
+    """None if the message was deleted, or if the data is not its own: it may then be the open question."""
+    rows = message.get("reply_markup", {}).get("inline_keyboard", [])
+    own = [button.get("callback_data") for row in rows for button in row]
+    if not message.get("text") or (own and data not in own):
+        return None
+    return Tapped(message["message_id"], message["text"], message.get("entities", []))
