@@ -60,6 +60,7 @@ async def run(study, database_url, options):
         "taps": sum(person.taps for person in people),
         "first taps": sum(len(person.first_taps) for person in people),
         "times somebody saw nothing and tried again": sum(person.nudges for person in people),
+        "of those, with no button left in the chat": sum(person.dead_ends for person in people),
         "volunteers recorded wrongly": (tapped - stored).total(),
         "tracebacks": sum(bot.log.count("Traceback") for bot in bots),
         "seconds": round(time.monotonic() - started),

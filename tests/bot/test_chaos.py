@@ -24,6 +24,7 @@ async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployme
     export = await bots[0].export()
     assert exported_answers(export) == tapped_answers(outcome.volunteers)
     assert [trial["status"] for trial in rows(export, "trials")] == ["complete"] * 60
+    assert not any(person.dead_ends for person in outcome.volunteers)
     assert outcome.kills >= 3
     assert outcome.failed_calls >= 100
     assert not telegram.misuse()

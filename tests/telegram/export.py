@@ -13,8 +13,8 @@ def rows(folder, name):
         return list(csv.DictReader(file))
 
 
-def exported_answers(folder):
-    """Each participant's answers in the form of `Volunteer.answers`, sorted; those with none are left out."""
+def answers_by_code(folder):
+    """Each participant's answers, in the form of `Volunteer.answers`."""
     read, unread = defaultdict(list), defaultdict(list)
     for row in rows(folder, "sentences"):
         if row["accepted"]:
@@ -26,7 +26,11 @@ def exported_answers(folder):
         stop = [("read", "", "Stop")] if trial["ended_by"] == "stop" else []
         ratings = [("rating", "", trial[name]) for name in ("coherence", "ease") if trial[name]]
         people[trial["participant"]] += read[key] + stop + ratings + unread[key]
-    return sorted(filter(None, people.values()))
+    return people
+
+
+def exported_answers(folder):
+    return sorted(filter(None, answers_by_code(folder).values()))
 
 
 def tapped_answers(volunteers):

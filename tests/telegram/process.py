@@ -73,9 +73,9 @@ class BotProcess:
             stderr=output,
         )
 
-    async def launch(self):
+    async def launch(self, *arguments):
         with self.log_file.open("ab") as log:
-            self.process = await self.spawn(output=log)
+            self.process = await self.spawn(*arguments, output=log)
 
     async def start(self):
         """Launch, and wait until updates are taken."""

@@ -44,6 +44,7 @@ class Telegram(BotApi):
         self.calls = Counter()
         self.fields = defaultdict(set)
         self.refusals = Counter()
+        self.held_up = Counter()
         self.blocked = set()
         self.allowed = ALL_KINDS
         self.webhook = None
@@ -84,8 +85,8 @@ class Telegram(BotApi):
         return message
 
     def tap(self, user, message, data):
-        if message["message_id"] not in self.chats[message["chat"]["id"]].messages:
-            message = {"message_id": message["message_id"], "chat": message["chat"], "date": 0}
+        inaccessible = {"message_id": message["message_id"], "chat": message["chat"], "date": 0}
+        message = self.chats[user].messages.get(message["message_id"], inaccessible)
         query = super().tap(user, message, data)
         self.tapped_at[query] = now = self.now()
         while self.tapped_at[oldest := next(iter(self.tapped_at))] < now - ANSWER_WITHIN:
@@ -164,7 +165,7 @@ class Telegram(BotApi):
         try:
             rules.check(method, given)
             if method in WRITES:
-                await self.admit(int(given["chat_id"]))
+                await self.admit(method, int(given["chat_id"]))
                 if "text" in given:
                     given = given | {"text": rules.cleaned(given["text"])}
             return await super().call(method, given)
@@ -172,7 +173,7 @@ class Telegram(BotApi):
             self.refusals[method, refusal.code, refusal.body["description"]] += 1
             raise
 
-    async def admit(self, chat):
+    async def admit(self, method, chat):
         rules.require(chat in self.chats, "chat not found")
         if chat in self.blocked:
             raise Refusal(403, "Forbidden: bot was blocked by the user")
@@ -180,6 +181,7 @@ class Telegram(BotApi):
             now = self.now()
             until = max(self.spent_until[chat], now) + 1 / self.allowance.rate
             wait = until - now - self.allowance.burst / self.allowance.rate
+            self.held_up[method, chat] += wait > 1e-6
             if wait > self.allowance.sits_out + 1e-6:
                 raise rules.too_many_requests(math.ceil(wait))
             self.spent_until[chat] = until

@@ -69,7 +69,7 @@ class Volunteer:
         self.finished = False
         self.texts = deque(maxlen=telegram.history)
         self.notices = deque(maxlen=telegram.history)
-        self.taps = self.nudges = self.articles_done = 0
+        self.taps = self.nudges = self.dead_ends = self.articles_done = 0
 
     def notice(self, event):
         message = event.get("message")
@@ -147,6 +147,8 @@ class Volunteer:
 
     def nudge(self):
         self.nudges += 1
+        if self.last and not any("reply_markup" in message for message in self.chat.messages.values()):
+            self.dead_ends += 1
         if self.last and self.random.random() < 0.7:
             self.contradict()
         else:

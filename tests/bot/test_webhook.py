@@ -1,0 +1,127 @@
+"""The webhook: its guards, when it answers 200, and several processes on one PostgreSQL database."""
+
+import asyncio
+import io
+import json
+import sys
+
+import aiohttp
+import pytest
+import pytest_asyncio
+
+from surveys.folder import create_study
+from tests.telegram.process import BotProcess, until
+from tests.telegram.scene import Scene, staged
+from tests.telegram.server import Telegram
+from tests.telegram.webhook import SECRET_HEADER
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def scene(tmp_path_factory, postgres):
+    study = tmp_path_factory.mktemp("webhook") / "study"
+    create_study(study, sample=True)
+    async with staged(study, webhook=True, DATABASE_URL=postgres.new_database()) as scene:
+        yield scene
+
+
+async def post(scene, body, headers=None):
+    webhook = scene.telegram.webhook
+    headers = webhook.headers if headers is None else headers
+    async with aiohttp.request("POST", webhook.url, data=io.BytesIO(body), headers=headers) as reply:
+        return reply.status
+
+
+async def health(bot):
+    async with aiohttp.request("GET", f"{bot.address}/health") as reply:
+        return reply.status
+
+
+def tap(scene, person, data):
+    """The update that a tap would make, without Telegram delivering it."""
+    query = {"id": "0", "from": scene.telegram.profile(person.id), "message": person.last[1], "data": data}
+    return json.dumps({"update_id": 1, "callback_query": query}).encode()
+
+
+async def test_only_a_post_with_the_secret_and_of_a_sane_size_is_taken(scene):
+    person = await scene.reader()
+    rejection = tap(scene, person, dict(person.last[0].buttons)["Reject"])
+    secret = scene.telegram.webhook.headers[SECRET_HEADER]
+    for headers in [{}, *({SECRET_HEADER: wrong} for wrong in ("", secret[:-1], f"{secret}0", "é"))]:
+        assert await post(scene, rejection, headers) == 403
+    assert await post(scene, rejection + b" " * 2**20) == 413
+    await person.press("Accept")
+    await scene.assert_recorded(person)
+    assert secret not in scene.bot.log
+
+
+async def test_what_can_never_be_processed_gets_200_so_that_it_is_not_sent_again(scene):
+    person = await scene.reader()
+    invented = [tap(scene, person, data) for data in ("\0:\0", "\ud800:a", "1.\0:y")]
+    for body in [b"", b"{", b"\xff", b"[]", b"null", b"{}", b"[" * 100_000, b'{"message": 5}', *invented]:
+        assert await post(scene, body) == 200
+    assert (await person.press("Accept")).kind == "read"
+    assert "Traceback" not in scene.bot.log
+
+
+async def test_a_tap_and_a_command_may_race(scene):
+    person = await scene.reader()
+    for _ in range(4):
+        person.say("/start")
+        await person.press("Accept")
+    await scene.assert_recorded(person)
+
+
+async def test_while_postgresql_is_gone_there_is_no_200_and_then_all_goes_on(scene, postgres):
+    person = await scene.reader()
+    await scene.confirmed()
+    assert await health(scene.bot) == 200
+    await asyncio.to_thread(postgres.stop)
+    try:
+        person.tap("Accept")
+        await until(lambda: "Nothing is confirmed" in scene.bot.log)
+        assert await health(scene.bot) == 503
+        assert scene.telegram.pending == 1
+    finally:
+        await asyncio.to_thread(postgres.start)
+    await person.question()
+    await person.press("Reject")
+    assert await health(scene.bot) == 200
+    await scene.assert_recorded(person)
+
+
+async def test_polling_takes_over_a_live_webhook_only_when_told_to(sample_study):
+    async with staged(sample_study, webhook=True) as scene:
+        laptop = BotProcess(sample_study, scene.telegram)
+        await laptop.launch()
+        assert await laptop.exit_code() == 1
+        assert "--take-over" in laptop.log
+        assert scene.telegram.webhook
+        person = await scene.reader()
+
+        await scene.confirmed()
+        await scene.bot.kill()
+        person.tap("Accept")
+        try:
+            await laptop.launch("--take-over")
+            await person.question(within=60)
+            await scene.assert_recorded(person)
+        finally:
+            await laptop.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+async def test_two_processes_serve_one_reader_in_turn_and_one_can_leave(sample_study, postgres_url):
+    async with Telegram().running() as telegram:
+        first, second = BotProcess.webhooks(2, sample_study, telegram, DATABASE_URL=postgres_url)
+        async with first, second:
+            scene = Scene(telegram, first)
+            person = await scene.reader()
+            for label in ("Accept", "Reject", "Accept"):
+                await person.press(label)
+            assert len(set(person.texts)) == len(person.texts)
+            assert await second.stop() == 0
+            assert telegram.webhook
+            await person.take_part()
+            await scene.assert_recorded(person)
