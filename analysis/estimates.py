@@ -110,12 +110,6 @@ class Means:
         ]
         return pd.DataFrame(rows, columns=columns)
 
-    def variances(self) -> tuple[dict[str, float], dict[str, float]]:
-        """The intercepts' variances by factor, and the residual variance of each arm that varies."""
-        if self.fit:
-            return self.fit.intercepts, dict(zip(self.modelled, self.fit.residuals, strict=True))
-        return {}, {arm: float(values.var(ddof=1)) for arm, values in self.values.items() if _varies(values)}
-
     def _method(self, arm: str) -> str:
         values = self.values[arm]
         if arm in self.modelled or _varies(values):
@@ -183,6 +177,7 @@ def estimate_means(trials: pd.DataFrame, measure: str, scale: Scale | None = Non
         return Means(by_arm, readers, scale, None, [], "t")
     fit = mixed.fit(values[rows], arm, factors, pooled=method == "pooled")
     fitted_by = method if len(factors) == len(FACTORS) else f"{method}, {next(iter(factors))} only"
+    fitted_by += ", scaled" if fit.scaled else ""
     return Means(by_arm, readers, scale, fit, [names[code] for code in codes], fitted_by)
 
 

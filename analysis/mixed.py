@@ -1,6 +1,8 @@
 """A linear mixed model with a mean per arm and crossed random intercepts, fitted by REML.
 
-    value = mean[arm] + one intercept per factor + noise,    Var(noise) = residual[arm]
+    value = mean[arm] + loading[arm] x (one intercept per factor) + noise,    Var(noise) = residual[arm]
+
+The loadings are 1 unless the data speak clearly against it.
 
 The factor with the most levels (usually the participant) is absorbed in closed form, which leaves a dense
 system no larger than the arms plus the other factor's levels. A step is therefore linear in the trials.
@@ -21,6 +23,10 @@ Codes = NDArray[np.intp]
 # The intercepts can fit a small arm's trials exactly, and plain REML then takes that arm to be free of noise.
 # So each arm's residual sum of squares starts from this many trials' worth of the arm's raw variance.
 CUSHION = 0.5
+# Where people and articles hardly move one arm, shared intercepts shrink to suit it and the other arms' intervals
+# come out too narrow. So if the spreads are UNEQUAL, intercepts in proportion to each arm's spread, or to its
+# square root, are fitted too, and taken if they lower the deviance by more than DECISIVE.
+UNEQUAL, DECISIVE = 1.25, 6
 _STEP = 1e-5
 
 
@@ -35,7 +41,7 @@ class Fit:
     """The arms' means and the variances, by factor in `intercepts` and by arm in `residuals`.
 
     `slopes` is the derivative of the means' covariance by each variance parameter that is not at zero, and
-    `uncertainty` is the covariance of those parameters.
+    `uncertainty` is the covariance of those parameters. `loadings` multiplies each arm's intercepts.
     """
 
     means: Floats
@@ -44,6 +50,12 @@ class Fit:
     residuals: Floats
     slopes: Floats
     uncertainty: Floats
+    deviance: float
+    loadings: Floats
+
+    @property
+    def scaled(self) -> bool:
+        return bool(np.ptp(self.loadings))
 
     def contrast(self, weights: Floats) -> Estimate:
         """A weighted sum of the means, with Satterthwaite's degrees of freedom."""
@@ -124,10 +136,22 @@ class Layout:
 
 def fit(values: Floats, arm: Codes, factors: Mapping[str, Codes], *, pooled: bool = False) -> Fit:
     """Every arm must vary or, with `pooled` (one residual variance, as in lme4), at least one."""
-    layout, count, sizes = Layout(arm, factors), len(factors), np.bincount(arm)
+    layout, sizes = Layout(arm, factors), np.bincount(arm)
     centres = np.bincount(arm, values) / sizes
-    unit = (values - centres[arm]).std()
-    scaled = (values - centres[arm]) / unit
+    spreads = np.sqrt(np.bincount(arm, (values - centres[arm]) ** 2) / np.maximum(sizes - 1, 1))
+    overall = (values - centres[arm]).std()
+    shared = _fit(layout, values, centres, np.full(len(sizes), overall), pooled)
+    if pooled or spreads.max() < UNEQUAL * spreads.min():
+        return shared
+    fits = [_fit(layout, values, centres, spreads**power * overall ** (1 - power), pooled) for power in (0.5, 1)]
+    scaled = min(fits, key=lambda fit: fit.deviance)
+    return scaled if scaled.deviance < shared.deviance - DECISIVE else shared
+
+
+def _fit(layout: Layout, values: Floats, centres: Floats, units: Floats, pooled: bool) -> Fit:
+    """Fit the values as counted in each arm's `units` from its centre."""
+    arm, count, sizes = layout.arm, len(layout.names), np.bincount(layout.arm)
+    scaled = (values - centres[arm]) / units[arm]
     raw = np.ones(1) if pooled else np.bincount(arm, scaled**2) / (sizes - 1)
     residual_of = np.zeros_like(sizes) if pooled else np.arange(len(sizes))
     cushion = 0 if pooled else CUSHION * raw
@@ -165,12 +189,14 @@ def fit(values: Floats, arm: Codes, factors: Mapping[str, Codes], *, pooled: boo
         slopes[index] = (nudged.covariance - best.covariance) / _STEP
     intercepts, residuals = variances(point)
     return Fit(
-        means=centres + unit * best.means,
-        covariance=unit**2 * best.covariance,
-        intercepts=dict(zip(layout.names, unit**2 * intercepts, strict=True)),
-        residuals=unit**2 * residuals[residual_of],
-        slopes=unit**2 * slopes,
+        means=centres + units * best.means,
+        covariance=np.outer(units, units) * best.covariance,
+        intercepts=dict(zip(layout.names, np.mean(units**2) * intercepts, strict=True)),
+        residuals=units**2 * residuals[residual_of],
+        slopes=np.outer(units, units) * slopes,
         uncertainty=2 * _invert_where_curved((hessian + hessian.T) / 2),
+        deviance=best.deviance + float(2 * (sizes - 1) @ np.log(units)),
+        loadings=units / np.sqrt(np.mean(units**2)),
     )
 
 

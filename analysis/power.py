@@ -5,7 +5,7 @@ import random
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,7 @@ _SCHEDULES = 4
 
 @dataclass(frozen=True)
 class Plan:
-    """A design and its variances. `residuals` is by arm; `trials` is how many they were estimated from."""
+    """A design and its variances. `trials` is how many they were estimated from; `loadings` is as in a Fit."""
 
     measure: Measure
     residuals: dict[str, float]
@@ -42,6 +42,7 @@ class Plan:
     balanced: bool
     participant: float
     article: float
+    loadings: dict[str, float] = field(default_factory=dict)
     trials: int = 0
 
     @property
@@ -55,8 +56,8 @@ class Plan:
         chances = [self._power(difference, each[:, :trials], volunteers / people) for each in self._schedules]
         return np.asarray(np.mean(chances, axis=0))
 
-    def volunteers(self, difference: float, power: float = 0.8, arm: str | None = None) -> int:
-        """The fewest that reach `power` for `arm` or, by default, on average over the arms."""
+    def volunteers(self, difference: float, power: float = 0.8) -> int:
+        """The fewest that reach `power` on average over the arms."""
         span = self.measure.scale[1] - self.measure.scale[0]
         if not 0 < abs(difference) <= span:
             raise InputError(
@@ -64,11 +65,12 @@ class Plan:
             )
         if not 1 - LEVEL < power < 1:
             raise InputError(f"The power must lie between {1 - LEVEL:.1f} and 1, such as 0.8 for 80%.")
-        which = slice(None) if arm is None else self.others.index(arm)
         sizes = range(2, MAX_VOLUNTEERS + 1)
-        found = bisect_left(sizes, True, key=lambda size: self.power(difference, size)[which].mean() >= power)
+        found = bisect_left(sizes, True, key=lambda size: self.power(difference, size).mean() >= power)
         if found == len(sizes):
-            raise InputError(f"That needs more than {MAX_VOLUNTEERS:,} volunteers. Plan for a larger difference.")
+            raise InputError(
+                f"That needs more than {MAX_VOLUNTEERS:,} volunteers. Plan for a larger difference, or add articles."
+            )
         return sizes[found]
 
     def assumptions(self, mark: str = "") -> list[str]:
@@ -106,17 +108,24 @@ class Plan:
             return np.zeros(len(self.others))
         layout = Layout(arm, {"participant": person, "article": article})
         intercepts = np.array([getattr(self, name) for name in layout.names])
-        solution = layout.solve(np.zeros(len(arm)), intercepts, residuals)
-        covariance, others = solution.covariance / copies, np.arange(len(residuals)) != base
-        se = np.sqrt(covariance.diagonal() + covariance[base, base] - 2 * covariance[base])[others]
+        loadings = np.array([self.loadings.get(name, 1) for name in self.residuals])
+        solution = layout.solve(np.zeros(len(arm)), intercepts, residuals / loadings**2)
+        covariance = solution.covariance * np.outer(loadings, loadings)
+        variance = covariance.diagonal() + covariance[base, base] - 2 * covariance[base]
+        # Articles cancel from a difference unless they move its two arms unequally. More people do not help that.
+        lasting = (loadings - loadings[base]) ** 2 * self.article / (article.max() + 1)
+        passing = (variance - lasting) / copies
 
         # With all values zero the gradient is a trace, which counts each arm's residual degrees of freedom.
-        freedom = solution.gradient[len(intercepts) :] * residuals * copies
-        cushioned = residuals + CUSHION * (residuals + intercepts.sum()) / freedom
-        pair = cushioned[others] + cushioned[base]
-        df = pair**2 / (cushioned[others] ** 2 / freedom[others] + cushioned[base] ** 2 / freedom[base])
-        critical = stdtrit(df, 1 - (1 - LEVEL) / 2 / len(se)) * np.sqrt(pair / (residuals[others] + residuals[base]))
-        return np.asarray(stdtr(df, abs(difference) / se - critical))
+        freedom = solution.gradient[len(intercepts) :] * residuals / loadings**2 * copies
+        cushioned = residuals + CUSHION * (residuals + loadings**2 * intercepts.sum()) / freedom
+        pair, doubt = cushioned + cushioned[base], cushioned**2 / freedom
+        others = np.arange(len(residuals)) != base
+        true = (passing + lasting)[others]
+        estimated = (passing * pair / (residuals + residuals[base]) + lasting)[others]
+        df = true**2 / ((passing / pair) ** 2 * (doubt + doubt[base]) + lasting**2 / max(1, article.max()))[others]
+        critical = stdtrit(df, 1 - (1 - LEVEL) / 2 / len(true)) * np.sqrt(estimated)
+        return np.asarray(stdtr(df, (abs(difference) - critical) / np.sqrt(true)))
 
 
 def plan_study(
@@ -160,17 +169,18 @@ def plan_study(
         article=variance * ARTICLE_SHARE,
     )
     measured = results.trials.dropna(subset=chosen.name)
-    intercepts, residuals = results.means[chosen].variances()
-    if sd or len(measured) < MIN_TRIALS or measured["participant"].nunique() < MIN_PEOPLE or not residuals:
+    means = results.means[chosen]
+    if sd or len(measured) < MIN_TRIALS or measured["participant"].nunique() < MIN_PEOPLE or not means.fit:
         return assumed
-    typical = float(np.mean([*residuals.values()]))
+    residuals = dict(zip(means.modelled, means.fit.residuals, strict=True))
     answered = results.trials[chosen.column].count()
     return replace(
         assumed,
-        residuals={arm: residuals.get(arm, typical) for arm in arms},
+        residuals={arm: residuals.get(arm, means.fit.residuals.mean()) for arm in arms},
         trials_each=trials_each or min(most, answered / len(results.export.participants)),
-        participant=intercepts.get("participant", 0),
-        article=intercepts.get("article", 0),
+        participant=means.fit.intercepts.get("participant", 0),
+        article=means.fit.intercepts.get("article", 0),
+        loadings=dict(zip(means.modelled, means.fit.loadings, strict=True)),
         trials=len(measured),
     )
 

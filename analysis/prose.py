@@ -210,8 +210,10 @@ def _exclusions(results: Results) -> str:
 
 def _fallbacks(results: Results) -> Iterator[str]:
     used = set(results.summary["method"])
-    if any(method == "t" or method.endswith("only") for method in used):
+    if any(method == "t" or "only" in method for method in used):
         yield "An intercept that the data could not identify was dropped; with neither, the interval is a t interval."
+    if scaled := [measure.label.lower() for measure, means in results.means.items() if means.fit and means.fit.scaled]:
+        yield f"For {_listed(scaled)}, the intercepts were scaled to each arm's spread, which fitted clearly better."
     if EQUAL in used:
         yield "An arm whose values were all equal was given a Clopper–Pearson bound."
 

@@ -25,13 +25,14 @@ from analysis.power import Plan, plan_study, schedule
 
 ARMS, SCHEDULES = 8, 50
 # People, articles and trials.
-PAPER, TENFOLD, TENFOLD_ARTICLES = (13, 10, 70), (130, 10, 700), (130, 100, 700)
-HEADER = "| Outcome | Trials, articles | Held | Worst arm | False findings | Plain t held |\n|---|---|---|---|---|---|"
+PAPER, TENFOLD = (13, 10, 70), (130, 10, 700)
+SPREADS = (1, 0.2, 0.6, 1, 1, 1.4, 1, 2.5)
+HEADER = "| Outcome | Trials | Held | Worst arm | False findings | Plain t held |\n|---|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """centre + unit x (arm + person + article + noise), cut to the scale and perhaps rounded."""
+    """centre + unit x (arm + stretch x (person + article + noise)), cut to the scale and perhaps rounded."""
 
     centre: float = 0
     unit: float = 1
@@ -40,6 +41,7 @@ class Outcome:
     person: float = 0.7
     article: float = 0.5
     noise: tuple[float, ...] = (1,) * ARMS
+    stretch: tuple[float, ...] = (1,) * ARMS
     evenness: float = 3
 
     def shape(self, latent):
@@ -50,20 +52,21 @@ class Outcome:
     def truth(self, shifts):
         quantiles = ndtri((np.arange(50_000) + 0.5) / 50_000)[:, None]
         spread = np.sqrt(self.person**2 + self.article**2 + np.square(self.noise))
-        return self.shape(shifts + spread * quantiles).mean(0)
+        return self.shape(shifts + spread * self.stretch * quantiles).mean(0)
 
     def draw(self, rng, trials, shifts):
         person, article, arm = trials
-        latent = shifts[arm] + rng.normal(0, np.take(self.noise, arm))
+        latent = rng.normal(0, np.take(self.noise, arm))
         latent += rng.normal(0, self.person, person.max() + 1)[person]
         latent += rng.normal(0, self.article, article.max() + 1)[article]
-        return frame(trials, self.shape(latent))
+        return frame(trials, self.shape(shifts[arm] + np.take(self.stretch, arm) * latent))
 
 
 OUTCOMES = {
     "Normal": Outcome(),
     "Normal, marked people and articles": Outcome(person=1.4, article=1),
-    "Normal, spreads from 0.2 to 2.5": Outcome(noise=(1, 0.2, 0.6, 1, 1, 1.4, 1, 2.5)),
+    "Normal, arms' noise from 0.2 to 2.5": Outcome(noise=SPREADS),
+    "Normal, arms' whole spread from 0.2 to 2.5": Outcome(stretch=SPREADS),
     "Normal, very uneven participation": Outcome(evenness=0.5),
     "Bounded, 0 to 1": Outcome(0.65, 0.18, (0, 1)),
     "1 to 5": Outcome(3.4, 0.8, (1, 5), whole=True),
@@ -103,7 +106,7 @@ def false_finding(means, truth):
 
 def print_row(name, size, held, false, plain):
     shares = np.mean(held), np.mean(held, axis=0).min(), np.mean(false), np.mean(plain)
-    print(f"| {name} | {size[2]}, {size[1]} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
+    print(f"| {name} | {size[2]} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
 
 
 def invented(studies):
@@ -111,13 +114,13 @@ def invented(studies):
     shifts, level = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
     for number, (name, outcome) in enumerate(OUTCOMES.items()):
         truth = outcome.truth(shifts)
-        for size in PAPER, TENFOLD, TENFOLD_ARTICLES:
+        for size in PAPER, TENFOLD:
             rng, held, false, plain = np.random.default_rng([number, *size]), [], [], []
             for study in range(studies):
                 design = assigned(size, study % SCHEDULES, outcome.evenness)
                 trials = outcome.draw(rng, design, shifts)
-                held.append(holds(analysis.intervals(trials, "y", scale=outcome.scale), truth))
-                plain.append(holds(analysis.intervals(trials, "y", scale=outcome.scale, method="t"), truth))
+                held.append(holds(estimate_means(trials, "y", outcome.scale).intervals(), truth))
+                plain.append(holds(estimate_means(trials, "y", outcome.scale, "t").intervals(), truth))
                 alike = outcome.draw(rng, design, level)
                 false.append(false_finding(estimate_means(alike, "y", outcome.scale), level))
             print_row(name, size, held, false, plain)
@@ -176,6 +179,8 @@ def power(results, studies):
         print(f"| {name} | {difference} | {volunteers} | {share:.1%} |", flush=True)
 
     usual = Plan(Measure("y", (0, 1)), dict.fromkeys("01234567", 0.0375), "0", 10, 70 / 13, True, 0.0156, 0.0094)
+    loadings = dict(zip("01234567", SPREADS, strict=True))
+    stretched = replace(usual, residuals={arm: 0.0375 * by**2 for arm, by in loadings.items()}, loadings=loadings)
     for name, plan, difference in [
         ("The default assumptions", usual, 0.1),
         ("The same", usual, 0.2),
@@ -183,10 +188,12 @@ def power(results, studies):
         ("Simple assignment", replace(usual, balanced=False), 0.15),
         ("Two arms", replace(usual, residuals=dict.fromkeys("01", 0.0375)), 0.1),
         ("One article each", replace(usual, trials_each=1), 0.2),
-        ("Unequal spreads", replace(usual, residuals={str(i): 0.06 / (1 + i) for i in range(ARMS)}), 0.1),
+        ("Unequal noise", replace(usual, residuals={str(i): 0.06 / (1 + i) for i in range(ARMS)}), 0.1),
+        ("Unequal whole spreads", stretched, 0.2),
     ]:
-        noise = tuple(np.sqrt([*plan.residuals.values()]))
-        outcome = Outcome(person=plan.participant**0.5, article=plan.article**0.5, noise=noise)
+        stretch = np.array([plan.loadings.get(arm, 1) for arm in plan.residuals])
+        noise = np.sqrt([*plan.residuals.values()]) / stretch
+        outcome = Outcome(person=plan.participant**0.5, article=plan.article**0.5, noise=noise, stretch=stretch)
         check(name, plan, difference, lambda rng, design, o=outcome: o.draw(rng, design, np.zeros(ARMS))["y"])
     if results:
         trials = results.trials.dropna(subset="coverage")

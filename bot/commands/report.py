@@ -72,9 +72,8 @@ def plan(
     for line in design.assumptions(mark):
         say(f"  {line}")
     if design.trials and len(design.others) > 1:
-        hardest = design.others[design.power(difference, needed).argmin()]
-        most = design.volunteers(difference, power, hardest)
-        say(f"  Power is averaged over the arms. The noisiest, {hardest}, needs {most:,} volunteers.")
+        lowest, arm = min(zip(design.power(difference, needed), design.others, strict=True))
+        say(f"  Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}.")
     sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
     curve = [(size, design.power(difference, size).mean()) for size in sizes]
     table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])

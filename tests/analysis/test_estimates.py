@@ -49,6 +49,14 @@ def test_each_arm_has_its_own_spread():
     assert row(table, "d")["se"] > 20 * row(table, "control")["se"]
 
 
+def test_an_arm_that_nothing_moves_does_not_narrow_the_others():
+    trials = study(people=130)
+    flat = trials.assign(y=trials["y"].mask(trials["model"] == "b", trials["y"] / 20))
+    before, after = intervals(trials, "y"), intervals(flat, "y")
+    assert (set(before["method"]), set(after["method"])) == ({"mixed"}, {"mixed, scaled"})
+    np.testing.assert_allclose(after["se"], before["se"] * [1 / 20, 1, 1, 1], rtol=0.1)
+
+
 def test_a_missing_value_is_left_out_and_not_taken_for_zero():
     trials = study(shifts=(50, 50, 50, 50))
     gaps = trials.assign(y=trials["y"].mask(trials.index % 3 == 0))

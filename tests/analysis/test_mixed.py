@@ -20,11 +20,11 @@ def test_the_pooled_model_agrees_with_lmertest_to_three_digits(case):
     np.testing.assert_allclose(np.vstack([means, differences]), case["lmerTest"], rtol=2e-4)
 
 
-def textbook(values, arm, person, article, variances):
+def textbook(values, arm, person, article, variances, loadings):
     """The cushioned REML deviance, the means and their covariance, from the full covariance matrix."""
     x, residuals = np.eye(arm.max() + 1)[arm], variances[2:]
     v = variances[0] * (person[:, None] == person) + variances[1] * (article[:, None] == article)
-    inverse = np.linalg.inv(v + np.diag(residuals[arm]))
+    inverse = np.linalg.inv(v * np.outer(loadings[arm], loadings[arm]) + np.diag(residuals[arm]))
     covariance = np.linalg.inv(x.T @ inverse @ x)
     means = covariance @ x.T @ inverse @ values
     errors = values - x @ means
@@ -40,8 +40,8 @@ def test_a_variance_for_each_arm_minimises_the_textbook_deviance(case):
     values = trials["y"].to_numpy()
     fit = mixed.fit(values, arm, {"person": person, "article": article})
     found = np.array([fit.intercepts["person"], fit.intercepts["article"], *fit.residuals])
-    deviance, means, covariance = textbook(values, arm, person, article, found)
+    deviance, means, covariance = textbook(values, arm, person, article, found, fit.loadings)
     np.testing.assert_allclose(fit.means, means, rtol=1e-6)
     np.testing.assert_allclose(fit.covariance, covariance, rtol=1e-6)
     for step in (*(0.02 * np.eye(len(found))), *(-0.02 * np.eye(len(found)))):
-        assert textbook(values, arm, person, article, found * (1 + step))[0] >= deviance
+        assert textbook(values, arm, person, article, found * (1 + step), fit.loadings)[0] >= deviance
