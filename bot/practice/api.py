@@ -169,9 +169,7 @@ class BotApi:
     async def answer_callback_query(self, given: Json) -> bool:
         query = str(given["callback_query_id"])
         if query not in self.unanswered:
-            raise Refusal(
-                400, "Bad Request: query is too old and response timeout expired or query ID is invalid"
-            )
+            raise Refusal(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
         self.chats[self.unanswered.pop(query)].announce({"answered": query, "notice": given.get("text", "")})
         return True
 

@@ -33,9 +33,7 @@ async def _this_computer_only(request: web.Request, handler: Handler) -> web.Str
     host = request.headers.get("Host", "")
     own = f"http://{host}"
     if host.partition(":")[0] not in ("127.0.0.1", "localhost") or request.headers.get("Origin", own) != own:
-        raise web.HTTPForbidden(
-            text="The practice chat answers only its own page, at the address it printed."
-        )
+        raise web.HTTPForbidden(text="The practice chat answers only its own page, at the address it printed.")
     return await handler(request)
 
 

@@ -8,6 +8,7 @@ import pytest
 import pytest_asyncio
 
 from surveys.folder import create_study
+from surveys.wording import Wording
 from tests.telegram import faults
 from tests.telegram.process import until
 from tests.telegram.scene import staged
@@ -52,7 +53,7 @@ async def test_redelivered_double_and_contradictory_taps_leave_the_first_answer_
     await scene.confirmed()
     scene.telegram.deliver(update)
     await until(lambda: "reply_markup" not in as_shown(person, sentence))
-    assert as_shown(person, sentence)["text"] == f"{sentence[0].text}\n→ ✅ Accept"
+    assert as_shown(person, sentence)["text"] == f"{sentence[0].text}\n→ {Wording().accept}"
     assert following.kind == "read"
     await until(lambda: person.id not in scene.telegram.unanswered.values())
     await scene.assert_recorded(person)

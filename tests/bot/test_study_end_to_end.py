@@ -13,6 +13,7 @@ import analysis
 import articles
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE, MAX_SENTENCE
 from articles.features import content_key
+from surveys.wording import Wording
 from tests.telegram.browser import phone
 from tests.telegram.export import exported_answers, rows, tapped_answers
 from tests.telegram.process import BotProcess, until
@@ -118,7 +119,7 @@ async def test_sentences_arrive_as_written_with_no_preview_and_stay_so_once_answ
             return [person.chat.messages[message["message_id"]] for message in seen]
 
         await until(lambda: not any(Screen.of(message).buttons for message in now()))
-        assert [message["text"] for message in now()] == [f"{text}\n→ ✅ Accept" for text in awkward]
+        assert [message["text"] for message in now()] == [f"{text}\n→ {Wording().accept}" for text in awkward]
         assert all(message["link_preview_options"] == {"is_disabled": True} for message in seen + now())
         await scene.assert_recorded(person)
 
