@@ -9,6 +9,7 @@ import hare_core
 from articles import DEFAULT_ENCODER
 from bot import launch
 from bot.current import existing_database, has_database
+from bot.logs import configure_logging
 from bot.settings import Settings, load_settings, local_secret, secret_file
 from bot.telegram.api import connect
 from bot.terminal import say, table
@@ -17,7 +18,7 @@ from surveys.admission import link
 from surveys.plugins import load_model
 from surveys.script import script
 from surveys.store import meta
-from surveys.study import Study, load_study
+from surveys.study import Study
 from surveys.studyfile import read_study_file
 
 
@@ -31,12 +32,10 @@ def check_study(show_script: bool) -> None:
         except InputError as error:
             problems.extend(error.problems)
 
-    study, bot_name = None, "BOT"
-    settings = load_settings(problems)
-    problems += launch.deployment_problems(settings)
-    with noting():
-        study = load_study(settings.study)
-        problems += launch.study_problems(study, settings, live=True)
+    settings, bot_name = load_settings(problems), "BOT"
+    configure_logging()
+    study, obstacles = launch.examine(settings, live=True)
+    problems += obstacles
     with noting():
         problems += _model_problems(settings)
     if has_database(settings):
@@ -126,6 +125,11 @@ def _notes(study: Study, settings: Settings) -> Iterator[str]:
         )
     if design.has_placeholder_contact and study.is_sample:
         yield "with the placeholder contact, the sample study tells volunteers that it is a demonstration."
+    elif study.sample_articles:
+        yield (
+            f"the fictional sample makes up {study.sample_articles} of the articles, and the consent screen says so. "
+            "To leave them out, delete them from texts/."
+        )
     for source in (None, *design.sources):
         if (quota := study.quota(source)) and quota > len(study.scored) and (not source or source.articles_per_person):
             yield f"articles_per_person is {quota}, but there are only {len(study.scored)} articles."

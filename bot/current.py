@@ -19,8 +19,8 @@ from surveys.studyfile import read_design
 
 
 def offer_sample(settings: Settings) -> None:
-    """A first local run needs no set-up. A folder that was asked for by name is never made up."""
-    if "study" not in settings.model_fields_set and not settings.dyno and not settings.study.exists():
+    """A first local run needs no set-up. With a folder or a database named, it could only be a mistake."""
+    if not settings.model_fields_set & {"study", "dyno", "database_url"} and not settings.study.exists():
         create_study(settings.study, sample=True)
         say(f"There was no study here, so {settings.study} now holds the sample study.")
 

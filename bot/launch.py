@@ -1,37 +1,42 @@
 """What must hold before a study is served. `check` reports the same things."""
 
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from bot.settings import TELEGRAM, Settings
 from hare_core.errors import InputError
 from surveys.script import oversized
 from surveys.study import Study, load_study
+from surveys.studyfile import read_study_file
 
 WEBHOOK_PORTS = (443, 80, 88, 8443)
 
 
 def ready_study(settings: Settings) -> Study:
-    problems = deployment_problems(settings)
-    try:
-        study = load_study(settings.study)
-    except InputError as error:
-        raise InputError(*problems, *error.problems) from None
-    if problems := problems + study_problems(study, settings, live=bool(settings.token)):
+    study, problems = examine(settings, live=bool(settings.token))
+    if problems or not study:
         raise InputError(*problems)
     return study
 
 
-def study_problems(study: Study, settings: Settings, live: bool) -> list[str]:
-    problems = oversized(study)
-    if live and study.design.has_placeholder_contact and not study.is_sample:
-        problems.append(
-            f"{settings.study / 'study.toml'}: contact: this is still the placeholder. Volunteers must be able to "
-            "reach you, so put your own address there before going live."
-        )
-    return problems
+def examine(settings: Settings, live: bool) -> tuple[Study | None, list[str]]:
+    """The study, if it loads, and all that stands in the way of serving it."""
+    study, problems = None, _deployment_problems(settings)
+    try:
+        study = load_study(settings.study)
+        problems += oversized(study)
+    except InputError as error:
+        problems += error.problems
+    if live and not (study and study.is_sample):
+        with suppress(InputError):
+            file = read_study_file(settings.study)
+            if file.design.has_placeholder_contact and ("contact",) not in file.faults:
+                remedy = "Volunteers must be able to reach you, so put your own address there before going live."
+                problems.append(file.problem(("contact",), f"this is still the placeholder. {remedy}"))
+    return study, problems
 
 
-def deployment_problems(settings: Settings) -> list[str]:
+def _deployment_problems(settings: Settings) -> list[str]:
     problems = []
     if settings.dyno:
         needed = {

@@ -76,8 +76,6 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         if token := settings.token:
             api = await stack.enter_async_context(connect(settings.api_url, token))
             ready = f"{study.design.title} is live at https://t.me/{await api.username()}"
-            if not settings.webhook_url:
-                await claim_updates(api, take_over)
         else:
             from bot.practice import practice_chat
 
@@ -89,6 +87,9 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         key = await database.write(
             partial(meta.pseudonym_key, secret=settings.secret or (local_secret() if token else None))
         )
+        # After all that can refuse the start, so that a live webhook is never removed in vain.
+        if not settings.webhook_url:
+            await claim_updates(api, take_over)
         if changes := await database.write(partial(versions.serve, study=study)):
             log.info("The study has changed: %s. Trials under way finish as they began.", "; ".join(changes))
         log.info(

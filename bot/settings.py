@@ -4,6 +4,7 @@ import io
 import os
 import re
 import secrets
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,9 +27,11 @@ def _token(token: str) -> str:
 
 
 def _url(url: str) -> str:
-    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-        raise ValueError("must be a web address that starts with https://")
-    return url.rstrip("/")
+    with suppress(ValueError):
+        address = urlsplit(url)
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
+            return url.rstrip("/")
+    raise ValueError("must be a web address that starts with https://, with a number for any port")
 
 
 def _ids(text: Any) -> list[str]:

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from surveys import screens
-from surveys.design import Source
+from surveys.design import DIRECT, Source
 from surveys.events import Action, Event, Kind, Reply
-from surveys.screens import AGREE, DECLINE, Screen, phrase
+from surveys.screens import AGREE, DECLINE, ERASE, Screen, phrase
 from surveys.store.ledger import Ledger
+from surveys.store.participant import Participant
 from surveys.study import Study
 from surveys.wording import fill
 
@@ -54,7 +55,8 @@ class Admission:
         payload = "_".join(filter(None, [source.link, recruit_id])) if source else ""
         screen = screens.consent(study, source)
 
-        if event.action is Action.WITHDRAW or (event.action is Action.TAP and last and last.token is None):
+        has_left = event.action is Action.TAP and last and last.token is None
+        if event.action is Action.WITHDRAW or answer == ERASE or has_left:
             return Reply(Screen(phrase(words.nothing_stored, study)), GONE)
         notes = {
             Action.HELP: (screens.help_text(study, source),),
@@ -76,6 +78,18 @@ class Admission:
         self._remember(event.pseudonym, _Invitation(payload, current))
         # The consent screen is itself the privacy notice.
         return Reply(screen, current, notes=notes[-1:])
+
+    def follow_link(self, event: Event, person: Participant, ledger: Ledger) -> None:
+        """A link opened after consent mends an enrolment that lost its source, or has a wrong id or none."""
+        # Their own version: its consent text told them of its sources' ids.
+        source, recruit_id = read_link(ledger.study(person.version), event.text)
+        if not source or (source.needs_id and not recruit_id) or (person.state.finished and person.recruit_id):
+            return
+        terms = self._study.design.source(source.name)
+        if person.source == source.name or (
+            person.source == DIRECT and terms and not self._refusal(person.kind, terms, ledger)
+        ):
+            ledger.credit(person, source.name, recruit_id)
 
     def see_off(self, pseudonym: str) -> None:
         """After a withdrawal, a stray tap must not put the consent screen under their finger."""

@@ -36,6 +36,7 @@ TRIAL_DETAIL = {
     "article_version": "The article's text and features in this trial: a key into study.json and features/.",
     "simulated": _SIMULATED,
     "excluded": "Why the rules in study.toml leave this trial out of the analysis. Empty if it counts.",
+    "after_debrief": "1 if the person had been shown the debrief, and came back for this trial.",
     "n_accepted": "Sentences accepted while reading.",
     "n_labelled": "Unread sentences labelled so far.",
     "n_missed": "Unread sentences accepted so far.",

@@ -82,6 +82,7 @@ class State:
     outcome: Status | None = None
     # They have done all that the study asks. This is never taken back.
     finished: bool = False
+    debriefed: bool = False
 
 
 class Step(NamedTuple):
@@ -99,6 +100,7 @@ class Context:
     study: Study  # of the open question
     newest: Study
     source: Source | None
+    quota: int | None  # the articles asked of this person; None leaves it to them
     next_sentence: Callable[[Study, Trial], int | None]
 
 
@@ -158,10 +160,11 @@ def advance(state: State, answer: str, context: Context) -> Step:
         case Stage.BETWEEN, None if answer == NEXT:
             return Step(_outside(replace(state, outcome=None), Stage.ASSIGNING, context))
         case Stage.BETWEEN, None:
-            done = context.newest.quota(context.source) is None and scored_trials(state) > 0
-            return Step(
-                _outside(replace(state, outcome=None, finished=state.finished or done), Stage.FINISHED, context)
-            )
+            finished = state.finished or (context.quota is None and scored_trials(state) > 0)
+            # The debrief explains the models, so it waits for someone who has to come back for their code.
+            debriefed = state.debriefed or finished or not (context.source and context.source.completion_code)
+            state = replace(state, outcome=None, finished=finished, debriefed=debriefed)
+            return Step(_outside(state, Stage.FINISHED, context))
     raise ValueError(f"No answer is expected at {state.stage}")
 
 
@@ -179,9 +182,10 @@ def begin(state: State, article: str, arm: str, seed: int, study: Study) -> Stat
 
 def resume(state: State, context: Context) -> State:
     """/start: someone who chose to finish may take up the articles that are left."""
-    if state.stage is Stage.FINISHED and articles_left(state, context):
-        return replace(state, stage=Stage.BETWEEN, outcome=None)
-    return state
+    if state.stage is not Stage.FINISHED:
+        return state
+    resumed = _outside(state, Stage.BETWEEN, context)
+    return replace(resumed, outcome=None) if resumed.stage is Stage.BETWEEN else resumed
 
 
 def interrupt(state: State, context: Context) -> Step:
@@ -198,7 +202,7 @@ def scored_trials(state: State) -> int:
 
 
 def articles_left(state: State, context: Context) -> int:
-    available, quota = len(unseen(state, context.newest)), context.newest.quota(context.source)
+    available, quota = len(unseen(state, context.newest)), context.quota
     return available if quota is None else max(0, min(available, quota - scored_trials(state)))
 
 
@@ -257,4 +261,6 @@ def _end(state: State, trial: Trial, status: Status, context: Context) -> Step:
 def _outside(state: State, stage: Stage, context: Context) -> State:
     """Go to a stage outside any trial, or to the goodbye when no article is left."""
     state = replace(state, stage=stage, version=None, item=0, trial=None)
-    return state if articles_left(state, context) else replace(state, stage=Stage.FINISHED, finished=True)
+    if articles_left(state, context):
+        return state
+    return replace(state, stage=Stage.FINISHED, finished=True, debriefed=True)

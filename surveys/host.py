@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from surveys import assignment, conversation, screens
-from surveys.admission import GONE, Admission, Consent, read_link
+from surveys.admission import GONE, Admission, Consent
 from surveys.clock import Clock
 from surveys.conversation import GO, Context, Stage, Step
 from surveys.design import DIRECT, PRACTICE_ARM
@@ -78,7 +78,10 @@ class Host:
     def _tap(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
         token, _, answer = event.text.partition(":")
         if token == person.leaving and answer in (ERASE, STAY):
-            return self._bounce(event, person, ledger) or self._withdraw(answer, person, ledger)
+            return self._bounce(event, person, ledger) or self._withdraw(answer, event, person, ledger)
+        if answer == ERASE:
+            # From a question that was passed over. Silence here would let them believe that it had worked.
+            return self._ask_to_withdraw(person, ledger)
         context = self._context(person, ledger)
         if token != person.token or answer not in conversation.answers(person.state, context.study):
             return self._reply(person, ledger, mark=self._mark(ledger.label_given(person, token)))
@@ -95,22 +98,26 @@ class Host:
         label = screens.screen(person.state, context).label(answer) or ""
         seconds = self.clock.elapsed(person.asked_at, event.at) if person.timed else None
         ledger.record_answer(person, answer, label, event.at, seconds)
-        if person.state.trial and event.at - person.answered_at > 60 * self._study.design.idle_minutes:
-            ledger.count_again(person, person.state.trial)
         self._take(conversation.advance(person.state, answer, context), event, person, ledger)
         return self._reply(person, ledger, new=True, mark=self._mark(label))
 
     def _take(self, step: Step, event: Event, person: Participant, ledger: Ledger) -> None:
         """Close the open question and open the next."""
+        self._note_activity(event, person, ledger)
         if step.progress:
             ledger.record_progress(person, *step.progress, event.at)
-        person.state, person.answered_at = step.state, event.at
+        person.state = step.state
         if step.state.stage is Stage.ASSIGNING:
             self._assign(event, person, ledger)
         person.step += 1
         person.token, person.leaving, person.bounced = new_token(), None, ""
         person.timed, person.asked_at = True, self.clock.now()
         ledger.save(person)
+
+    def _note_activity(self, event: Event, person: Participant, ledger: Ledger) -> None:
+        if person.state.trial and event.at - person.answered_at > 60 * self._study.design.idle_minutes:
+            ledger.count_again(person, person.state.trial)
+        person.answered_at = event.at
 
     def _assign(self, event: Event, person: Participant, ledger: Ledger) -> None:
         study, design, state = self._study, self._study.design, person.state
@@ -131,39 +138,50 @@ class Host:
         ledger.record_trial(person, kind, event.at)
 
     def _message(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
-        context, study, words = self._context(person, ledger), self._study, self._study.design.wording
+        study, words = self._study, self._study.design.wording
         match event.action:
             case Action.HELP:
-                return self._reply(person, ledger, notes=(screens.help_text(study, context.source),))
+                help_text = screens.help_text(study, self._context(person, ledger).source)
+                return self._reply(person, ledger, notes=(help_text,))
             case Action.PRIVACY:
                 notes = ledger.consent_text(person), phrase(words.your_code, study, code=person.code)
                 return self._reply(person, ledger, notes=notes)
-            case Action.WITHDRAW if not person.leaving:
-                ledger.save(person)
-                person.leaving, person.timed = new_token(), False
-                return self._reply(person, ledger, new=True)
-            case Action.START if person.leaving:
-                ledger.save(person).leaving = None
-                return self._reply(person, ledger, new=True)
-            case Action.START | Action.TEXT if person.state.stage is Stage.IDENTIFYING and event.text:
-                return self._identify(event, person, context, ledger)
-            case Action.START if (resumed := conversation.resume(person.state, context)) != person.state:
-                self._take(Step(resumed), event, person, ledger)
+            case Action.WITHDRAW:
+                return self._ask_to_withdraw(person, ledger)
+            case Action.START:
+                return self._start(event, person, ledger)
+            case Action.TEXT if person.state.stage is Stage.IDENTIFYING and not person.leaving:
+                context = self._context(person, ledger)
+                if not (context.source and context.source.accepts_id(event.text.strip())):
+                    return self._reply(person, ledger, notes=(phrase(words.bad_id, study),))
+                person.recruit_id = event.text.strip()
+                self._take(conversation.advance(person.state, GO, context), event, person, ledger)
                 return self._reply(person, ledger, new=True)
         return self._reply(person, ledger)
 
-    def _identify(self, event: Event, person: Participant, context: Context, ledger: Ledger) -> Reply:
-        given = read_link(self._study, event.text)[1] if event.action is Action.START else event.text.strip()
-        if given and context.source and context.source.accepts_id(given):
-            person.recruit_id = given
-            self._take(conversation.advance(person.state, GO, context), event, person, ledger)
-            return self._reply(person, ledger, new=True)
-        hint = phrase(self._study.design.wording.bad_id, self._study)
-        return self._reply(person, ledger, notes=(hint,) if event.action is Action.TEXT else ())
+    def _start(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
+        self._admission.follow_link(event, person, ledger)
+        context, was_leaving = self._context(person, ledger), bool(person.leaving)
+        if person.state.stage is Stage.IDENTIFYING and person.recruit_id:
+            step = conversation.advance(person.state, GO, context)
+        else:
+            step = Step(conversation.resume(person.state, context))
+        if moved := step.state != person.state:
+            self._take(step, event, person, ledger)
+        elif was_leaving:
+            ledger.save(person).leaving = None
+        return self._reply(person, ledger, new=moved or was_leaving)
 
-    def _withdraw(self, answer: str, person: Participant, ledger: Ledger) -> Reply:
+    def _ask_to_withdraw(self, person: Participant, ledger: Ledger) -> Reply:
+        if new := not person.leaving:
+            ledger.save(person)
+            person.leaving, person.timed = new_token(), False
+        return self._reply(person, ledger, new)
+
+    def _withdraw(self, answer: str, event: Event, person: Participant, ledger: Ledger) -> Reply:
         words = self._study.design.wording
         if answer == STAY:
+            self._note_activity(event, person, ledger)
             ledger.save(person).leaving = None
             return self._reply(person, ledger, new=True, mark=self._mark(words.stay))
         ledger.erase(person)
@@ -171,17 +189,13 @@ class Host:
         return Reply(Screen(phrase(words.withdrawn, self._study)), GONE, new=True, mark=self._mark(words.erase))
 
     def _context(self, person: Participant, ledger: Ledger) -> Context:
-        version = person.state.version
-        source = self._study.design.source(person.source)
-        if source is None and person.source != DIRECT:
-            # Their source was removed from the study, but what it promised them stands.
-            source = ledger.study(person.version).design.source(person.source)
-        return Context(
-            ledger.study(version) if version else self._study,
-            self._study,
-            source,
-            self._readings.next_sentence,
-        )
+        newest, agreed, version = self._study, ledger.study(person.version), person.state.version
+        # What they agreed to stands: a source's code outlives the source, and a quota can fall but not rise.
+        promised = agreed.design.source(person.source)
+        source = newest.design.source(person.source) or promised
+        quota = min(filter(None, (agreed.quota(promised), newest.quota(source))), default=None)
+        study = ledger.study(version) if version else newest
+        return Context(study, newest, source, quota, self._readings.next_sentence)
 
     def _reply(
         self,

@@ -59,8 +59,10 @@ def consent(study: Study, source: Source | None) -> Screen:
     design, words = study.design, study.design.wording
     text = _join(
         words.demonstration if design.has_placeholder_contact else "",
+        words.fiction if study.sample_articles else "",
         words.consent,
-        words.consent_id if source and source.needs_id else "",
+        # For everyone, since a person may open their link only after agreeing.
+        words.consent_id if any(each.needs_id for each in design.sources) else "",
     )
     buttons = (Button(words.agree, AGREE), Button(words.decline, DECLINE))
     return Screen(phrase(text, study, source), (buttons,), design.title)
@@ -124,7 +126,7 @@ def _in_trial(state: State, trial: Trial, study: Study, source: Source | None) -
         case Stage.BRIEFING:
             body = phrase(words.labelling, study, source, count=len(conversation.unread(trial, study)))
             return Screen(body, _go(words.proceed), phrase(words.labelling_heading, study, source))
-    intro = words.practice_article if trial.arm == PRACTICE_ARM else words.article
+    intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
     return Screen(phrase(intro, study, source, number=trial.order), _go(words.start_reading), article.title)
 
 
@@ -136,7 +138,13 @@ def _after_trial(state: State, context: Context) -> Screen:
     reward = words.completion_code if code and state.finished else ""
     if state.stage is Stage.FINISHED:
         pending = words.code_pending if code and not state.finished else ""
-        text = _join(apology, words.debrief, reward, pending, words.more_later if left else "")
+        text = _join(
+            apology,
+            words.debrief if state.debriefed else words.paused,
+            reward,
+            pending,
+            words.more_later if left else "",
+        )
         return Screen(phrase(text, study, source, code=code, count=left))
     text = _join(apology, words.article_done if state.outcome is Status.COMPLETE else words.resume, reward)
     rows = (Button(words.next_article, NEXT),), (Button(words.finish, FINISH),)

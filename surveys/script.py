@@ -14,7 +14,7 @@ from surveys.wording import fill
 def script(study: Study) -> Iterator[tuple[str, Screen]]:
     """(When it is shown, the screen), with the first article standing for all."""
     design, words = study.design, study.design.wording
-    context = Context(study, study, None, lambda study, trial: None)
+    context = Context(study, study, None, None, lambda study, trial: None)
     trial = Trial(1, study.scored[0], design.arms[0].name, 0)
     everything = tuple((article, trial.arm) for article in study.scored)
 
@@ -25,9 +25,9 @@ def script(study: Study) -> Iterator[tuple[str, Screen]]:
         return Screen(phrase(text, study, code="(their code)"))
 
     yield "Consent", screens.consent(study, None)
-    for origin in design.sources:
-        if (consent := screens.consent(study, origin)) != screens.consent(study, None):
-            yield f"Consent, through the link of {origin.name}", consent
+    for source in design.sources:
+        if (consent := screens.consent(study, source)) != screens.consent(study, None):
+            yield f"Consent, through the link of {source.name}", consent
     yield "If they decline", plain(words.declined)
     yield "If the study is closed or full", plain(words.closed)
     if design.require_link:
@@ -61,17 +61,14 @@ def script(study: Study) -> Iterator[tuple[str, Screen]]:
     yield "Between articles", screens.screen(between, context)
     yield "If a fault ends an article", screens.screen(replace(between, outcome=Status.INTERRUPTED), context)
     yield "If they come back after finishing early", screens.screen(replace(between, outcome=None), context)
-    early, last = (
-        replace(between, stage=Stage.FINISHED),
-        State(Stage.FINISHED, None, history=everything, finished=True),
-    )
-    for source in (None, *(source for source in design.sources if source.completion_code)):
-        through = f", through the link of {source.name}" if source else ""
-        yield (
-            f"Debrief, if they finish early{through}",
-            screens.screen(early, replace(context, source=source)),
-        )
-        yield f"Debrief{through}", screens.screen(last, replace(context, source=source))
+    early = replace(between, stage=Stage.FINISHED)
+    last = State(Stage.FINISHED, None, history=everything, finished=True, debriefed=True)
+    yield "Debrief", screens.screen(last, context)
+    yield "Debrief, if they finish early", screens.screen(replace(early, debriefed=True), context)
+    for source in (source for source in design.sources if source.completion_code):
+        through = replace(context, source=source)
+        yield f"Debrief, through the link of {source.name}", screens.screen(last, through)
+        yield f"If they leave before the last article of {source.name}", screens.screen(early, through)
     yield "/help", Screen(screens.help_text(study, None))
     yield "/privacy, after the consent text", plain(words.your_code)
     yield "/privacy or /withdraw, before consent", plain(words.nothing_stored)

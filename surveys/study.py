@@ -35,9 +35,13 @@ class Study:
     def scored(self) -> tuple[str, ...]:
         return tuple(name for name in self.articles if name != self.design.practice_article)
 
+    @cached_property
+    def sample_articles(self) -> int:
+        return sum(map(articles.is_sample, self.articles.values()))
+
     @property
     def is_sample(self) -> bool:
-        return all(map(articles.is_sample, self.articles.values()))
+        return self.sample_articles == len(self.articles)
 
     @cached_property
     def minutes_per_article(self) -> float:
@@ -116,6 +120,8 @@ def load_study(folder: Path) -> Study:
 def changes(old: Study, new: Study) -> Iterator[str]:
     """What differs between two versions, a phrase each."""
     before, after = _parts(old), _parts(new)
+    if list(before) != list(after) and before.keys() == after.keys():
+        yield "the order of arms, questions or sources changed"
     for part in {**before, **after}:
         if part not in before:
             yield f"{part} added"

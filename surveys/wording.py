@@ -19,7 +19,7 @@ CONSENT = """\
 Welcome! This is a research study of software that shortens an article while you read it. You read articles \
 one sentence at a time, say which sentences interest you, and answer a few short questions.
 
-Time: about {minutes} min an article. Number of articles: up to {articles}. You can pause or stop whenever you like.
+Time: about {minutes} min an article, and {total_minutes} min for all of them. You can pause or stop whenever you like.
 
 Who can take part: adults (18 or older). It is voluntary. We expect no risk beyond that of reading the news, and \
 no direct benefit to you.
@@ -41,8 +41,8 @@ By agreeing you confirm that you are 18 or older and consent to all of the above
 INSTRUCTIONS = """\
 You will see an article one sentence at a time. For each: is it interesting to you?
 
-✅ Accept: yes, I wanted to read that.
-❌ Reject: no, I could have done without it.
+👍 Accept: yes, I wanted to read that.
+👎 Reject: no, I could have done without it.
 ✋ Stop: I have read enough of this article.
 
 There are no right answers. Some sentences may be skipped as you go.
@@ -69,12 +69,11 @@ class Wording(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    demonstration: Words = (
-        "This is a demonstration, not a real study. Any sample articles are fiction, written by a language model."
-    )
+    demonstration: Words = "This is a demonstration, not a real study."
+    fiction: Words = "Some or all of the articles are fiction, written by a language model."
     consent: Words = CONSENT
     consent_id: Words = (
-        "Because you came from a recruiting platform, we also keep your participant ID there, only to confirm "
+        "If you came from a recruiting platform, we also keep your participant ID there, only to confirm "
         "that you took part. It is never published with your answers."
     )
     agree: Label = "I agree"
@@ -93,10 +92,10 @@ class Wording(BaseModel):
     try_again: Words = "That is not quite right. Please read the instructions once more and try again."
 
     article: Words = "Article {number}. Start when you are ready."
-    practice_article: Words = "This one is for practice, and is not scored."
+    practice_intro: Words = "This one is for practice, and is not scored."
     start_reading: Label = "Start reading"
-    accept: Label = "✅ Accept"
-    reject: Label = "❌ Reject"
+    accept: Label = "👍 Accept"
+    reject: Label = "👎 Reject"
     stop: Label = "✋ Stop"
     scale: Words = "1 = {low}\n{points} = {high}"
 
@@ -115,6 +114,7 @@ class Wording(BaseModel):
     next_article: Label = "Next article"
     finish: Label = "Finish"
     debrief: Words = DEBRIEF
+    paused: Words = "Thank you. Your answers so far are saved."
     more_later: Words = "If you would like to read more later, send /start."
     completion_code: Words = "Your completion code: {code}"
     code_pending: Words = "Your completion code comes after the last article. ({count} to go)"

@@ -83,8 +83,10 @@ class Api:
                 await asyncio.sleep(wait_of(error))
             except TelegramError as error:
                 if asyncio.get_running_loop().time() > deadline:
+                    # A gateway's error page may repeat the address, and with it the token.
+                    cause = str(error).partition(". Parsing")[0].replace(self._bot.token.partition(":")[2], "")[:100]
                     raise InputError(
-                        f"Telegram cannot be reached at {self._host} ({str(error)[:100]}). Check the network, and "
+                        f"Telegram cannot be reached at {self._host} ({cause}). Check the network, and "
                         "TELEGRAM_API_URL if it is set. Without a token, the practice chat needs no network."
                     ) from None
                 await asyncio.sleep(0.25)

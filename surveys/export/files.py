@@ -75,8 +75,8 @@ def _write(records: Records, folder: Path, pilot: bool, edited: Design | None) -
                 tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
         out["withdrawals.csv"].writerows(records.withdrawals())
         # Sorted, because the order of arrival would link an id to a row of participants.csv.
-        accounts = Counter((source, key.lower()) for source, key, _ in recruits)
-        out["recruitment.csv"].writerows((*row, int(accounts[row[0], row[1].lower()] > 1)) for row in sorted(recruits))
+        accounts = Counter(key.lower() for _, key, _ in recruits)
+        out["recruitment.csv"].writerows((*row, int(accounts[row[1].lower()] > 1)) for row in sorted(recruits))
 
     _write_study(folder, design, newest, studies, records.consents(), pilot)
     contents = "Pilots only, no real trials." if pilot else "Real trials only."

@@ -89,6 +89,7 @@ class Rows:
             "excluded": exclusion.reasons(
                 self._rules, arm.name, participant["comprehension"], participant["attention_failed"], pace
             ),
+            "after_debrief": int(trial.after_debrief),
             "n_accepted": n_accepted,
             "n_labelled": len(labelled),
             "n_missed": n_missed,

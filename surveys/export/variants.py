@@ -22,5 +22,5 @@ def _definitions(study: Study) -> Iterator[tuple[str, str, object]]:
     design = study.design
     for arm in design.arms:
         yield "arm", arm.name, (arm.model, arm.parameters, study.plugins.get(arm.model), design.encoder)
-    yield from (("question", rating.name, rating) for rating in design.ratings)
+    yield from (("question", rating.name, (rating, design.wording.scale)) for rating in design.ratings)
     yield from (("question", choice.name, choice) for choice in design.choices)

@@ -29,6 +29,7 @@ class Database:
         self.path = location if isinstance(location, Path) else None
         self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
         self._inode: int | None = None
+        event.listen(self.engine.sync_engine, "do_connect", self._before_connecting)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """One durable transaction. Writers take turns across processes, so each sees all that came before."""
@@ -50,6 +51,7 @@ class Database:
                 await connection.exec_driver_sql(
                     "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
                 )
+                self._check_file()
                 return await connection.run_sync(work)
 
     @contextmanager
@@ -65,6 +67,13 @@ class Database:
                 where = self.path or "at DATABASE_URL"
                 raise Unavailable(f"The database {where} cannot be used: {str(cause) or repr(cause)}") from error
             raise
+
+    def _before_connecting(self, *_: object) -> None:
+        # Finding no file, SQLite would make an empty one and delete the log beside it, with the latest answers.
+        if self._inode:
+            self._check_file()
+        elif self.path and not self.path.exists() and Path(f"{self.path}-wal").exists():
+            raise OSError(f"it is missing, but its log {self.path.name}-wal is there. Put it back, or delete the log")
 
     def _check_file(self) -> None:
         # SQLite would go on writing to a deleted file, and all of that would be lost at exit.

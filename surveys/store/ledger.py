@@ -117,6 +117,11 @@ class Ledger:
         self.people[person.pseudonym] = person
         return person
 
+    def credit(self, person: Participant, source: str, recruit_id: str | None) -> None:
+        """At once, so that the source's cap sees it."""
+        person.source, person.recruit_id = source, recruit_id
+        self._connection.execute(_SAVE, {"person": person.id, "source": source, "recruit_id": recruit_id})
+
     def save(self, person: Participant) -> Participant:
         """Write this person's row as it is when their turn ends. Call it after `counts`, which writes early."""
         self._changed[person.id] = person
@@ -156,6 +161,7 @@ class Ledger:
                 "status": Status.READING.value,
                 "reached": 0,
                 "claim": (Claim.OPEN if scored else Claim.NONE).value,
+                "after_debrief": person.state.debriefed,
                 "started_at": at,
             },
         )

@@ -33,7 +33,7 @@ class Progress:
 
 
 def progress(connection: Connection, pilot: bool, now: float) -> Progress:
-    version = versions.newest(connection)
+    version = versions.newest(connection, pilot)
     study = versions.Versions().get(connection, version) if version else None
     people, scored = of_kind(participants, pilot), of_kind(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
 

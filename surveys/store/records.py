@@ -43,7 +43,7 @@ class Records:
         self._connection, self._pilot, self._versions = connection, pilot, Versions()
 
     def newest(self) -> Study | None:
-        version = stored_versions.newest(self._connection)
+        version = stored_versions.newest(self._connection, self._pilot)
         return self._versions.get(self._connection, version) if version else None
 
     def studies(self) -> list[Study]:

@@ -82,6 +82,7 @@ trials = Table(
     Column("ended_by", Text),
     Column("reached", Integer, nullable=False),
     Column("claim", Text, nullable=False),
+    Column("after_debrief", Boolean, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
     Index("trials_by_claim", "claim"),

@@ -62,6 +62,9 @@ def serve(connection: Connection, study: Study) -> list[str]:
     return list(changes(Versions(study).get(connection, last), study)) if last and last != study.version else []
 
 
-def newest(connection: Connection) -> str | None:
+def newest(connection: Connection, pilot: bool) -> str | None:
+    """A rehearsal may have run a version that real volunteers have yet to meet."""
+    if not pilot and (served := meta.get(connection, "served")):
+        return served
     version: str | None = connection.scalar(select(versions.c.id).order_by(versions.c.used_at.desc()).limit(1))
     return version

@@ -1,4 +1,6 @@
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,7 @@ def test_check_reports_settings_study_texts_and_models_at_once(sample_study):
     with (sample_study / "texts" / "cup-final.txt").open("a", encoding="utf-8") as text:
         text.write("One more sentence.\n")
     printed = hare("check", status=1, HARE_STUDY=sample_study, HARE_DEBOUNCE="soon")
+    assert "still the placeholder" in printed
     for problem in ("HARE_DEBOUNCE", "study.toml:1: opne", "study.toml:3: arms.model: mine.py:Mine", "cup-final.txt"):
         assert problem in printed
 
@@ -96,3 +99,19 @@ def test_a_title_stays_text_in_the_terminal(sample_study):
     (sample_study / "study.toml").write_text('title = "[red]:smile: \\u001b[2J"')
     for command in ("check", "status"):
         assert "[red]:smile:  [2J" in hare(command, HARE_STUDY=sample_study)
+
+
+@pytest.mark.parametrize("command", [[], ["check"]])
+def test_a_gateways_error_page_does_not_give_the_token_away(sample_study, command):
+    class Gateway(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_error(502, explain=f"Nothing behind {self.path}")
+
+    with HTTPServer(("127.0.0.1", 0), Gateway) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            live = {"TELEGRAM_BOT_TOKEN": "1:hunter2", "TELEGRAM_API_URL": f"http://127.0.0.1:{server.server_port}"}
+            printed = hare(*command, status=1, HARE_STUDY=sample_study, **live)
+        finally:
+            server.shutdown()
+    assert "cannot be reached" in printed and "hunter2" not in printed

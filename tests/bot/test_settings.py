@@ -31,6 +31,7 @@ def test_the_environment_wins(monkeypatch):
         ("TELEGRAM_BOT_TOKEN=“1:hunter2”", ":3: .*curly"),
         ("TELEGRAM_BOT_TOKEN=hunter2", "not a bot token"),
         ("HARE_ADMINS=@hunter2", "not usernames"),
+        ("WEBHOOK_URL=https://example.org:hunter2", "number for any port"),
         ("WEBHOOK_URL=hunter2.example", "https://"),
     ],
 )

@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
@@ -116,6 +117,12 @@ async def test_nothing_is_committed_to_an_sqlite_file_that_has_gone(sample_study
         path.rename(sample_study / "elsewhere")
         with pytest.raises(Unavailable):
             await person.tap("Accept")
+        # More at once than the pool holds, so that it has to connect anew.
+        reads = await asyncio.gather(*(database.read(lambda c: None) for _ in range(3)), return_exceptions=True)
+        assert all(isinstance(read, Unavailable) for read in reads)
+        with pytest.raises(Unavailable, match="its log"):
+            await Database(path).migrate()
+        assert not path.exists() and Path(f"{path}-wal").stat().st_size
         (sample_study / "elsewhere").rename(path)
         assert (await person.tap("Reject")).new
     with closing(sqlite3.connect(path)) as connection:

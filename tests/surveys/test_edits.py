@@ -4,6 +4,8 @@ import json
 
 from surveys.events import Action
 from surveys.plugins import pinned_model
+from surveys.rehearsal import rehearse
+from surveys.study import load_study
 from surveys.studyfile import read_design
 from tests.surveys.people import CONTROL
 
@@ -113,3 +115,23 @@ async def test_rules_edited_after_the_study_apply_to_its_export_but_not_to_anoth
         (run.folder / "study.toml").write_text(f'title = "{title}"\n[analysis]\nmin_median_seconds = 3.5')
         (trial,) = await run.rows("trials", edited=read_design(run.folder))
         assert trial["excluded"] == reason
+
+
+async def test_turning_the_scale_round_makes_a_new_variant_of_each_rating(run):
+    person = await run.joined()
+    await person.finish_trial()
+    await run.restart('wording.scale = "1 = {high}, {points} = {low}"')
+    await person.finish_trial()
+    assert [trial["ease_variant"] for trial in await run.rows("trials")] == ["1", "2"]
+
+
+async def test_a_change_of_order_is_logged(run):
+    await run.restart('ratings = [{ name = "ease" }, { name = "coherence" }]')
+    assert run.changes == ["the order of arms, questions or sources changed"]
+
+
+async def test_a_rehearsal_of_an_edit_is_not_taken_for_the_live_study(run):
+    (run.folder / "study.toml").write_text('title = "Draft"\narticles_per_person = 1')
+    await rehearse(run.database, load_study(run.folder), run.folder, 1)
+    titles = [json.loads((await run.export(pilot) / "study.json").read_text("utf-8"))["title"] for pilot in (0, 1)]
+    assert titles == ["Reading study", "Draft"]

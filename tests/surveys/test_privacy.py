@@ -72,9 +72,7 @@ async def test_withdrawal_asks_once_and_can_be_called_off(run):
     person = await run.reading()
     question = person.reply
     await person.send(Action.WITHDRAW)
-    erase = person.button("erase my data")
     await person.tap("keep my data")
-    await person.send(Action.TAP, erase)
     assert (person.reply.screen, person.reply.token) == (question.screen, question.token)
     assert await run.rows("withdrawals") == []
 
@@ -158,3 +156,15 @@ async def test_another_secret_is_refused(run):
         await run.database.write(partial(meta.pseudonym_key, secret="second"))
     assert await run.database.write(partial(meta.pseudonym_key, secret="first")) == key
     assert key.hex() not in repr((await contents(run))["meta"])
+
+
+async def test_an_old_erase_button_asks_again_rather_than_do_nothing(run):
+    person = await run.reading()
+    await person.send(Action.WITHDRAW)
+    erase = person.button("erase my data")
+    await person.send(Action.START)
+    await person.send(Action.TAP, erase)
+    erase = person.button("erase my data")
+    await person.send(Action.TAP, erase)
+    await run.restart()
+    assert "Nothing about you is stored" in (await person.send(Action.TAP, erase)).screen.text

@@ -34,7 +34,7 @@ async def test_the_payload_rides_in_the_button_through_a_restart(run):
     await run.restart(STUDY)
     person = run.person()
     await person.send(Action.START, "p_" + "a" * 38)
-    assert "participant ID" in person.text and "up to 2." in person.text
+    assert "participant ID" in person.text and "and 7 min" in person.text
     assert len(person.button("I agree").encode()) <= 64
     await run.restart()
     await person.tap("I agree")
@@ -81,6 +81,7 @@ async def test_the_completion_code_comes_after_the_last_article_and_again_on_sta
     person = await run.joined(payload="p_aaaaaa")
     await person.finish_trial()
     await person.tap("Finish")
+    assert "What this was about" not in person.text
     assert "C0DE" not in person.text and "after the last article" in person.text
     await person.send(Action.START)
     await person.finish_trial()
@@ -129,3 +130,42 @@ async def test_checks_flag_people_and_delete_nothing(run):
         ("'=Basic", "1.0", ""),
         ("'=Basic", "1.0", "failed comprehension; failed attention check"),
     ]
+
+
+async def test_the_link_mends_an_enrolment_without_it_or_with_a_wrong_id(run):
+    await run.restart(STUDY)
+    person = await run.reading()
+    question = person.reply.token
+    for payload in ("p_aaaaaa", "p_bbbbbb", "p_class", "p"):
+        assert (await person.send(Action.START, payload)).token == question
+    await person.go_to("finished")
+    assert "C0DE" in person.text
+    await person.send(Action.START, "p_cccccc")
+    assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "bbbbbb")]
+
+
+async def test_a_word_typed_to_the_withdrawal_question_is_not_an_id(run):
+    await run.restart(STUDY)
+    person = await run.joined(payload="p")
+    await person.send(Action.WITHDRAW)
+    await person.send(Action.TEXT, "decade")
+    assert "Yes, erase my data" in person.labels and await run.rows("recruitment") == []
+
+
+async def test_one_id_through_two_sources_is_flagged(run):
+    await run.restart(STUDY + "needs_id = true")
+    await run.joined("first", "p_aaaaaa")
+    await run.joined("second", "p_class_AAAAAA")
+    assert [row["duplicate"] for row in await run.rows("recruitment")] == ["1", "1"]
+
+
+async def test_a_changed_quota_never_withholds_a_code(run):
+    await run.restart(STUDY)
+    paused, reading = await run.joined("paused", "p_aaaaaa"), await run.joined("reading", "p_bbbbbb")
+    await paused.finish_trial()
+    await paused.tap("Finish")
+    await run.restart(STUDY.replace("person = 2", "person = 1"))
+    assert "C0DE" in (await paused.send(Action.START)).screen.text
+    await run.restart(STUDY.replace("person = 2", "person = 5"))
+    await reading.go_to("finished")
+    assert "C0DE" in reading.text and len(reading.reply.state.history) == 2

@@ -83,6 +83,7 @@ open = false
         ('[[arms]]\nmodel = "lr"\nepsilon = 0.2', r"parameters = \{ epsilon"),
         ('arms = [{ model = "lr" }, { model = "lr" }]', "'lr' is taken"),
         ('language = "German"', ":1: .*ISO 639"),
+        ('[wording]\npractice_article = "x"', "belongs at the top"),
         ("arms = []", "at least one arm"),
         ('arms = [{ model = "gone.py:Mine" }]', "no file .*gone.py"),
         ('arms = [{ name = "NA", model = "lr" }]', "read back from a CSV"),

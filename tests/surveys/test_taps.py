@@ -18,7 +18,7 @@ async def test_contradictory_taps_in_one_batch_count_once(run):
     taps = [person.event(Action.TAP, person.button(label)) for label in ("Accept", "Reject", "Accept")]
     replies = await run.host.handle(taps) + await run.host.handle(taps[1:2])
     assert [reply.new for reply in replies] == [True, False, False, False]
-    assert {reply.mark for reply in replies} == {"→ ✅ Accept"}
+    assert {reply.mark for reply in replies} == {"→ 👍 Accept"}
     assert len({reply.token for reply in replies}) == 1
     assert await accepted(run) == ["1"]
 
@@ -40,7 +40,7 @@ async def test_two_processes_racing_for_each_question_store_one_answer(run, loca
     assert await accepted(run) == winners
 
 
-@pytest.mark.parametrize("data", ["", ":", "{token}", "{token}:", "{token}:5", "{token}:erase", "x:accept", "\0:y"])
+@pytest.mark.parametrize("data", ["", ":", "{token}", "{token}:", "{token}:5", "{token}:stay", "x:accept", "\0:y"])
 async def test_invented_data_brings_the_question_back(run, data):
     person = await run.reading()
     before = person.reply
@@ -75,3 +75,11 @@ async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatc
     await person.tap("Accept")
     assert person.reply.state.item == 1
     assert await accepted(run) == ["1"]
+
+
+async def test_a_bounce_off_the_withdrawal_question_does_not_stop_the_reading(run):
+    await run.restart(CONTROL, debounce=0.4)
+    person = await run.reading()
+    await person.send(Action.WITHDRAW)
+    await person.tap("keep my data")
+    assert (await person.tap("Stop", after=0.15)).notice

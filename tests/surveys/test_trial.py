@@ -84,6 +84,7 @@ async def test_someone_who_finished_early_can_come_back(run):
     await person.send(Action.START, after=5 * 86400)
     await person.tap("Next article")
     assert "Article 2" in person.text
+    assert [trial["after_debrief"] for trial in await run.rows("trials")] == ["0", "1"]
 
 
 async def test_a_reading_goes_on_after_a_restart_as_it_would_have(run):
