@@ -61,6 +61,7 @@ async def run(study, database_url, options):
         "first taps": sum(len(person.first_taps) for person in people),
         "times somebody saw nothing and tried again": sum(person.nudges for person in people),
         "of those, with no button left in the chat": sum(person.dead_ends for person in people),
+        "updates that expired at Telegram": len(telegram.lost),
         "volunteers recorded wrongly": (tapped - stored).total(),
         "tracebacks": sum(bot.log.count("Traceback") for bot in bots),
         "seconds": round(time.monotonic() - started),

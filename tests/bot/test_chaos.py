@@ -21,6 +21,7 @@ async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployme
         async with asyncio.timeout(300):
             outcome = await chaos(telegram, bots, volunteers=60, articles=1, taps_per_kill=250, seed=1)
 
+    assert not telegram.lost
     export = await bots[0].export()
     assert exported_answers(export) == tapped_answers(outcome.volunteers)
     assert [trial["status"] for trial in rows(export, "trials")] == ["complete"] * 60

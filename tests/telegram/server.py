@@ -52,6 +52,7 @@ class Telegram(BotApi):
         self.ports = []
         self.skipped = 0.0
         self.expiry = {}
+        self.lost = []
         self.tapped_at = {}
         self.spent_until = defaultdict(float)
         self.poller = None
@@ -119,7 +120,10 @@ class Telegram(BotApi):
             self.arrival.set()
 
     def expired(self, update):
-        return self.expiry.get(update["update_id"], math.inf) < self.now()
+        """Whether Telegram gives the update up. It is then noted in `.lost`."""
+        if expired := self.expiry.get(update["update_id"], math.inf) < self.now():
+            self.lost.append(update)
+        return expired
 
     def forget(self, update):
         self.expiry.pop(update["update_id"], None)

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections import Counter, deque
+from contextlib import suppress
 
 import aiohttp
 from yarl import URL
@@ -49,18 +50,26 @@ class Webhook:
         del self.queues[key]
 
     async def post(self, update):
-        ports = self.telegram.ports or [self.url.port]
-        url = self.url.with_port(ports[next(self.turns) % len(ports)])
         async with self.connections:
             await self.telegram.travel()
             try:
+                status = await self.route(update)
+            except (aiohttp.ClientError, TimeoutError):
+                status = 502
+            await self.telegram.travel()
+        self.statuses[status] += 1
+        return 200 <= status < 300
+
+    async def route(self, update):
+        """To each process in turn. As routers do, one that refuses the connection is passed over."""
+        ports, turn = self.telegram.ports or [self.url.port], next(self.turns)
+        for attempt in range(len(ports)):
+            url = self.url.with_port(ports[(turn + attempt) % len(ports)])
+            with suppress(aiohttp.ClientConnectorError):
                 async with self.session.post(url, json=update, headers=self.headers, allow_redirects=False) as reply:
                     await reply.read()
-            except (aiohttp.ClientError, TimeoutError):
-                return False
-            await self.telegram.travel()
-        self.statuses[reply.status] += 1
-        return 200 <= reply.status < 300
+                    return reply.status
+        return 502
 
     async def close(self):
         for courier in list(self.couriers):
