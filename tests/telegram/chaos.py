@@ -22,8 +22,14 @@ async def chaos(telegram, bots, *, volunteers, articles, taps_per_kill, seed, at
     """Run until everyone has had the goodbye. The seed fixes people's choices; timing is the machine's."""
     rng = random.Random(seed)
     unreliable = Unreliable(FAILING_CALLS, seed)
+    overdue = False
+
+    def pause():
+        # With one process still serving, people would be done before most of the kills were.
+        return rng.uniform(0.5, 1.5) if overdue and len(bots) > 1 else 0
+
     people = [
-        Volunteer(telegram, number, seed=seed, articles=articles, double_taps=DOUBLE_TAPS)
+        Volunteer(telegram, number, seed=seed, articles=articles, double_taps=DOUBLE_TAPS, pause=pause)
         for number in range(volunteers)
     ]
     outcome = Outcome(people, 0, 0)
@@ -43,11 +49,13 @@ async def chaos(telegram, bots, *, volunteers, articles, taps_per_kill, seed, at
         return answered_by_leavers + sum(len(person.first_taps) for person in seated)
 
     async def kill_repeatedly():
+        nonlocal overdue
         due = 0
         while True:
             due += rng.uniform(0.2, 1.8) * taps_per_kill
             # A restart is no excuse: it must get somebody further before the next kill is counted down.
             goal = max(due, answered() + 1)
+            overdue = answered() > due
             while answered() < goal:
                 for bot in bots:
                     assert bot.alive, f"The bot exited by itself:\n{bot.log[-4000:]}"

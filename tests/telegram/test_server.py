@@ -38,6 +38,7 @@ async def test_limits_hold_at_their_edges(telegram, bot):
     assert len(telegram.misuse()) == 4
 
 
+@pytest.mark.filterwarnings("ignore:.*retry_after")
 async def test_sends_and_edits_share_a_chats_allowance_and_a_block_forbids_both(telegram, bot):
     telegram.allowance = Allowance(rate=0.01, burst=1)
     telegram.say(1, "hello")

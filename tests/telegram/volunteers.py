@@ -172,8 +172,8 @@ class Volunteer:
             self.last = screen, _ = self.fresh.popleft()
             if screen in self.first_taps:
                 continue
-            if self.pause:
-                await asyncio.sleep(self.pause())
+            if self.pause and (seconds := self.pause()):
+                await asyncio.sleep(seconds)
             self.tap(self.choose(screen))
             if self.random.random() < self.double_taps:
                 self.contradict()
