@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -28,6 +29,8 @@ CUSHION = 0.5
 # square root, are fitted too, and taken if they lower the deviance by more than DECISIVE.
 UNEQUAL, DECISIVE = 1.25, 6
 _STEP = 1e-5
+# numpy and scipy each bring a pool of BLAS threads. Used in turn, they spin against each other.
+_BLAS = ThreadpoolController()
 
 
 class Estimate(NamedTuple):
@@ -140,10 +143,11 @@ def fit(values: Floats, arm: Codes, factors: Mapping[str, Codes], *, pooled: boo
     centres = np.bincount(arm, values) / sizes
     spreads = np.sqrt(np.bincount(arm, (values - centres[arm]) ** 2) / np.maximum(sizes - 1, 1))
     overall = (values - centres[arm]).std()
-    shared = _fit(layout, values, centres, np.full(len(sizes), overall), pooled)
-    if pooled or spreads.max() < UNEQUAL * spreads.min():
-        return shared
-    fits = [_fit(layout, values, centres, spreads**power * overall ** (1 - power), pooled) for power in (0.5, 1)]
+    with _BLAS.limit(limits=1, user_api="blas"):
+        shared = _fit(layout, values, centres, np.full(len(sizes), overall), pooled)
+        if pooled or spreads.max() < UNEQUAL * spreads.min():
+            return shared
+        fits = [_fit(layout, values, centres, spreads**power * overall ** (1 - power), pooled) for power in (0.5, 1)]
     scaled = min(fits, key=lambda fit: fit.deviance)
     return scaled if scaled.deviance < shared.deviance - DECISIVE else shared
 
