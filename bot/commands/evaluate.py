@@ -89,7 +89,7 @@ def evaluate(
         _show_grids(results, caption, out)
     preparing = 1000 * sum(outcome.preparing for outcome in outcomes) / len(outcomes)
     simulating = 1000 * sum(outcome.simulating for outcome in outcomes) / len(outcomes) / readers
-    say(f"CPU: {preparing:.1f} ms to prepare an article, {simulating:.1f} ms a reader for both noise levels.")
+    say(f"CPU: {preparing:.1f} ms an article to start and prepare, {simulating:.1f} ms a reader at two noise levels.")
     say(f"Wrote {out / 'results.csv'} and the figures beside it.")
     if all(each.model != "lookahead" for each in listed):
         say("These are the paper's models. For a stronger one, add --model lookahead.")
