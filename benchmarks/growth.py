@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import uvloop
+from threadpoolctl import threadpool_limits
 
 import articles
 import hare_core
@@ -147,6 +148,7 @@ def main(people: int, taps: int) -> None:
         print(f"{'erase':20}", *(command(folder, "erase", code) for folder, code in codes.items()))
         print(f"{'launch to polling':20}", *(f"{asyncio.run(launch(folder)):18}" for folder in (small, full)))
         print(f"The full database is {(full / 'responses.db').stat().st_size / MIB:.0f} MiB.")
+        threadpool_limits(1)  # as `python -m bot` does
         uvloop.run(compare_taps(empty, full))
         uvloop.run(long_article(empty))
         uvloop.run(memory(served, taps))

@@ -1,6 +1,7 @@
 """The command line: `python -m bot`, or `hare`."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -52,6 +53,10 @@ def serve(
     ] = False,
 ) -> None:
     """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""
+    if context.invoked_subcommand in (None, "rehearse", "check"):
+        # A model's matrices are small, and on a busy machine a second thread only keeps them waiting.
+        for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(library, "1")
     if context.invoked_subcommand is None:
         from bot.serve import serve
 

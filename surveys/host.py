@@ -106,6 +106,7 @@ class Host:
         self._note_activity(event, person, ledger)
         if step.progress:
             ledger.record_progress(person, *step.progress, event.at)
+            self._readings.forget(person.state.version, step.progress[0])
         person.state = step.state
         if step.state.stage is Stage.ASSIGNING:
             self._assign(event, person, ledger)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -33,11 +34,11 @@ class _Reading:
 class Readings:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._kept: OrderedDict[tuple[str, str, str, int], _Reading] = OrderedDict()
+        self._kept: OrderedDict[Hashable, _Reading] = OrderedDict()
 
     def next_sentence(self, study: Study, trial: Trial) -> int | None:
         """The position that the trial's model shows after the answers so far; None at the end."""
-        key = study.version, trial.article, trial.arm, trial.seed
+        key = _key(study.version, trial)
         reading = self._kept.pop(key, None)
         try:
             # A kept model may have heard an answer whose transaction then failed.
@@ -53,6 +54,9 @@ class Readings:
                 self._kept.popitem(last=False)
         return reading.position
 
+    def forget(self, version: str | None, trial: Trial) -> None:
+        self._kept.pop(_key(version, trial), None)
+
     def _open(self, study: Study, trial: Trial) -> _Reading:
         arm, article = study.design.arm(trial.arm), study.articles[trial.article]
         model = pinned_model(arm.model, self._folder, study.plugins.get(arm.model, ""))
@@ -60,6 +64,10 @@ class Readings:
         reading = _Reading(hare_core.create(model, document, trial.seed, **arm.parameters), len(document))
         reading.move_on(0)
         return reading
+
+
+def _key(version: str | None, trial: Trial) -> Hashable:
+    return version, trial.article, trial.arm, trial.seed
 
 
 def _catch_up(reading: _Reading, trial: Trial) -> None:
