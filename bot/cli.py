@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -58,6 +59,8 @@ def serve(
         for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(library, "1")
     if context.invoked_subcommand is None:
+        # Until the bot is up and takes this signal over, there is nothing to finish.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         from bot.serve import serve
 
         serve(take_over)

@@ -40,6 +40,7 @@ class Chat:
         # By message: the edit that shows its answer, or None to remove its buttons and no more.
         self._untidy: dict[int, Json | None] = {}
         self._send_from = self._edit_from = 0.0
+        self.heard_at = monotonic()
         self.sending: asyncio.Task[None] | None = None
         self.tidying: asyncio.Task[None] | None = None
 

@@ -5,6 +5,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
+from time import monotonic
 
 from telegram.error import TelegramError
 
@@ -14,7 +16,7 @@ from bot.telegram.chat import Chat
 from bot.telegram.updates import Incoming
 from surveys.events import Action, Event, Reply
 
-KEPT_CHATS = 5000
+KEPT_SECONDS = 120
 
 
 class Sender:
@@ -40,7 +42,7 @@ class Sender:
     def chat(self, incoming: Incoming) -> Chat:
         chat_id = incoming.chat_id
         if chat_id not in self._chats:
-            self._forget_one()
+            self._forget_quiet_chats()
             who = Event(incoming.event.pseudonym, Action.RESENT, incoming.event.at, kind=incoming.event.kind)
 
             def report(action: Action, token: str) -> None:
@@ -48,6 +50,7 @@ class Sender:
 
             self._chats[chat_id] = Chat(self._api, chat_id, Allowance(self._seconds_per_call), report)
         self._chats.move_to_end(chat_id)
+        self._chats[chat_id].heard_at = monotonic()
         return self._chats[chat_id]
 
     async def finish(self, sending_seconds: float, tidying_seconds: float) -> None:
@@ -58,11 +61,12 @@ class Sender:
                 for task in (await asyncio.wait(tasks, timeout=seconds))[1]:
                     task.cancel()
 
-    def _forget_one(self) -> None:
-        if len(self._chats) >= KEPT_CHATS:
-            quiet = (key for key, chat in self._chats.items() if not (chat.sending or chat.tidying))
-            if (key := next(quiet, None)) is not None:
-                del self._chats[key]
+    def _forget_quiet_chats(self) -> None:
+        """Nothing is lost with one: its next tap names the message to tidy, and the store has the rest."""
+        long_ago = monotonic() - KEPT_SECONDS
+        for chat_id, chat in list(takewhile(lambda entry: entry[1].heard_at < long_ago, self._chats.items())):
+            if not (chat.sending or chat.tidying):
+                del self._chats[chat_id]
 
     async def _answer(self, query_id: str, notice: str) -> None:
         # This only stops the button's spinner, and is refused once the tap is old.
