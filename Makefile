@@ -9,8 +9,8 @@ run: .venv/.serving  ## serve the study; installs no more than that needs
 
 install: .venv/.all  ## everything that any command needs, torch included
 
-notebook: .venv/.analysis  ## PILOT=1 for pilots, EXPORT=folder for an export
-	$(BIN)/python -m bot notebook $(if $(PILOT),--pilot) $(if $(EXPORT),--from "$(EXPORT)")
+notebook: .venv/.analysis  ## PILOT=1 for pilots, EXPORT=folder for an export, JUPYTER=options for Jupyter
+	$(BIN)/python -m bot notebook $(if $(PILOT),--pilot) $(if $(EXPORT),--from "$(EXPORT)") -- $(JUPYTER)
 
 test: .venv/.dev
 	$(BIN)/python -m pytest

@@ -146,8 +146,11 @@ def plan_study(
     articles = len(study.scored if study else results.export.study["current_articles"])
     arms = [results.newest.get(arm["name"], arm["name"]) for arm in design["arms"]]
     chosen, baseline = results.measure(measure), results.newest[results.baseline.partition(" ")[0]]
-    if len(arms) < 2 or baseline not in arms:
+    if len(arms) < 2:
         raise InputError("There is nothing to compare: study.toml needs the baseline and one more arm.")
+    if baseline not in arms:  # removed from study.toml since the study last ran
+        named = design["analysis"]["baseline"]
+        baseline = results.newest.get(named, named) or arms[0]
     if not articles:
         raise InputError("The study has no articles yet. Add some with `hare add`.")
     most = min(articles, design["articles_per_person"] or articles)

@@ -30,7 +30,10 @@ def verdict(results: Results) -> str:
     found, unclear = tested[tested["p"] < 1 - LEVEL], tested[tested["p"] >= 1 - LEVEL]
     directions = [
         f"{word} under "
-        + _listed(f"{arm} ({signed(gap)})" for arm, gap in zip(side["model"], side["difference"], strict=True))
+        + _listed(
+            f"{arm} ({signed(gap)}, from {signed(low)} to {signed(high)})"
+            for arm, gap, low, high in side[["model", "difference", "low", "high"]].to_numpy()
+        )
         for word, side in (("higher", found[found["difference"] > 0]), ("lower", found[found["difference"] < 0]))
         if len(side)
     ]
@@ -39,7 +42,7 @@ def verdict(results: Results) -> str:
         who = "no other model" if directions else "no model"
         clauses.append(
             f"{who} was shown to differ{'' if directions else f' from {baseline} in {measure}'}, which does not "
-            f"make them equal: differences from {signed(unclear['low'].min())} to {signed(unclear['high'].max())} "
+            f"make them equal: for these, differences from {signed(unclear['low'].min())} to {signed(unclear['high'].max())} "
             "remain plausible"
         )
     if untested := len(rows) - len(tested):
@@ -59,7 +62,7 @@ def methods(results: Results) -> str:
     withdrew = int(export.withdrawals["count"].sum())
     who = (
         "simulated reader"
-        if results.mark.startswith("SIMULATED")
+        if results.mark.startswith("SIMULATED") and not withdrew  # only people withdraw
         else "pilot participant"
         if results.mark
         else "volunteer"
@@ -80,7 +83,7 @@ def methods(results: Results) -> str:
         f"{assigned['participant'].nunique():,} took part in {_count(len(assigned), 'trial')} on "
         f"{_count(len(lengths), 'article')}"
         + (f" of {lengths.mean():.1f} sentences on average." if len(lengths) else "."),
-        f"Each trial paired an article new to the reader with one of {_count(len(results.arms), 'arm')}, assigned "
+        f"Each trial paired an article new to the reader with one of {_count(len(results.newest), 'arm')}, assigned "
         f"{balanced}: {_listed(_arms(results))}.",
         "Readers were not told the arm. They accepted or rejected one sentence at a time, and could stop at any point.",
         *([f"They then rated {_listed(asked, '; ')}."] if asked else []),
@@ -226,7 +229,7 @@ def _departures(results: Results) -> Iterator[str]:
     ratings = [rating for design in results.designs for rating in design["ratings"] if not rating["expect"]]
     models = {arm["model"] for arm in arms}
     differing = {
-        "it adds the arms {}": [arm["name"] for arm in arms if arm["model"] not in PAPER_ARMS],
+        "its arms include {}": [arm["name"] for arm in arms if arm["model"] not in PAPER_ARMS],
         "it leaves out {}": [
             name for name in (*PAPER_ARMS, *PAPER_RATINGS) if name not in models | {r["name"] for r in ratings}
         ],
@@ -238,7 +241,7 @@ def _departures(results: Results) -> Iterator[str]:
             e for e in ever("encoder") if e != DEFAULT_ENCODER
         ],
         "its articles' language is {}": [language for language in ever("language") if language != DEFAULT_LANGUAGE],
-        "it adds the questions {}": [
+        "it also asks about {}": [
             *(rating["name"] for rating in ratings if rating["name"] not in PAPER_RATINGS),
             *(choice["name"] for design in results.designs for choice in design["choices"]),
         ],
@@ -251,9 +254,11 @@ def _departures(results: Results) -> Iterator[str]:
         "assignment is balanced": "balanced" in ever("assignment"),
         "an unscored practice article comes first": any(ever("practice_article")),
         "unread sentences are shown with their context": any(ever("show_context")),
-        "readers are checked for comprehension or attention": any(
-            design["comprehension"] or any(rating["expect"] for rating in design["ratings"])
-            for design in results.designs
+        "a question checks that the instructions were understood": any(
+            design["comprehension"] for design in results.designs
+        ),
+        "the ratings include an attention check": any(
+            rating["expect"] for design in results.designs for rating in design["ratings"]
         ),
         "it reports coverage gain, and intervals that allow for recurring people and articles": True,
     }

@@ -32,6 +32,7 @@ def write_report(results: Results, folder: str | Path) -> Path:
     # Read first, so that a faulty export leaves an earlier report as it was.
     articles = breakdowns.articles(results)
     style.make_folder(folder / "articles")
+    _clear_earlier_report(folder)
     sections = [*_findings(results, folder), *_choices(results, folder), *_accounts(results)]
     by_article = [_article(results, answers, folder) for answers in articles]
     for section in (*sections, *by_article):
@@ -59,6 +60,15 @@ def write_report(results: Results, folder: str | Path) -> Path:
     return folder / "report.html"
 
 
+def _clear_earlier_report(folder: Path) -> None:
+    """These files depend on the data, so a rehearsal's could otherwise stay on among a real study's."""
+    if (folder / "report.html").exists():
+        for figure in (*folder.glob("articles/*.png"), *folder.glob("choice_*.png")):
+            if figure.with_suffix(".tex").exists():
+                for suffix in (".png", ".pdf", ".csv", ".tex"):
+                    figure.with_suffix(suffix).unlink(missing_ok=True)
+
+
 def _findings(results: Results, folder: Path) -> list[Section]:
     mark, baseline = results.mark, results.baseline
     summary = Table(
@@ -74,6 +84,7 @@ def _findings(results: Results, folder: Path) -> list[Section]:
     ratings = Table("ratings", "Trials that gave each answer.", breakdowns.ratings(results), mark)
     missed = Table("missed", "Accepted but unread sentences per complete trial.", breakdowns.missed(results), mark)
     style.save(figures.figure4(results), folder, "figure4")
+    style.save(figures.differences(results), folder, "differences")
     return [
         _illustrated(
             "Each model",
@@ -88,8 +99,8 @@ def _findings(results: Results, folder: Path) -> list[Section]:
             "Differences",
             f"Each model minus {baseline}. A filled point's interval leaves out zero. The primary measure is "
             f"{results.primary.label.lower()}; treat what the others show as a lead for another study.",
-            figures.differences(results),
-            folder / "differences",
+            figures.differences(results, wide=True),
+            folder / "differences_wide",
             differences,
         ),
         _illustrated(

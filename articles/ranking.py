@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
+from operator import add
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,6 +45,13 @@ class _LexRank(LexRankSummarizer):  # type: ignore[misc]
         return np.asarray(links / np.maximum(links.sum(axis=1, keepdims=True), 1))
 
 
+class _SumBasic(SumBasicSummarizer):  # type: ignore[misc]
+    @staticmethod
+    def _compute_average_probability_of_words(frequency: Mapping[str, float], words: Sequence[str]) -> float:
+        """Added one by one: `sum` rounds differently from Python 3.12 on, and one tie can reorder an article."""
+        return reduce(add, (frequency[word] for word in words), 0.0) / max(1, len(words))
+
+
 def rank(sentences: Sequence[str], language: str = DEFAULT_LANGUAGE) -> dict[str, Scores]:
     """Each summarizer's score for each sentence, rescaled to [0, 1]; all 1 if they are equal."""
     document = SimpleNamespace(sentences=[_Sentence(words(sentence)) for sentence in sentences])
@@ -61,7 +69,7 @@ def _summarizers(language: str) -> dict[str, Any]:
         stop_words = get_stop_words(language)
     summarizers = {
         "lex_rank": _LexRank(stem),
-        "sum_basic": SumBasicSummarizer(stem),
+        "sum_basic": _SumBasic(stem),
         "text_rank": TextRankSummarizer(stem),
     }
     for summarizer in summarizers.values():

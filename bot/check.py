@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import product
 
 import hare_core
-from articles import DEFAULT_ENCODER
+from articles import DEFAULT_ENCODER, unpack
 from bot import launch
 from bot.current import existing_database, has_database
 from bot.logs import configure_logging
@@ -19,7 +20,6 @@ from surveys.plugins import load_model
 from surveys.script import script
 from surveys.store import meta
 from surveys.study import Study
-from surveys.studyfile import read_study_file
 
 
 def check_study(show_script: bool) -> None:
@@ -37,7 +37,7 @@ def check_study(show_script: bool) -> None:
     study, obstacles = launch.examine(settings, live=True)
     problems += obstacles
     with noting():
-        problems += _model_problems(settings)
+        problems += launch.model_problems(settings)
     if has_database(settings):
         with noting():
             asyncio.run(_check_database(settings))
@@ -55,20 +55,6 @@ def check_study(show_script: bool) -> None:
         raise InputError(*found, f"{len(found)} problem{'s' * (len(found) > 1)} to mend before launch.")
     if not show_script:
         say("No problems found.", "green")
-
-
-def _model_problems(settings: Settings) -> Iterator[str]:
-    """The battery that our models pass, on the experimenter's own."""
-    file = read_study_file(settings.study)
-    for i, arm in enumerate(file.design.arms):
-        try:
-            model = load_model(arm.model, settings.study)
-            parameters = hare_core.parameters(model, arm.parameters)
-        except InputError:
-            continue  # loading the study has reported it
-        if arm.model not in hare_core.MODELS:
-            for failure in hare_core.check_model(model, parameters):
-                yield file.problem(("arms", file.place("arms", i), "model"), f"{arm.model}: {failure}")
 
 
 async def _check_database(settings: Settings) -> None:
@@ -135,10 +121,32 @@ def _notes(study: Study, settings: Settings) -> Iterator[str]:
             yield f"articles_per_person is {quota}, but there are only {len(study.scored)} articles."
         if source and source.completion_code and not quota:
             yield f"{source.name} has no articles_per_person, so its completion code can be had after one article."
+    if design.analysis.exclude_failed_attention and not any(rating.expect for rating in design.ratings):
+        yield "exclude_failed_attention has no effect, as no rating has `expect`."
+    if design.analysis.exclude_failed_comprehension and not design.comprehension:
+        yield "exclude_failed_comprehension has no effect, as there is no [comprehension]."
+    if not design.analysis.baseline and all(arm.name != "control" for arm in design.arms):
+        yield f"no arm is named control, so {design.arms[0].name} is the baseline. [analysis] can name another."
+    yield from _idle_models(study, settings)
     if not settings.secret:
         yield f"HARE_SECRET is not set, so a live study uses the key generated in {secret_file()}. Keep a copy of it."
     elif len(settings.secret) < 16:
         yield "HARE_SECRET is short enough to guess. Before the first run, choose 32 random characters."
+
+
+def _idle_models(study: Study, settings: Settings) -> Iterator[str]:
+    """A model of one's own that shows everything, or nothing, is sound but seldom meant."""
+    documents = [unpack(study.articles[name].features) for name in study.scored[:5]]
+    for arm in (arm for arm in study.design.arms if arm.model in study.plugins):
+        model, shares = load_model(arm.model, settings.study), set()
+        with suppress(Exception, SystemExit):  # the battery reports it
+            for document, period in product(documents, (1, 2, 4)):
+                accepts = [i % period == 1 for i in range(len(document))]
+                shown = hare_core.reading(hare_core.create(model, document, 0, **arm.parameters), accepts)
+                shares.add(len(list(shown)) / len(document))
+        if shares in ({0}, {1}):
+            did = "hid" if shares == {1} else "showed"
+            yield f"the arm {arm.name} never {did} a sentence in a trial run. Are `show` and `observe` spelt right?"
 
 
 def _print_script(study: Study) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -79,7 +80,7 @@ def main() -> None:
         from hare_core.errors import InputError
 
         if isinstance(error, ModuleNotFoundError) and (extra := _extra(error)):
-            install = f'"{sys.executable}" -m pip install "hare-study[{extra}]"'
+            install = f'"{sys.executable}" -m pip install {_requirement(extra)}'
             complain(f"This needs the {extra} extra. Install it with:\n\n  {install}")
         elif isinstance(error, InputError):
             complain(error)
@@ -88,6 +89,14 @@ def main() -> None:
         else:
             raise
         sys.exit(1)
+
+
+def _requirement(extra: str) -> str:
+    clone = Path(__file__).parents[1]
+    if (clone / "constraints.txt").is_file():
+        return f'-c "{clone / "constraints.txt"}" -e "{clone}[{extra}]"'
+    # pip finds this name already installed, and fetches only what the extra adds.
+    return f'"hare-study[{extra}]"'
 
 
 def _extra(error: ModuleNotFoundError) -> str | None:

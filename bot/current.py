@@ -68,6 +68,9 @@ async def export_study(folder: Path, pilot: bool) -> Exported:
 @contextmanager
 def exported(pilot: bool) -> Iterator[Path]:
     """An export that does not outlive its use, and so cannot outlive a withdrawal."""
+    settings = load_settings()
+    if not has_database(settings) and not settings.study.exists():
+        raise InputError(f"There is no study in {settings.study}. Name an export with --from DIR, or set HARE_STUDY.")
     with TemporaryDirectory() as folder:
         asyncio.run(export_study(Path(folder), pilot))
         yield Path(folder)

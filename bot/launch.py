@@ -1,10 +1,13 @@
 """What must hold before a study is served. `check` reports the same things."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+import hare_core
 from bot.settings import TELEGRAM, Settings
 from hare_core.errors import InputError
+from surveys.plugins import load_model
 from surveys.script import oversized
 from surveys.study import Study, load_study
 from surveys.studyfile import read_study_file
@@ -34,6 +37,20 @@ def examine(settings: Settings, live: bool) -> tuple[Study | None, list[str]]:
                 remedy = "Volunteers must be able to reach you, so put your own address there before going live."
                 problems.append(file.problem(("contact",), f"this is still the placeholder. {remedy}"))
     return study, problems
+
+
+def model_problems(settings: Settings) -> Iterator[str]:
+    """The battery that our models pass, on the experimenter's own."""
+    file = read_study_file(settings.study)
+    for i, arm in enumerate(file.design.arms):
+        try:
+            model = load_model(arm.model, settings.study)
+            parameters = hare_core.parameters(model, arm.parameters)
+        except InputError:
+            continue  # loading the study has reported it
+        if arm.model not in hare_core.MODELS:
+            for failure in hare_core.check_model(model, parameters):
+                yield file.problem(("arms", file.place("arms", i), "model"), f"{arm.model}: {failure}")
 
 
 def _deployment_problems(settings: Settings) -> list[str]:

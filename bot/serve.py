@@ -12,7 +12,7 @@ from functools import partial
 from telegram.error import TelegramError
 
 from bot.current import offer_sample
-from bot.launch import ready_study
+from bot.launch import model_problems, ready_study
 from bot.logs import configure_logging
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
@@ -44,6 +44,9 @@ def serve(take_over: bool) -> None:
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
     offer_sample(settings)
     study = ready_study(settings)
+    # Not a refusal: one arm's fault, or a slow moment, must not keep a study under way from restarting.
+    for problem in model_problems(settings) if study.plugins else ():
+        log.warning("%s", problem)
     # What is loaded by now stays for good, so the collector need not pause to walk it again.
     gc.freeze()
     if sys.platform == "win32":

@@ -28,8 +28,9 @@ def complain(text: object) -> None:
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in header:
-        grid.add_column(plain(name), overflow="fold")
+    for i, name in enumerate(header):
+        # The first column holds the names that people copy.
+        grid.add_column(plain(name), overflow="fold", no_wrap=i == 0)
     for row in rows:
         grid.add_row(*map(plain, row))
     say(title, "bold")

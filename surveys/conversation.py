@@ -6,6 +6,7 @@ is one open question, which takes only the answers that `answers` lists.
 
     [IDENTIFYING] -> INSTRUCTIONS -> [COMPREHENSION, twice at most] -> [CHOICES...] -> ASSIGNING
     ASSIGNING -> TITLE -> READING... -> [RATING...] -> [BRIEFING -> LABELLING...] -> BETWEEN or FINISHED
+    (the practice article leads straight back to ASSIGNING)
     BETWEEN -> ASSIGNING or FINISHED;  FINISHED -> BETWEEN, on /start while articles are left
 
 `item` is the sentence's position, the question's index, or the tries used at the comprehension question.
@@ -158,7 +159,7 @@ def advance(state: State, answer: str, context: Context) -> Step:
         case Stage.LABELLING, Trial() as trial:
             return _label(state, trial, state.item + 1, context)
         case Stage.BETWEEN, None if answer == NEXT:
-            return Step(_outside(replace(state, outcome=None), Stage.ASSIGNING, context))
+            return Step(_outside(state, Stage.ASSIGNING, context))
         case Stage.BETWEEN, None:
             finished = state.finished or (context.quota is None and scored_trials(state) > 0)
             # The debrief explains the models, so it waits for someone who has to come back for their code.
@@ -177,6 +178,7 @@ def begin(state: State, article: str, arm: str, seed: int, study: Study) -> Stat
         version=study.version,
         trial=Trial(order, article, arm, seed),
         history=history,
+        outcome=None,
     )
 
 
@@ -255,7 +257,9 @@ def _move(state: State, stage: Stage, item: int, trial: Trial) -> Step:
 
 
 def _end(state: State, trial: Trial, status: Status, context: Context) -> Step:
-    return Step(_outside(replace(state, outcome=status), Stage.BETWEEN, context), (trial, status))
+    # Nobody is offered Finish for having practised.
+    following = Stage.ASSIGNING if (trial.arm, status) == (PRACTICE_ARM, Status.COMPLETE) else Stage.BETWEEN
+    return Step(_outside(replace(state, outcome=status), following, context), (trial, status))
 
 
 def _outside(state: State, stage: Stage, context: Context) -> State:

@@ -46,7 +46,8 @@ class Readings:
                 reading = self._open(study, trial)
             _catch_up(reading, trial)
         except (Exception, SystemExit) as error:
-            log.exception("A reading of %s in arm %s is interrupted: %s", trial.article, trial.arm, error)
+            cause = hare_core.describe_failure(error)
+            log.error("A reading of %s in arm %s is interrupted: %s", trial.article, trial.arm, cause)
             raise ModelFailure from error
         if reading.position is not None:
             self._kept[key] = reading

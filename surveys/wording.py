@@ -127,7 +127,7 @@ class Wording(BaseModel):
     your_code: Words = (
         "Your participant code is {code}. To have your data erased, send /withdraw, or send this code to {contact}."
     )
-    nothing_stored: Words = "Nothing about you is stored. To take part, send /start."
+    nothing_stored: Words = "Nothing about you is stored. /start shows how to take part."
     confirm_withdrawal: Words = "Withdraw from the study and erase all your answers? This cannot be undone."
     erase: Label = "Yes, erase my data"
     stay: Label = "No, keep my data"
@@ -143,12 +143,14 @@ class Wording(BaseModel):
 
     @field_validator("*")
     @classmethod
-    def _blanks_are_known(cls, text: str, info: ValidationInfo) -> str:
+    def _is_fit_to_show(cls, text: str, info: ValidationInfo) -> str:
         own = _BLANK.findall(cls.model_fields[str(info.field_name)].default)
         known = [*own, *(STUDY_BLANKS if info.field_name in LONG_TEXTS else ())]
         for name in _BLANK.findall(text):
             if name not in known:
                 raise ValueError(f"{{{name}}} cannot be filled in here. {suggestion(name, dict.fromkeys(known))}")
+        if len(re.findall(r"(?m)^#(?: |$)", text)) > 1:
+            raise ValueError("its lines still begin with #, which volunteers would see. Remove that from each")
         if "code" in own and "{code}" not in text:
             raise ValueError("must hold {code}, or the volunteer never sees it")
         return text

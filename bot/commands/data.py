@@ -35,12 +35,16 @@ def export(folder: Annotated[Path, typer.Argument(metavar="DIR")], pilot: Pilot 
     from bot.current import export_study
     from bot.terminal import say
 
+    replacing = ", in place of the export that was there" if (folder / "trials.csv").exists() else ""
     done = asyncio.run(export_study(folder, pilot))
-    say(f"Wrote {done.trials} {'pilot' if pilot else 'real'} trials by {done.people} participants to {folder}.")
+    kind = "pilot" if pilot else "real"
+    say(f"Wrote {done.trials} {kind} trials by {done.people} participants to {folder}{replacing}.")
     if done.simulated:
         say(f"{done.simulated} of them are simulated.")
     if done.excluded:
         say(f"{done.excluded} of them have a reason in the `excluded` column, and are left out of the analysis.")
+    if done.practice:
+        say(f"trials.csv also holds {done.practice} readings of the practice article, which are never scored.")
     if not done.trials and not pilot:
         say("Practice chats and rehearsals are exported with --pilot.")
 
@@ -94,6 +98,7 @@ def erase(
 
 
 def notebook(
+    options: Annotated[list[str] | None, typer.Argument(metavar="[-- OPTION...]", help="For Jupyter.")] = None,
     source: Annotated[Path | None, typer.Option("--from", metavar="EXPORT_DIR", help="Open this export.")] = None,
     pilot: Pilot = False,
 ) -> None:
@@ -115,4 +120,4 @@ def notebook(
         shutil.copyfile(str(files("analysis") / copy.name), copy)
     with nullcontext(source) if source else exported(pilot) as folder:
         os.environ["HARE_EXPORT"] = str(folder.resolve())
-        JupyterNotebookApp.launch_instance([str(copy)])  # type: ignore[no-untyped-call]
+        JupyterNotebookApp.launch_instance([str(copy), *(options or [])])  # type: ignore[no-untyped-call]

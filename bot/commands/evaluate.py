@@ -166,7 +166,7 @@ def _replayable(export: "Export", typed: Sequence[str]) -> list["Candidate"]:
     """The export's arms, the other built-in models, and those asked for."""
     from analysis.evaluation.candidates import candidate, merged, parse
     from bot.settings import load_settings
-    from bot.terminal import complain
+    from bot.terminal import complain, say
     from hare_core import MODELS
 
     study = load_settings().study
@@ -174,10 +174,12 @@ def _replayable(export: "Export", typed: Sequence[str]) -> list["Candidate"]:
     has_plugins = any(":" in arm["model"] for arm in export.design["arms"])
     design = _design_if_any(study) if has_plugins else None
     known = {*MODELS, *(arm.model for arm in (design.arms if design else []))}
-    arms = []
+    arms, versions = [], export.study["versions"].values()
     for arm in export.design["arms"]:
         if arm["model"] in known:
             arms.append(candidate(arm["model"], arm["parameters"], study, arm["name"]))
+            if any(old["name"] == arm["name"] and old != arm for v in versions for old in v["arms"]):
+                say(f"{arm['name']} was edited in mid-study, and is replayed as it is now: {arm['parameters']}.")
         elif not any(arm["model"].rpartition(":")[2] in text for text in typed):
             complain(
                 f"The arm {arm['name']} is left out, as an export holds no code. "

@@ -13,7 +13,7 @@ from typing import Any
 
 from hare_core.errors import InputError
 from surveys import codebook
-from surveys.design import PAPER_RATINGS, Design
+from surveys.design import PAPER_RATINGS, PRACTICE_ARM, Design
 from surveys.export.rows import Rows
 from surveys.store.database import Database
 from surveys.store.records import Records
@@ -22,12 +22,13 @@ from surveys.study import Study, article_version
 
 @dataclass(frozen=True)
 class Exported:
-    people: int
-    trials: int
-    simulated: int
-    excluded: int
     # The [analysis] section came from the study folder, not from the database.
     folder_rules: bool
+    people: int = 0
+    trials: int = 0
+    simulated: int = 0
+    excluded: int = 0
+    practice: int = 0
 
 
 async def export(database: Database, folder: Path, pilot: bool = False, edited: Design | None = None) -> Exported:
@@ -72,7 +73,10 @@ def _write(records: Records, folder: Path, pilot: bool, edited: Design | None) -
                 row, sentences = rows.trial(record, trial, person)
                 out["trials.csv"].writerow(map(row.get, files["trials.csv"]))
                 out["sentences.csv"].writerows(sentences)
-                tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
+                if trial.arm == PRACTICE_ARM:
+                    tally["practice"] += 1
+                else:
+                    tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
         out["withdrawals.csv"].writerows(records.withdrawals())
         # Sorted, because the order of arrival would link an id to a row of participants.csv.
         accounts = Counter(key.lower() for _, key, _ in recruits)
@@ -83,7 +87,7 @@ def _write(records: Records, folder: Path, pilot: bool, edited: Design | None) -
     if tally["simulated"]:
         contents += f" {tally['simulated']} of the {tally['trials']} trials are SIMULATED, not people's."
     (folder / "codebook.md").write_text(codebook.codebook(contents, files), encoding="utf-8")
-    return Exported(tally["people"], tally["trials"], tally["simulated"], tally["excluded"], design != newest.design)
+    return Exported(folder_rules=design != newest.design, **tally)
 
 
 def _columns(studies: list[Study]) -> dict[str, dict[str, str]]:

@@ -8,6 +8,7 @@ import pytest
 from bot.cli import EXTRAS
 from tests.bot.commands import hare
 from tests.surveys.people import read_rows
+from tests.telegram.process import ROOT
 
 OPTIONAL = sorted(set().union(*EXTRAS.values()))
 
@@ -48,7 +49,8 @@ def test_a_newcomer_needs_no_extra_and_no_set_up():
 def test_a_missing_extra_prints_the_line_that_installs_it(sample_study, monkeypatch, arguments, extra, settings):
     monkeypatch.chdir(sample_study.parent)
     Path("article.txt").write_text("A title\n\n" + " ".join(f"This is sentence number {n}." for n in range(20)))
-    assert f'-m pip install "hare-study[{extra}]"' in hare(*arguments, status=1, without=OPTIONAL, **settings)
+    line = f'-m pip install -c "{ROOT / "constraints.txt"}" -e "{ROOT}[{extra}]"'
+    assert line in hare(*arguments, status=1, without=OPTIONAL, **settings)
 
 
 def test_init_never_overwrites_a_study():
@@ -115,3 +117,22 @@ def test_a_gateways_error_page_does_not_give_the_token_away(sample_study, comman
         finally:
             server.shutdown()
     assert "cannot be reached" in printed and "hunter2" not in printed
+
+
+def test_a_model_that_cannot_learn_is_noted_and_one_that_raises_gives_no_traceback(sample_study):
+    source = "from hare_core import Model\nclass Mine(Model):\n    def show(self, i):\n        return {}\n"
+    (sample_study / "study.toml").write_text('arms = [{ model = "mine.py:Mine" }]')
+    (sample_study / "mine.py").write_text(source.format("True"))
+    assert "Mine never hid a sentence" in hare("check", HARE_STUDY=sample_study)
+    (sample_study / "mine.py").write_text(source.format("self.misspelt"))
+    assert "mine.py, line 4: AttributeError" in hare("rehearse", "--volunteers", 1, status=1, HARE_STUDY=sample_study)
+
+
+def test_a_real_report_keeps_nothing_of_a_rehearsals_and_plan_follows_the_file():
+    hare("rehearse", "--volunteers", 1)
+    hare("report", "--pilot")
+    assert list(Path("report/articles").iterdir())
+    hare("report")
+    assert not list(Path("report/articles").iterdir())
+    Path("study/study.toml").write_text('arms = [{ model = "lr" }, { model = "lookahead" }]')
+    assert "differs from lr's" in hare("plan", "--difference", 0.1)

@@ -84,6 +84,7 @@ open = false
         ('arms = [{ model = "lr" }, { model = "lr" }]', "'lr' is taken"),
         ('language = "German"', ":1: .*ISO 639"),
         ('[wording]\npractice_article = "x"', "belongs at the top"),
+        ('wording.consent = """\n# Welcome.\n#\n# Time"""', "still begin with #"),
         ("arms = []", "at least one arm"),
         ('arms = [{ model = "gone.py:Mine" }]', "no file .*gone.py"),
         ('arms = [{ name = "NA", model = "lr" }]', "read back from a CSV"),

@@ -115,7 +115,7 @@ async def test_a_screen_sent_twice_or_a_clock_set_back_leaves_the_time_missing(r
 async def test_the_practice_article_comes_first_whole_and_is_never_scored(run):
     await run.restart('practice_article = "cup-final"\narticles_per_person = 1\narms = [{ model = "show_modulo" }]')
     person = await run.joined()
-    await person.go_to("finished")
+    await person.go_to("between", "finished")
     practice, scored = await run.rows("trials")
     assert [practice[key] for key in ("article", "order", "model", "n_read", "excluded")] == [
         "cup-final",
