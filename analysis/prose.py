@@ -42,8 +42,8 @@ def verdict(results: Results) -> str:
         who = "no other model" if directions else "no model"
         clauses.append(
             f"{who} was shown to differ{'' if directions else f' from {baseline} in {measure}'}, which does not "
-            f"make them equal: for these, differences from {signed(unclear['low'].min())} to {signed(unclear['high'].max())} "
-            "remain plausible"
+            f"make them equal: for these, differences from {signed(unclear['low'].min())} to "
+            f"{signed(unclear['high'].max())} remain plausible"
         )
     if untested := len(rows) - len(tested):
         clauses.append(f"{_count(untested, 'model')} had too few trials to compare")

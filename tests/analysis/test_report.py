@@ -43,7 +43,11 @@ def test_each_figure_and_table_is_written_in_both_forms(report):
         return {path.stem for path in report.glob(f"*{suffix}")}
 
     both = {"differences", "ratings", "missed", "choice_fluency"}
-    assert named(".pdf") == named(".png") == both | {"figure4", "figure4_wide", "coverage_against_reading"}
+    assert (
+        named(".pdf")
+        == named(".png")
+        == both | {"figure4", "figure4_wide", "differences_wide", "coverage_against_reading"}
+    )
     assert (
         named(".csv")
         == named(".tex") - {"methods"}

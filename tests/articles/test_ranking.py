@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from functools import reduce
+from operator import add
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +24,9 @@ STOCK = {"lex_rank": LexRankSummarizer, "sum_basic": SumBasicSummarizer, "text_r
 
 @pytest.mark.parametrize("name", SUMMARIZERS)
 @pytest.mark.parametrize("story", [FINAL, MOSS, TREATY], ids=lambda story: story.id)
-def test_sumys_own_summary_of_any_length_has_the_top_scores(name, story):
+def test_sumys_own_summary_of_any_length_has_the_top_scores(name, story, monkeypatch):
+    # As on Python 3.11: from 3.12, `sum` rounds differently, which turns some of SumBasic's ties.
+    monkeypatch.setattr("sumy.summarizers.sum_basic.sum", lambda terms: reduce(add, terms), raising=False)
     summarizer = STOCK[name](Stemmer("english"))
     summarizer.stop_words = get_stop_words("english")
     tokenizer = SimpleNamespace(to_words=words)
