@@ -24,6 +24,7 @@ lint: .venv/.dev
 bench: .venv/.dev .venv-peers/.installed
 	$(BIN)/python -m benchmarks.serving --peers .venv-peers
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.commands
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.11")'
