@@ -11,8 +11,9 @@ from scipy.special import ndtri, stdtr, stdtrit
 from analysis import mixed
 from analysis.measures import SCALES, Scale
 from analysis.mixed import Codes, Estimate, Floats
-from analysis.selection import PRACTICE, arms_apart, counted, wordings_apart
+from analysis.selection import arms_apart, counted, wordings_apart
 from hare_core.errors import InputError, suggestion
+from surveys.design import PRACTICE_ARM
 
 Method = Literal["mixed", "pooled", "t"]
 LEVEL = 0.9
@@ -205,7 +206,7 @@ def _tabulate(
         if column != measure and trials[column].isna().any():
             raise InputError(f"Some trials have no {column}. Fill it in, or drop those rows.")
     # An arm whose trials are all excluded keeps its row.
-    trials = trials[trials["model"] != PRACTICE] if "excluded" in trials else trials
+    trials = trials[trials["model"] != PRACTICE_ARM] if "excluded" in trials else trials
     trials = counted(trials.assign(model=trials["model"].astype("category")))
     parts = {"": trials} if pool else wordings_apart(arms_apart(trials), measure)
     tables = []

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.measures import SCALES, Scale
-from analysis.selection import PRACTICE
 from analysis.sheets import MAX_BYTES, REMEDY, Sheet, read_sheet
 from articles import read_text
 from hare_core.errors import InputError
+from surveys.design import PRACTICE_ARM
 
 Json = dict[str, Any]
 _COUNT, _FLAG = (0, np.inf), (0, 1)
@@ -83,7 +83,7 @@ class Export:
         return sentences
 
     def __repr__(self) -> str:
-        trials = (self.trials["model"] != PRACTICE).sum()
+        trials = (self.trials["model"] != PRACTICE_ARM).sum()
         return f"<Export {self.study['title']!r}: {len(self.participants)} people, {trials} trials {self.mark}>"
 
 
@@ -138,7 +138,7 @@ def _check_trials(path: Path, trials: pd.DataFrame, study: Json) -> None:
     arms = {arm["name"] for design in study["versions"].values() for arm in design["arms"]}
     _require_unique(path, trials, "trial")
     _require_known(path, trials, "status", _STATUSES)
-    _require_known(path, trials, "model", {*arms, PRACTICE})
+    _require_known(path, trials, "model", {*arms, PRACTICE_ARM})
     _require_known(path, trials, "study_version", study["versions"])
     _require_known(path, trials, "article_version", study["articles"])
     if len(empty := trials.index[trials[list(_TRIAL_COUNTS)].isna().any(axis=1)]):

@@ -8,8 +8,9 @@ import pandas as pd
 from analysis.estimates import Means, estimate_means, find_baseline
 from analysis.export import Export, Json
 from analysis.measures import RATINGS, SCALES, Measure
-from analysis.selection import PRACTICE, arms_apart, counted, wordings_apart
+from analysis.selection import arms_apart, counted, wordings_apart
 from hare_core.errors import InputError, suggestion
+from surveys.design import PRACTICE_ARM
 
 
 class Results:
@@ -24,7 +25,7 @@ class Results:
 
     def __init__(self, export: Export, *, pool: bool = False, baseline: str | None = None) -> None:
         self.export, self.pool, self.mark = export, pool, export.mark
-        trials = export.trials[export.trials["model"] != PRACTICE]
+        trials = export.trials[export.trials["model"] != PRACTICE_ARM]
         current = [arm["name"] for arm in export.design["arms"]]
         names = [*current, *sorted(set(trials["model"]) - set(current))]
         trials = trials.assign(model=pd.Categorical(trials["model"], names))

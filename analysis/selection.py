@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-PRACTICE = "practice"
-
 
 def counted(trials: pd.DataFrame) -> pd.DataFrame:
     """The trials to which the export gave no reason for exclusion."""

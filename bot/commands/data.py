@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-Pilot = Annotated[bool, typer.Option("--pilot", help="Pilots and rehearsals instead of real trials.")]
+from bot.commands.options import From, Pilot, export_folder
 
 # How long `erase` waits for an export that is still reading the old pages.
 SCRUB_SECONDS = 120
@@ -99,18 +99,16 @@ def erase(
 
 def notebook(
     options: Annotated[list[str] | None, typer.Argument(metavar="[-- OPTION...]", help="For Jupyter.")] = None,
-    source: Annotated[Path | None, typer.Option("--from", metavar="EXPORT_DIR", help="Open this export.")] = None,
+    source: From = None,
     pilot: Pilot = False,
 ) -> None:
     """Open the results notebook on the current study, or on an export."""
     import os
     import shutil
-    from contextlib import nullcontext
     from importlib.resources import files
 
     from notebook.app import JupyterNotebookApp
 
-    from bot.current import exported
     from hare_core.errors import InputError
 
     if source and not (source / "trials.csv").is_file():
@@ -118,6 +116,6 @@ def notebook(
     # A copy, so that an analyst's edits survive an upgrade.
     if not (copy := Path("results.ipynb")).exists():
         shutil.copyfile(str(files("analysis") / copy.name), copy)
-    with nullcontext(source) if source else exported(pilot) as folder:
+    with export_folder(source, pilot) as folder:
         os.environ["HARE_EXPORT"] = str(folder.resolve())
         JupyterNotebookApp.launch_instance([str(copy), *(options or [])])  # type: ignore[no-untyped-call]

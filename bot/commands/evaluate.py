@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
+
+from bot.commands.options import From, Out, Pilot, selected_export
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +28,6 @@ Models = Annotated[
         help='One more model: lookahead, "lr(epsilon=0.2)" or my_models.py:MyModel. May be repeated.',
     ),
 ]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for tables and figures.")]
 
 
 def evaluate(
@@ -96,11 +96,8 @@ def evaluate(
 
 
 def replay(
-    source: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="EXPORT_DIR", help="An export.", show_default="the current study"),
-    ] = None,
-    pilot: Annotated[bool, typer.Option("--pilot", help="Use the pilot and rehearsed trials.")] = False,
+    source: From = None,
+    pilot: Pilot = False,
     model: Models = None,
     out: Out = Path("replay"),
 ) -> None:
@@ -110,16 +107,11 @@ def replay(
     from analysis import style
     from analysis.evaluation import figures
     from analysis.evaluation import replay as replaying
-    from analysis.export import read_export
     from analysis.tables import Table
-    from bot.current import exported
     from bot.terminal import say, table
     from hare_core.errors import InputError
 
-    with nullcontext(source) if source else exported(pilot) as folder:
-        export = read_export(folder)
-        if pilot and not export.study["pilot"]:
-            raise InputError(f"{source} holds real trials. Leave out --pilot, or export with --pilot.")
+    with selected_export(source, pilot) as export:
         chosen = _replayable(export, model or [])
         _warn_of_faults(chosen)
         trials = replaying.labelled_trials(export)

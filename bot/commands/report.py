@@ -1,16 +1,12 @@
 """`report` and `plan`."""
 
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-From = Annotated[
-    Path | None, typer.Option("--from", metavar="EXPORT_DIR", help="An export to read, in place of the current study.")
-]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
-Pilot = Annotated[bool, typer.Option("--pilot", help="Use the pilots and rehearsals, not the real trials.")]
+from bot.commands.options import From, Out, Pilot, selected_export
+
 Pool = Annotated[bool, typer.Option("--pool", help="Pool an arm or question that was changed under one name.")]
 Baseline = Annotated[str | None, typer.Option(metavar="ARM", help="The arm to compare with, in place of study.toml's.")]
 
@@ -19,14 +15,13 @@ def report(
     source: From = None, out: Out = Path("report"), pilot: Pilot = False, pool: Pool = False, baseline: Baseline = None
 ) -> None:
     """Write report.html, with each figure as PDF and PNG and each table as CSV and LaTeX."""
-    from analysis import Results, prose, read_export
+    from analysis import Results, prose
     from analysis.report import write_report
     from analysis.tables import Table
     from bot.terminal import say, table
 
-    with _export(source, pilot) as folder:
-        results = Results(read_export(folder), pool=pool, baseline=baseline)
-        _require_pilots(pilot, results.export.study["pilot"], folder)
+    with selected_export(source, pilot) as export:
+        results = Results(export, pool=pool, baseline=baseline)
         page = write_report(results, out)
     if len(results.trials):
         rows = results.summary[results.summary["role"] == "primary"]
@@ -52,15 +47,14 @@ def plan(
     baseline: Baseline = None,
 ) -> None:
     """Say how many volunteers a difference needs, and draw the power curve."""
-    from analysis import Results, figures, read_export, style
+    from analysis import Results, figures, style
     from analysis.power import plan_study
     from bot.settings import load_settings
     from bot.terminal import say, table
     from surveys.study import load_study
 
-    with _export(source, pilot) as folder:
-        results = Results(read_export(folder), pool=pool, baseline=baseline)
-        _require_pilots(pilot, results.export.study["pilot"], folder)
+    with selected_export(source, pilot) as export:
+        results = Results(export, pool=pool, baseline=baseline)
     study = None if source else load_study(load_settings().study)
     design = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
     needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
@@ -80,18 +74,3 @@ def plan(
     style.make_folder(out)
     style.save(figures.power(design, difference, power, mark), out, "power")
     say(f"Wrote {out / 'power.png'} and power.pdf.", "green")
-
-
-def _export(source: Path | None, pilot: bool) -> AbstractContextManager[Path]:
-    if source:
-        return nullcontext(source)
-    from bot.current import exported
-
-    return exported(pilot)
-
-
-def _require_pilots(wanted: bool, held: bool, folder: Path) -> None:
-    from hare_core.errors import InputError
-
-    if wanted and not held:
-        raise InputError(f"{folder} holds real trials. Drop --pilot, or export with `hare export DIR --pilot`.")
