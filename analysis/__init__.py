@@ -1,7 +1,8 @@
 """From an export to intervals, figures and the report."""
 
-from analysis.estimates import compare, intervals
-from analysis.export import Export, read_export
-from analysis.results import Results
+from analysis.export.folder import Export, read_export
+from analysis.report import accounting, breakdowns, figures, prose
+from analysis.statistics.estimates import compare, intervals
+from analysis.statistics.results import Results
 
-__all__ = ["Export", "Results", "compare", "intervals", "read_export"]
+__all__ = ["Export", "Results", "accounting", "breakdowns", "compare", "figures", "intervals", "prose", "read_export"]

@@ -3,8 +3,8 @@
 What is exported here is all that serving needs, and imports nothing from the `articles` extra.
 """
 
-from articles.decoding import read_text
 from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, unpack
+from articles.files import read_text
 from articles.folder import Article, copy_sample, is_sample, load
 from articles.texts import MAX_SENTENCE
 

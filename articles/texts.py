@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from articles.decoding import read_text
+from articles.files import read_text
 from hare_core.errors import InputError, suggestion
 
 MIN_SENTENCES = 4  # one for each concept

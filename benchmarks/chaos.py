@@ -16,12 +16,12 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from surveys.folder import create_study
-from tests.postgres import Postgres, find_programs
-from tests.telegram.chaos import chaos
-from tests.telegram.export import exported_answers, rows, tapped_answers
-from tests.telegram.process import BotProcess
-from tests.telegram.server import Telegram
+from surveys.study.folder import create_study
+from tests.support.chaos import chaos
+from tests.support.export import exported_answers, rows, tapped_answers
+from tests.support.postgres import Postgres, find_programs
+from tests.support.process import BotProcess
+from tests.support.telegram.server import Telegram
 
 ARTICLES = 10
 # A little under what the sample's articles take, so that the run does not fall short.

@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 
 from benchmarks.growth import command
-from surveys.folder import create_study
-from tests.telegram.browser import phone
-from tests.telegram.process import ROOT, BotProcess
+from surveys.study.folder import create_study
+from tests.support.chromium import phone
+from tests.support.process import ROOT, BotProcess
 
 # In the page, so that the browser's driver is not timed.
 TAP = """async () => {

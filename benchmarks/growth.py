@@ -28,15 +28,15 @@ import articles
 import hare_core
 from articles.features import pack
 from benchmarks.load import MIB, Load, telegram_readers
-from surveys.design import Arm
-from surveys.events import Action, Event, Kind
-from surveys.folder import create_study
-from surveys.host import Host
+from surveys.conversation.events import Action, Event, Kind
+from surveys.hosting.host import Host
 from surveys.store import versions
 from surveys.store.database import open_database
-from surveys.study import Study, load_study
-from tests.telegram.process import ROOT, BotProcess
-from tests.telegram.server import Telegram
+from surveys.study.design import Arm
+from surveys.study.folder import create_study
+from surveys.study.version import Study, load_study
+from tests.support.process import ROOT, BotProcess
+from tests.support.telegram.server import Telegram
 
 
 def command(folder: Path, *arguments: object) -> str:

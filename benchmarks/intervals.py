@@ -19,9 +19,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 import analysis
-from analysis.estimates import estimate_means
-from analysis.measures import Measure
-from analysis.power import Plan, plan_study, schedule
+from analysis.statistics.estimates import estimate_means
+from analysis.statistics.measures import Measure
+from analysis.statistics.power import Plan, plan_study, schedule
 
 ARMS, SCHEDULES = 8, 50
 # People, articles and trials.

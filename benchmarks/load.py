@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from tests.telegram.server import Telegram
-from tests.telegram.volunteers import Volunteer
+from tests.support.telegram.server import Telegram
+from tests.support.telegram.volunteers import Volunteer
 
 MIB = 2**20
 

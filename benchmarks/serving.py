@@ -24,10 +24,10 @@ import psutil
 import uvloop
 
 from benchmarks.load import Load, Result, measure, telegram_readers
-from surveys.folder import create_study
-from tests.postgres import Postgres, find_programs
-from tests.telegram.process import BotProcess, free_port, until
-from tests.telegram.server import Allowance, Telegram
+from surveys.study.folder import create_study
+from tests.support.postgres import Postgres, find_programs
+from tests.support.process import BotProcess, free_port, until
+from tests.support.telegram.server import Allowance, Telegram
 
 PEERS = Path(__file__).with_name("peers")
 ROUND_TRIP, PACE = 0.1, 4.0

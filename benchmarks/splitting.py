@@ -15,8 +15,8 @@ from pathlib import Path
 
 import sentencex
 
-from articles.splitting import split
-from articles.tables import Record, read_records
+from articles.ingest.splitting import split
+from articles.ingest.tables import Record, read_records
 
 Splitter = Callable[[str], list[str]]
 

@@ -15,11 +15,11 @@ from bot.settings import Settings, load_settings, local_secret, secret_file
 from bot.telegram.api import connect
 from bot.terminal import say, table
 from hare_core.errors import InputError
-from surveys.admission import link
-from surveys.plugins import load_model
-from surveys.script import script
+from surveys.conversation.admission import link
+from surveys.conversation.script import script
 from surveys.store import meta
-from surveys.study import Study
+from surveys.study.plugins import load_model
+from surveys.study.version import Study
 
 
 def check_study(show_script: bool) -> None:

@@ -11,11 +11,11 @@ from bot.settings import Settings, load_settings
 from bot.terminal import complain, say
 from hare_core.errors import InputError
 from surveys.export import Exported, export
-from surveys.folder import create_study
 from surveys.store import versions
 from surveys.store.database import Database, open_database
-from surveys.study import load_study
-from surveys.studyfile import read_design
+from surveys.study.file import read_design
+from surveys.study.folder import create_study
+from surveys.study.version import load_study
 
 
 def offer_sample(settings: Settings) -> None:

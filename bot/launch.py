@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 import hare_core
 from bot.settings import TELEGRAM, Settings
 from hare_core.errors import InputError
-from surveys.plugins import load_model
-from surveys.script import oversized
-from surveys.study import Study, load_study
-from surveys.studyfile import read_study_file
+from surveys.conversation.script import oversized
+from surveys.study.file import read_study_file
+from surveys.study.plugins import load_model
+from surveys.study.version import Study, load_study
 
 WEBHOOK_PORTS = (443, 80, 88, 8443)
 

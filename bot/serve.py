@@ -22,12 +22,12 @@ from bot.telegram.intake import Intake
 from bot.telegram.polling import Poller, claim_updates
 from bot.telegram.updates import UpdateReader
 from bot.terminal import say
-from surveys import screens
-from surveys.host import Host
+from surveys.conversation import screens
+from surveys.hosting.host import Host
 from surveys.store import erasure, meta, versions
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
-from surveys.study import Study
+from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from hare_core.checks import check_model
 from hare_core.document import SUMMARIZERS, Document, find_concepts
 from hare_core.model import Model, reading
 from hare_core.models import MODELS
-from hare_core.oracles import ORACLES
 from hare_core.plugins import describe_failure, model_from_source
-from hare_core.reader import READERS, Reader, ReaderKind, draw_reader, score
+from hare_core.simulation.oracles import ORACLES
+from hare_core.simulation.reader import READERS, Reader, ReaderKind, draw_reader, score
 
 __all__ = [
     "MODELS",

@@ -12,15 +12,15 @@ import numpy as np
 
 import articles
 import hare_core
-from surveys import conversation
-from surveys.clock import Clock
-from surveys.conversation import ACCEPT, REJECT, STOP, Stage, Status, Trial
-from surveys.events import Action, Event, Kind, Reply
-from surveys.host import Host
-from surveys.screens import AGREE
+from surveys.conversation import course as conversation
+from surveys.conversation.course import ACCEPT, REJECT, STOP, Stage, Status, Trial
+from surveys.conversation.events import Action, Event, Kind, Reply
+from surveys.conversation.screens import AGREE
+from surveys.hosting.clock import Clock
+from surveys.hosting.host import Host
 from surveys.store import versions
 from surveys.store.database import Database
-from surveys.study import Study
+from surveys.study.version import Study
 
 AT_ONCE = 200
 SECONDS_PER_ANSWER = 4.0

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from bot.settings import Settings
-from surveys.folder import create_study
-from tests.postgres import Postgres, find_programs
+from surveys.study.folder import create_study
+from tests.support.postgres import Postgres, find_programs
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from typing import Any
 import hare_core
 from hare_core import ORACLES, SUMMARIZERS
 from hare_core.errors import InputError
-from surveys.plugins import load_model
+from surveys.study.plugins import load_model
 
 _THRESHOLDS = [step / 10 for step in range(1, 10)]
 _EPSILONS = [step / 10 for step in range(6)]

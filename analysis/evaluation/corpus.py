@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import articles
-from articles.encoding import encode
 from articles.features import content_key
 from articles.folder import write_whole
-from articles.tables import JSON_LINES, Record, read_records
+from articles.ingest.tables import JSON_LINES, Record, read_records
+from articles.prepare.encoder import encode
 from articles.texts import MAX_SENTENCES
 from hare_core import Document, find_concepts
 from hare_core.errors import InputError
@@ -48,7 +48,7 @@ class Listed:
         return np.array(rows, dtype=np.float64)
 
     def document(self) -> Document:
-        from articles.ranking import rank  # a study folder needs no `articles` extra
+        from articles.prepare.ranking import rank  # a study folder needs no `articles` extra
 
         embeddings = self.embeddings()
         return Document(embeddings, rank(self.sentences, self.language), find_concepts(embeddings))
@@ -107,7 +107,7 @@ def _read_table(path: Path, cache: Path, encoder: str, language: str) -> Corpus:
 
 
 def _sentences(record: Record, language: str) -> Sequence[str]:
-    from articles.splitting import split
+    from articles.ingest.splitting import split
 
     if not (record.sentences or record.text):
         raise InputError(f"{record.origin}: only a link. Fetch it into a study with `hare add`, and give that.")

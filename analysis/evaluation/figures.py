@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from analysis import style
-from analysis.estimates import LEVEL
 from analysis.evaluation.replay import BOUNDS, MEASURES
 from analysis.evaluation.tables import grid_rows
-from analysis.measures import SCALES, Measure
+from analysis.report import style
+from analysis.statistics.estimates import LEVEL
+from analysis.statistics.measures import SCALES, Measure
 from hare_core import ORACLES
 from hare_core.document import Indices
 

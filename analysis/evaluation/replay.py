@@ -14,15 +14,15 @@ import numpy as np
 import pandas as pd
 
 import articles
-from analysis.estimates import intervals
 from analysis.evaluation.candidates import Candidate
-from analysis.export import Export
-from analysis.selection import counted
-from articles.decoding import read_bytes
+from analysis.export.folder import Export
+from analysis.statistics.estimates import intervals
+from analysis.statistics.selection import counted
+from articles.files import read_bytes
 from hare_core import Document, reading
 from hare_core.errors import InputError
-from surveys.measures import reading_measures
-from surveys.spreadsheet import escape
+from surveys.export.measures import reading_measures
+from surveys.export.spreadsheet import escape
 
 MEASURES = ("coverage", "coverage_gain", "percent_read", "acceptance_rate")
 BOUNDS = ("lower", "upper")

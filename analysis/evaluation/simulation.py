@@ -13,7 +13,7 @@ from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.corpus import Entry
 from hare_core import ORACLES, READERS, Document, Reader, ReaderKind, draw_reader, score
 from hare_core.document import Floats
-from hare_core.reader import SHARP
+from hare_core.simulation.reader import SHARP
 
 Chooser = Callable[[Document, Reader, int], list[int]]
 MEASURES = ("score_sharp", "score_noisy", "score_adv", "acceptance_rate")

@@ -26,13 +26,14 @@ def add(
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for one page.")] = 20,
 ) -> None:
     """Add articles to the study. With no source, prepare the texts that were edited."""
-    from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE, preparing
-    from articles.adding import flags
+    from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
     from articles.folder import read_texts
+    from articles.ingest.adding import flags
+    from articles.prepare import preparing
     from bot.settings import load_settings
     from bot.terminal import complain, say, table
     from hare_core.errors import InputError
-    from surveys.studyfile import read_design
+    from surveys.study.file import read_design
 
     study = load_settings().study
     design = read_design(study)
@@ -76,8 +77,8 @@ def add(
 
 def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float) -> tuple[set[str], int]:
     """Write the new texts. Returns their ids, and how many failed."""
-    from articles.adding import Shelf
-    from articles.sources import gather
+    from articles.ingest.adding import Shelf
+    from articles.ingest.sources import gather
     from bot.terminal import complain, say
     from hare_core.errors import InputError
 
@@ -99,8 +100,8 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
 
 
 def _prepare(study: Path, texts: Sequence["Text"], encoder: str, language: str) -> None:
-    from articles import preparing
-    from articles.encoding import load_encoder
+    from articles.prepare import preparing
+    from articles.prepare.encoder import load_encoder
     from bot.terminal import say
 
     if not texts:

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from analysis.evaluation.candidates import Candidate
     from analysis.evaluation.corpus import Corpus
-    from analysis.export import Export
-    from surveys.design import Design
+    from analysis.export.folder import Export
+    from surveys.study.design import Design
 
 T = TypeVar("T")
 MAX_READERS = 10_000
@@ -43,17 +43,17 @@ def evaluate(
 ) -> None:
     """Score the models on simulated readers, as in the paper's automated evaluation."""
     import articles
-    from analysis import style
     from analysis.evaluation import candidates, figures
     from analysis.evaluation.corpus import MIN_SENTENCES, read_corpus
     from analysis.evaluation.simulation import simulate, summarize
-    from analysis.tables import Table
-    from articles.preparing import locate
+    from analysis.report import style
+    from analysis.report.tables import Table
+    from articles.prepare.preparing import locate
     from bot.settings import load_settings
     from bot.terminal import say, table
     from hare_core import READERS
     from hare_core.errors import InputError, suggestion
-    from surveys.studyfile import read_design
+    from surveys.study.file import read_design
 
     if reader not in READERS:
         raise InputError(f"There is no reader called {reader!r}. {suggestion(reader, READERS)}")
@@ -104,10 +104,10 @@ def replay(
     """Run any model against the labels that people gave in this study."""
     import pandas as pd
 
-    from analysis import style
     from analysis.evaluation import figures
     from analysis.evaluation import replay as replaying
-    from analysis.tables import Table
+    from analysis.report import style
+    from analysis.report.tables import Table
     from bot.terminal import say, table
     from hare_core.errors import InputError
 
@@ -149,7 +149,7 @@ def replay(
 
 
 def _design_if_any(study: Path) -> "Design | None":
-    from surveys.studyfile import read_design
+    from surveys.study.file import read_design
 
     return read_design(study) if (study / "study.toml").is_file() else None
 
@@ -193,7 +193,7 @@ def _warn_of_faults(candidates: Iterable["Candidate"]) -> None:
 
 def _encode(corpus: "Corpus", encoder: str, cache: Path) -> None:
     from analysis.evaluation.corpus import store_embeddings
-    from articles.encoding import load_encoder
+    from articles.prepare.encoder import load_encoder
     from bot.terminal import say
 
     if not corpus.unencoded:
@@ -205,10 +205,10 @@ def _encode(corpus: "Corpus", encoder: str, cache: Path) -> None:
 
 
 def _show_grids(results: "pd.DataFrame", caption: str, out: Path) -> None:
-    from analysis import style
     from analysis.evaluation import figures
     from analysis.evaluation.tables import GRID_TABLES, crosswise, grid_rows
-    from analysis.tables import Table
+    from analysis.report import style
+    from analysis.report.tables import Table
     from bot.terminal import table
 
     for grid in GRID_TABLES:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from analysis.export import Export
+    from analysis.export.folder import Export
 
 From = Annotated[
     Path | None, typer.Option("--from", metavar="EXPORT_DIR", help="An export to read, in place of the current study.")
@@ -27,7 +27,7 @@ def export_folder(source: Path | None, pilot: bool) -> AbstractContextManager[Pa
 
 @contextmanager
 def selected_export(source: Path | None, pilot: bool) -> Iterator["Export"]:
-    from analysis.export import read_export
+    from analysis.export.folder import read_export
     from hare_core.errors import InputError
 
     with export_folder(source, pilot) as folder:

@@ -13,7 +13,7 @@ def init(
     """Make a study folder, with a study.toml that explains itself."""
     from bot.settings import load_settings
     from bot.terminal import say
-    from surveys.folder import create_study
+    from surveys.study.folder import create_study
 
     create_study(folder, sample)
     steps = [
@@ -54,7 +54,7 @@ def rehearse(
     from hare_core.errors import InputError
     from surveys import rehearsal
     from surveys.store.database import open_database
-    from surveys.study import load_study
+    from surveys.study.version import load_study
 
     settings = load_settings()
     offer_sample(settings)

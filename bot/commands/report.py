@@ -15,9 +15,10 @@ def report(
     source: From = None, out: Out = Path("report"), pilot: Pilot = False, pool: Pool = False, baseline: Baseline = None
 ) -> None:
     """Write report.html, with each figure as PDF and PNG and each table as CSV and LaTeX."""
-    from analysis import Results, prose
-    from analysis.report import write_report
-    from analysis.tables import Table
+    from analysis import Results
+    from analysis.report import prose
+    from analysis.report.page import write_report
+    from analysis.report.tables import Table
     from bot.terminal import say, table
 
     with selected_export(source, pilot) as export:
@@ -47,11 +48,12 @@ def plan(
     baseline: Baseline = None,
 ) -> None:
     """Say how many volunteers a difference needs, and draw the power curve."""
-    from analysis import Results, figures, style
-    from analysis.power import plan_study
+    from analysis import Results
+    from analysis.report import figures, style
+    from analysis.statistics.power import plan_study
     from bot.settings import load_settings
     from bot.terminal import say, table
-    from surveys.study import load_study
+    from surveys.study.version import load_study
 
     with selected_export(source, pilot) as export:
         results = Results(export, pool=pool, baseline=baseline)

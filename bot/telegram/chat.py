@@ -12,9 +12,9 @@ from bot.telegram import messages
 from bot.telegram.allowance import Allowance
 from bot.telegram.api import Api, Json, backoff, wait_of
 from bot.telegram.updates import Tapped
-from surveys.events import Action, Reply
-from surveys.host import FRESH_SECONDS
-from surveys.screens import Screen
+from surveys.conversation.events import Action, Reply
+from surveys.conversation.screens import Screen
+from surveys.hosting.host import FRESH_SECONDS
 
 log = logging.getLogger(__name__)
 

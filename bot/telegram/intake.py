@@ -10,8 +10,8 @@ from bot.telegram.api import Api, Json, backoff
 from bot.telegram.sender import Sender
 from bot.telegram.throttle import Throttle
 from bot.telegram.updates import Incoming, UpdateReader
-from surveys.events import Action, Reply
-from surveys.host import Host
+from surveys.conversation.events import Action, Reply
+from surveys.hosting.host import Host
 from surveys.store.database import Unavailable
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from bot.telegram.api import Json
 from bot.telegram.updates import Tapped
-from surveys.conversation import ACCEPT, REJECT
-from surveys.screens import ERASE, Button, Screen, length
+from surveys.conversation.course import ACCEPT, REJECT
+from surveys.conversation.screens import ERASE, Button, Screen, length
 
 _STYLES = {ACCEPT: "success", REJECT: "danger", ERASE: "danger"}
 _NO_PREVIEW = {"is_disabled": True}

@@ -14,7 +14,7 @@ from bot.telegram.allowance import Allowance
 from bot.telegram.api import Api
 from bot.telegram.chat import Chat
 from bot.telegram.updates import Incoming
-from surveys.events import Action, Event, Reply
+from surveys.conversation.events import Action, Event, Reply
 
 KEPT_SECONDS = 120
 

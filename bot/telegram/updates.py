@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass, field
 
 from bot.telegram.api import Json
-from surveys.events import Action, Event, Kind
+from surveys.conversation.events import Action, Event, Kind
 
 COMMANDS = {
     "/start": Action.START,

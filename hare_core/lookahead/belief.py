@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hare_core.document import Document, Floats, Indices
-from hare_core.reader import NOISY, ReaderKind
 from hare_core.regression import sigmoid
+from hare_core.simulation.reader import NOISY, ReaderKind
 
 Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]

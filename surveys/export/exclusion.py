@@ -1,6 +1,6 @@
 """Who counts. The rules in study.toml are applied here and nowhere else; they mark trials and delete nothing."""
 
-from surveys.design import PRACTICE_ARM, Analysis
+from surveys.study.design import PRACTICE_ARM, Analysis
 
 
 def reasons(

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hare_core.errors import InputError
-from surveys import codebook
-from surveys.design import PAPER_RATINGS, PRACTICE_ARM, Design
 from surveys.export.rows import Rows
 from surveys.store.database import Database
 from surveys.store.records import Records
-from surveys.study import Study, article_version
+from surveys.study import columns as codebook
+from surveys.study.design import PAPER_RATINGS, PRACTICE_ARM, Design
+from surveys.study.version import Study, article_version
 
 
 @dataclass(frozen=True)

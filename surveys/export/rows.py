@@ -7,15 +7,15 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from surveys.conversation import ACCEPT, COMPREHENSION_TRIES, STOP, Stage, Status
-from surveys.design import Analysis
-from surveys.events import Kind
+from surveys.conversation.course import ACCEPT, COMPREHENSION_TRIES, STOP, Stage, Status
+from surveys.conversation.events import Kind
 from surveys.export import exclusion
+from surveys.export.measures import reading_measures
+from surveys.export.spreadsheet import escape
 from surveys.export.variants import number_variants
-from surveys.measures import reading_measures
-from surveys.spreadsheet import escape
 from surveys.store.records import Answer, Record
-from surveys.study import Study, article_version
+from surveys.study.design import Analysis
+from surveys.study.version import Study, article_version
 
 Row = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from surveys.study import Study
+from surveys.study.version import Study
 
 
 def number_variants(studies: Iterable[Study]) -> dict[tuple[str, str, str], int]:

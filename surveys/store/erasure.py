@@ -7,7 +7,7 @@ import time
 from sqlalchemy import Connection, delete
 
 from hare_core.errors import InputError
-from surveys.conversation import STATUS_AT
+from surveys.conversation.course import STATUS_AT
 from surveys.store import meta, tally
 from surveys.store.database import BUSY_MILLISECONDS, Database, Unavailable
 from surveys.store.participant import SELECT_PEOPLE, Participant

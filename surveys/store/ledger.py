@@ -7,16 +7,16 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
-from surveys.conversation import State, Status, Trial
-from surveys.design import PRACTICE_ARM
-from surveys.events import Event, Kind
+from surveys.conversation.course import State, Status, Trial
+from surveys.conversation.events import Event, Kind
 from surveys.store import erasure, tally
 from surveys.store.database import Database
 from surveys.store.participant import SELECT_PEOPLE, Participant, new_code, new_token
 from surveys.store.schema import answers, consents, counts, participants, trials
 from surveys.store.tally import Claim
 from surveys.store.versions import Versions
-from surveys.study import Study
+from surveys.study.design import PRACTICE_ARM
+from surveys.study.version import Study
 
 T = TypeVar("T")
 

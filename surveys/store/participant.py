@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from sqlalchemy import select
 
-from surveys.conversation import Stage, State, Status, Trial
-from surveys.events import Kind
+from surveys.conversation.course import Stage, State, Status, Trial
+from surveys.conversation.events import Kind
 from surveys.store.schema import participants
 
 # No 0, O, 1 or I, as people copy the code into an email.

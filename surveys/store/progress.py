@@ -6,12 +6,12 @@ from statistics import median
 
 from sqlalchemy import Connection, func, select
 
-from surveys.conversation import Stage, Status
-from surveys.design import PRACTICE_ARM
+from surveys.conversation.course import Stage, Status
 from surveys.store import versions
 from surveys.store.records import of_kind
 from surveys.store.schema import answers, participants, trials, withdrawals
-from surveys.study import Study
+from surveys.study.design import PRACTICE_ARM
+from surveys.study.version import Study
 
 RECENT_PEOPLE = 200
 

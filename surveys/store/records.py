@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
-from surveys.events import Kind
+from surveys.conversation.events import Kind
 from surveys.store import versions as stored_versions
 from surveys.store.participant import SELECT_PEOPLE, Participant
 from surveys.store.schema import answers, consents, participants, trials, versions, withdrawals
 from surveys.store.versions import Versions
-from surveys.study import Study
+from surveys.study.version import Study
 
 PEOPLE_AT_ONCE = 100
 

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from articles import Article
-from surveys.design import Design
 from surveys.store import meta
 from surveys.store.schema import articles, versions
-from surveys.study import Study, article_version, changes, contents
+from surveys.study.design import Design
+from surveys.study.version import Study, article_version, changes, contents
 
 
 class Versions:

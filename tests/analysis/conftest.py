@@ -7,10 +7,10 @@ import pytest
 
 import analysis
 from surveys.export import export
-from surveys.folder import create_study
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
-from surveys.study import load_study
+from surveys.study.folder import create_study
+from surveys.study.version import load_study
 
 HOSTILE = r"=1+1 <script>alert(1)</script> $\frac{$ 5% & \input{x}"
 EDITED = """

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import analysis
-from analysis import mixed
+from analysis.statistics import mixed
 
 # Made by benchmarks/lme4.py, with lme4 1.1-31 and lmerTest 3.1-3.
 LME4 = json.loads(Path(__file__).with_name("lme4.json").read_text(encoding="utf-8"))

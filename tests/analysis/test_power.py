@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis import Results, compare, read_export
-from analysis.power import plan_study, schedule
+from analysis.statistics.power import plan_study, schedule
 from hare_core.errors import InputError
 
 

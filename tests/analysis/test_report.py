@@ -14,9 +14,10 @@ import pytest
 from matplotlib.text import Text
 from nbclient import NotebookClient
 
-from analysis import Results, breakdowns, figures, style
-from analysis.report import write_report
-from analysis.tables import latex
+from analysis import Results
+from analysis.report import breakdowns, figures, style
+from analysis.report.page import write_report
+from analysis.report.tables import latex
 from tests.analysis.conftest import HOSTILE
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import Results, accounting, breakdowns, intervals, prose
+from analysis import Results, intervals
+from analysis.report import accounting, breakdowns, prose
 
 
 def with_analysis(export, **rules):

@@ -10,10 +10,10 @@ import pytest
 from typer.testing import CliRunner
 
 import articles
-from articles import preparing
-from articles.encoding import encode
+from articles.prepare import preparing
+from articles.prepare.encoder import encode
 from bot.cli import app
-from surveys.folder import create_study
+from surveys.study.folder import create_study
 from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, news_page, page, tagged
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

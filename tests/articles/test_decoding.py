@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from articles import read_text
-from articles.decoding import MAX_BYTES, decode
+from articles.files import MAX_BYTES, decode
 from hare_core.errors import InputError
 
 

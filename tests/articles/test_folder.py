@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import articles
-from articles.encoding import encode
 from articles.folder import SAMPLE
-from articles.ranking import rank
+from articles.prepare.encoder import encode
+from articles.prepare.ranking import rank
 from hare_core.errors import InputError
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from articles.furniture import sift
+from articles.ingest.furniture import sift
 
 STORY = "The ferry sailed."
 

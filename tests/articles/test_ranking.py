@@ -14,8 +14,8 @@ from sumy.summarizers.sum_basic import SumBasicSummarizer
 from sumy.summarizers.text_rank import TextRankSummarizer
 from sumy.utils import get_stop_words
 
-from articles.ranking import rank
-from articles.splitting import words
+from articles.ingest.splitting import words
+from articles.prepare.ranking import rank
 from hare_core import SUMMARIZERS
 from tests.articles.stories import FINAL, MOSS, TREATY
 

@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
-from articles.decoding import MAX_BYTES
-from articles.drafts import Draft
-from articles.fetching import AT_ONCE
+from articles.files import MAX_BYTES
 from articles.folder import SAMPLE
-from articles.sources import gather
+from articles.ingest.drafts import Draft
+from articles.ingest.fetching import AT_ONCE
+from articles.ingest.sources import gather
 from hare_core.errors import InputError
 from tests.articles.stories import ELECTION, FINAL, MOSS, news_page, paragraphs, prose
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from articles.splitting import split
+from articles.ingest.splitting import split
 from tests.articles.stories import ELECTION, FINAL, FORGERY, MOSS, TREATY, paragraphs
 
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from articles.tables import Record, read_records, scan_records
+from articles.ingest.tables import Record, read_records, scan_records
 from hare_core.errors import InputError
 
 ROWS = [["Café, bar; inn", 'She said "no"; he left.\n\nIt rained, hard.'], ["Two", "Plain, short."]]

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from tests.telegram.chaos import chaos
-from tests.telegram.export import exported_answers, rows, tapped_answers
-from tests.telegram.process import BotProcess
-from tests.telegram.server import Telegram
+from tests.support.chaos import chaos
+from tests.support.export import exported_answers, rows, tapped_answers
+from tests.support.process import BotProcess
+from tests.support.telegram.server import Telegram
 
 
 @pytest.mark.parametrize("deployment", ["SQLite by polling", "PostgreSQL with two webhook processes"])

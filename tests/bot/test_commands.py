@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from bot.cli import EXTRAS
-from tests.bot.commands import hare
-from tests.surveys.people import read_rows
-from tests.telegram.process import ROOT
+from tests.support.commands import hare
+from tests.support.people import read_rows
+from tests.support.process import ROOT
 
 OPTIONAL = sorted(set().union(*EXTRAS.values()))
 

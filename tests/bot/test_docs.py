@@ -13,10 +13,10 @@ import pytest
 import articles
 from bot.cli import app
 from bot.settings import Settings
-from surveys import design
-from tests.bot.commands import hare
-from tests.surveys.people import read_rows
-from tests.telegram.process import ROOT
+from surveys.study import design
+from tests.support.commands import hare
+from tests.support.people import read_rows
+from tests.support.process import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

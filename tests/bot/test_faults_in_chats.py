@@ -7,13 +7,13 @@ import time
 import pytest
 import pytest_asyncio
 
-from surveys.folder import create_study
-from surveys.wording import Wording
-from tests.telegram import faults
-from tests.telegram.process import until
-from tests.telegram.scene import staged
-from tests.telegram.server import Allowance
-from tests.telegram.volunteers import Screen
+from surveys.study.folder import create_study
+from surveys.study.wording import Wording
+from tests.support.process import until
+from tests.support.telegram import faults
+from tests.support.telegram.scene import staged
+from tests.support.telegram.server import Allowance
+from tests.support.telegram.volunteers import Screen
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -11,12 +11,12 @@ from contextlib import asynccontextmanager, closing
 import psutil
 import pytest
 
-from tests.telegram import faults
-from tests.telegram.export import rows
-from tests.telegram.process import BotProcess, free_port, until
-from tests.telegram.scene import staged
-from tests.telegram.server import NAME, SURNAME, USERNAME, Telegram
-from tests.telegram.volunteers import FIRST_ID
+from tests.support.export import rows
+from tests.support.process import BotProcess, free_port, until
+from tests.support.telegram import faults
+from tests.support.telegram.scene import staged
+from tests.support.telegram.server import NAME, SURNAME, USERNAME, Telegram
+from tests.support.telegram.volunteers import FIRST_ID
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 

@@ -11,7 +11,7 @@ from telegram.error import BadRequest, InvalidToken
 from yarl import URL
 
 from bot.practice import practice_chat
-from tests.telegram.browser import phone
+from tests.support.chromium import phone
 
 KEYBOARD = InlineKeyboardMarkup([[InlineKeyboardButton("Accept", callback_data="yes", style="success")]])
 

@@ -13,12 +13,12 @@ import analysis
 import articles
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE, MAX_SENTENCE
 from articles.features import content_key
-from surveys.wording import Wording
-from tests.telegram.browser import phone
-from tests.telegram.export import exported_answers, rows, tapped_answers
-from tests.telegram.process import BotProcess, until
-from tests.telegram.scene import staged
-from tests.telegram.volunteers import FIRST_ID, Screen
+from surveys.study.wording import Wording
+from tests.support.chromium import phone
+from tests.support.export import exported_answers, rows, tapped_answers
+from tests.support.process import BotProcess, until
+from tests.support.telegram.scene import staged
+from tests.support.telegram.volunteers import FIRST_ID, Screen
 
 ONE_ARM = 'title = "One arm"\n[[arms]]\nmodel = "{model}"\n'
 

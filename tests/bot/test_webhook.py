@@ -9,11 +9,11 @@ import aiohttp
 import pytest
 import pytest_asyncio
 
-from surveys.folder import create_study
-from tests.telegram.process import BotProcess, until
-from tests.telegram.scene import Scene, staged
-from tests.telegram.server import Telegram
-from tests.telegram.webhook import SECRET_HEADER
+from surveys.study.folder import create_study
+from tests.support.process import BotProcess, until
+from tests.support.telegram.scene import Scene, staged
+from tests.support.telegram.server import Telegram
+from tests.support.telegram.webhook import SECRET_HEADER
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

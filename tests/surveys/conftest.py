@@ -1,7 +1,7 @@
 import pytest
 
 from surveys.store.database import open_database
-from tests.surveys.people import Run
+from tests.support.people import Run
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

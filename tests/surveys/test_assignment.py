@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 from sqlalchemy import func, select
 
-from surveys.assignment import choose
-from surveys.events import Action, Kind
+from surveys.conversation.events import Action, Kind
+from surveys.hosting.assignment import choose
 from surveys.store.schema import counts
 
 ARTICLES, ARMS = list("abcdefghij"), list("12345678")

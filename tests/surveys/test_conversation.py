@@ -11,10 +11,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from surveys.events import Action
-from surveys.folder import create_study
+from surveys.conversation.events import Action
 from surveys.store.database import open_database
-from tests.surveys.people import Run
+from surveys.study.folder import create_study
+from tests.support.people import Run
 
 STUDIES = [
     "articles_per_person = 2",

@@ -16,7 +16,7 @@ from hare_core.errors import InputError
 from surveys.export import export
 from surveys.store import schema
 from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database
-from tests.surveys.people import Run, read_rows
+from tests.support.people import Run, read_rows
 
 # One folder for each released format: a database that it wrote, and its export. Never edit one.
 FORMATS = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))

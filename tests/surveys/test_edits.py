@@ -2,12 +2,12 @@
 
 import json
 
-from surveys.events import Action
-from surveys.plugins import pinned_model
+from surveys.conversation.events import Action
 from surveys.rehearsal import rehearse
-from surveys.study import load_study
-from surveys.studyfile import read_design
-from tests.surveys.people import CONTROL
+from surveys.study.file import read_design
+from surveys.study.plugins import pinned_model
+from surveys.study.version import load_study
+from tests.support.people import CONTROL
 
 EVERY_OTHER = """
 from hare_core import Model

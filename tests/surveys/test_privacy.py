@@ -6,12 +6,12 @@ import pytest
 from sqlalchemy import select
 
 from hare_core.errors import InputError
-from surveys.events import Action
+from surveys.conversation.events import Action
 from surveys.rehearsal import rehearse
 from surveys.store import erasure, meta, schema
 from surveys.store.backup import backup
 from surveys.store.database import open_database
-from tests.surveys.people import CONTROL, Run
+from tests.support.people import CONTROL, Run
 
 
 async def contents(run):

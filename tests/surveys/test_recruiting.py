@@ -1,5 +1,5 @@
-from surveys.events import Action, Kind
-from tests.surveys.people import CONTROL
+from surveys.conversation.events import Action, Kind
+from tests.support.people import CONTROL
 
 STUDY = (
     CONTROL

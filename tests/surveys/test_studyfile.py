@@ -3,10 +3,10 @@ import re
 import pytest
 
 from hare_core.errors import InputError
-from surveys.design import Design
-from surveys.script import oversized, script
-from surveys.study import load_study
-from surveys.wording import Wording
+from surveys.conversation.script import oversized, script
+from surveys.study.design import Design
+from surveys.study.version import load_study
+from surveys.study.wording import Wording
 
 
 def problems(folder, text):

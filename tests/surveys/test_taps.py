@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from surveys.events import Action
+from surveys.conversation.events import Action
 from surveys.store.database import open_database
-from tests.surveys.people import CONTROL, Run
+from tests.support.people import CONTROL, Run
 
 
 async def accepted(run):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from surveys.events import Action, Kind
-from tests.surveys.people import CONTROL
+from surveys.conversation.events import Action, Kind
+from tests.support.people import CONTROL
 
 A, R = "Accept", "Reject"
 

@@ -10,12 +10,12 @@ import pytest
 import articles
 from analysis.evaluation.candidates import candidate
 from analysis.evaluation.replay import MEASURES, Labelled, bounds
-from analysis.export import read_export
+from analysis.export.folder import read_export
 from hare_core import MODELS
-from surveys.measures import reading_measures
+from surveys.export.measures import reading_measures
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
-from surveys.study import load_study
+from surveys.study.version import load_study
 
 
 @pytest.fixture

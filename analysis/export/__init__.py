@@ -1,0 +1,1 @@
+"""An export folder, read back and checked."""

@@ -1,0 +1,1 @@
+"""From trials to estimates, intervals and sample sizes."""

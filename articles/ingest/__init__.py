@@ -1,0 +1,1 @@
+"""From links, pages, files and tables to sentences."""

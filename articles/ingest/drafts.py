@@ -1,0 +1,78 @@
+"""An article on its way in: split and checked, not yet in the study."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from articles.ingest import furniture, splitting
+from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, fits_a_message, tidy
+from hare_core.errors import InputError
+
+MAX_CHARACTERS = 1_000_000
+
+_HEADLINE_CHARACTERS = 200
+# Another alphabet read as Windows-1252 comes out as whole words of accented letters.
+_WRONG_CODE_PAGE = re.compile("[\xa1-\xff]{6}")
+
+
+@dataclass(frozen=True)
+class Draft:
+    origin: str  # how messages name it
+    title: str
+    sentences: tuple[str, ...]
+    name: str = ""  # the id that its source suggests
+    url: str = ""
+    review: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+
+def from_text(origin: str, title: str, text: str, language: str) -> Draft:
+    """Without a `title`, a headline above the text is taken for it."""
+    check_length(origin, text)
+    return from_paragraphs(origin, title, splitting.paragraphs(text), language)
+
+
+def from_paragraphs(origin: str, title: str, paragraphs: Sequence[str], language: str) -> Draft:
+    title = tidy(title)
+    if paragraphs[1:] and (paragraphs[0] == title or (not title and _is_headline(paragraphs[0]))):
+        title, *paragraphs = paragraphs
+    story, left_out = furniture.sift(paragraphs)
+    sentences = [s for paragraph in story for s in splitting.split_paragraph(paragraph, language)]
+    return replace(from_sentences(origin, title, sentences), left_out=tuple(left_out))
+
+
+def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:
+    # In texts/, a line that opens with "# " is a comment.
+    lines = (re.sub(r"^(?:#(?: |$))+", "", tidy(sentence)) for sentence in sentences)
+    return Draft(origin, tidy(title), tuple(filter(None, lines)))
+
+
+def check_length(origin: str, text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{origin}: too long, over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
+
+
+def check(draft: Draft) -> None:
+    count = len(draft.sentences)
+    if sum(bool(_WRONG_CODE_PAGE.search(sentence)) for sentence in draft.sentences) > count / 2:
+        raise InputError(f"{draft.origin}: its letters are garbled by an unknown encoding. Save it as UTF-8.")
+    if count > MAX_SENTENCES:
+        raise InputError(
+            f"{draft.origin}: too long, with {count:,} sentences; the limit is {MAX_SENTENCES:,}. Shorten it."
+        )
+    for sentence in draft.sentences:
+        if not fits_a_message(sentence):
+            raise InputError(
+                f"{draft.origin}: the sentence “{sentence[:40]}…” is too long for one message; the limit is "
+                f"{MAX_SENTENCE:,} characters. Break it up."
+            )
+    if count < MIN_SENTENCES:
+        raise InputError(
+            f"{draft.origin}: too short, with {count} of the {MIN_SENTENCES} sentences needed. Give the full text."
+        )
+
+
+def _is_headline(line: str) -> bool:
+    if line.endswith(("?", "!")):
+        return furniture.is_heading(line.rstrip("?!")) and ". " not in line
+    return len(line) <= _HEADLINE_CHARACTERS and not (splitting.ends_a_sentence(line) or line[-1] in ":,")

@@ -1,0 +1,63 @@
+"""Page furniture: lines that stand among an article's paragraphs and are no part of its story."""
+
+import re
+from collections.abc import Sequence
+
+from articles.ingest.splitting import ends_a_sentence
+
+_HEADING_WORDS = 14
+_HEADING_CHARACTERS = 120
+_FURNITURE_CHARACTERS = 400
+
+_BULLET = re.compile("^[-*•] ")
+_CREDIT = (
+    r"(?:photo(?:graph)?|image|picture|illustration|foto|video|caption|credit)s?"
+    r"(?: credits?| sources?| captions?)?"
+)
+_AGENCY = r"(?:Getty Images|Reuters|REUTERS|AFP|AP Photo|EPA|Shutterstock|Alamy)"
+_NAME = r"(?:[A-ZÀ-Þ][\w'’.-]* ){1,3}[A-ZÀ-Þ][\w'’-]+"
+_ROLE = r"(?i:correspondent|reporter|editor|writer|staff|contributor)"
+_FURNITURE = re.compile(
+    "|".join(
+        [
+            # Captions
+            rf"^\W*(?i:{_CREDIT}|pictured|source|figure \d+)(?: ?[:|]| by [A-Z]| courtesy )",
+            rf"[(\[](?i:{_CREDIT})(?: ?:| by )[^()]*[)\]]\.?$",
+            rf"[.!?|] (?i:{_CREDIT}) ?: [^.]{{2,60}}\.?$",
+            rf"(?:\. |/){_AGENCY}(?:/[\w ]+)*\)?$|\(AP Photo/",
+            # Bylines and dates
+            rf"^(?:By|BY|(?:Written|Words|Story) by):? {_NAME}(?:(?:,| and| &) {_NAME})*"
+            rf"(?:,? [\w ]{{0,30}}{_ROLE})?(?:\.?$| [|•·–-] )",
+            r"^\W*(?:(?:Additional r|R)eporting|Writing|Editing|Edited) by [A-Z]",
+            r"^(?:First published|Published|Last updated|Updated|Posted)(?::| on| at)? (?=.*\d)"
+            r"(?:[^a-z]|(?<=[A-Z])[a-z]++|\b(?:at|on|[ap]\.?m)\b)+$",
+            # Links to elsewhere
+            r"^\W*(?i:read (?:more|also|next)|also read|see also|related(?: \w+)?|more(?: on this \w+)?"
+            r"|watch|listen|recommended|don['’]t miss|lire aussi|à lire aussi|lesen sie auch|mehr zum thema"
+            r"|lee también|leia também|leggi anche) ?(?:[:|»>→…]|[–—-] |\.*$)",
+            r"^\W*(?i:read more (?:about|on|at|from|here)|continue reading|click here|follow us on"
+            r"|share this (?:article|story)"
+            r"|(?:sign up|subscribe) (?:now |here )?(?:to|for) (?:our|the) .*newsletter)\b",
+            r"^(?i:advertisement\W*$|©|copyright (?:©|\d{4}))|All rights reserved\.?$",
+        ]
+    )
+)
+
+
+def sift(paragraphs: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The story's paragraphs, and the lines left out."""
+    # Where a text goes without full stops, as Thai does, their absence marks no heading.
+    punctuated = any(map(ends_a_sentence, paragraphs))
+    story: list[str] = []
+    left_out: list[str] = []
+    for paragraph in (_BULLET.sub("", paragraph) for paragraph in paragraphs):
+        if re.search(r"\w", paragraph):
+            furniture = len(paragraph) <= _FURNITURE_CHARACTERS and _FURNITURE.search(paragraph)
+            (left_out if furniture or (punctuated and is_heading(paragraph)) else story).append(paragraph)
+    return story, left_out
+
+
+def is_heading(line: str) -> bool:
+    """Short, and neither a finished sentence nor the lead-in to a quotation."""
+    short = len(line) <= _HEADING_CHARACTERS and len(line.split()) <= _HEADING_WORDS
+    return short and not ends_a_sentence(line) and not line.endswith((":", ",", ";", "："))

@@ -1,0 +1,208 @@
+"""Whatever `hare add` is given (addresses, files, lists of links, folders) becomes drafts."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from articles import texts
+from articles.files import decode, read_bytes
+from articles.folder import is_hidden
+from articles.ingest import drafts, markdown, tables
+from articles.ingest.drafts import Draft
+from hare_core.errors import InputError
+
+if TYPE_CHECKING:
+    from articles.ingest.fetching import Download
+
+MAX_ARTICLES = 2_000
+
+_PAGES = (".html", ".htm", ".xhtml")
+_MARKDOWN = (".md", ".markdown")
+_READABLE = (".txt", *_PAGES, *_MARKDOWN, *tables.CSV, *tables.JSON_LINES)
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".epub", ".mht", ".mhtml", ".webarchive")
+_URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
+_LISTED_URL = re.compile(
+    rf"(?:[-*•] |\d+[.)] )?(?:(\[[^\]]*\]\()|[<\"])?(?P<url>{_URL.pattern}?)(?(1)\)|[>\"]?)[,;]?(?:\s+#.*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    title: str = ""
+    name: str = ""
+
+
+Found = Draft | Link | InputError
+
+
+def gather(
+    sources: Sequence[str],
+    study: Path,
+    language: str,
+    timeout: float,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Draft | InputError]:
+    """In the order given, a draft of each article or the reason why there is none."""
+    found: list[Found] = []
+    for source in sources:
+        for item in _source(source.strip(), study, language):
+            found.append(item)
+            if len(found) > MAX_ARTICLES:
+                raise InputError(f"{source}: over the limit of {MAX_ARTICLES:,} articles at a time. Give fewer.")
+    urls = list(dict.fromkeys(item.url for item in found if isinstance(item, Link)))
+    fetched = dict(zip(urls, _fetch(urls, language, timeout, progress), strict=True)) if urls else {}
+    return [_follow(item, fetched[item.url]) if isinstance(item, Link) else item for item in found]
+
+
+def _fetch(
+    urls: Sequence[str], language: str, timeout: float, progress: Callable[[int, int], None]
+) -> list[Draft | InputError]:
+    from articles.ingest.fetching import fetch_all
+
+    def read(download: "Download") -> Draft:
+        _refuse_pdf(download.data, download.url)
+        if download.content_type in ("text/plain", "text/markdown"):
+            content = decode(download.data, download.url)
+            if not _is_html(content):
+                return _prose(content, download.url, download.content_type == "text/markdown", language)
+        return _page(download.data, download.url, language, download.charset)
+
+    return fetch_all(urls, timeout, read, lambda done: progress(done, len(urls)))
+
+
+def _follow(link: Link, page: Draft | InputError) -> Draft | InputError:
+    if isinstance(page, InputError):
+        return page
+    return replace(page, title=texts.tidy(link.title) or page.title, name=link.name, url=link.url)
+
+
+def _link(address: str, title: str = "", name: str = "") -> Link:
+    return Link(f"https://{address}" if address.lower().startswith("www.") else address, title, name)
+
+
+def _source(source: str, study: Path, language: str) -> Iterator[Found]:
+    if _URL.match(source) and ("://" in source or not Path(source).exists()):
+        yield _link(source)
+        return
+    try:
+        files = _files(Path(source).expanduser(), study)
+    except InputError as error:
+        yield error
+        return
+    except OSError as error:
+        yield InputError(f"{source}: cannot be read ({error.strerror}). Check the path.")
+        return
+    for path in files:
+        try:
+            yield from _file(path, language)
+        except InputError as error:
+            yield error
+
+
+def _files(path: Path, study: Path) -> list[Path]:
+    if path.is_dir():
+        files = [file for file in _walk(path) if file.suffix.lower() in _READABLE + _WORKBOOKS + _DOCUMENTS]
+        if not files:
+            raise InputError(f"{path}: no articles in this folder. Give it .txt, .md, .html, .csv or .jsonl files.")
+    elif path.exists():
+        files = [path]
+    elif not (files := sorted(path.parent.glob(path.name))):  # Windows shells leave *.txt to the program
+        raise InputError(f"{path}: no such file or folder. Check the path; a web address starts with https://.")
+    own = (study / "texts").resolve()  # these are in the study already, and are prepared in any case
+    return [file for file in files if file.resolve().parent != own]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if is_hidden(path):
+            continue
+        if not path.is_dir():
+            yield path
+        elif not (path.is_symlink() or _is_page_assets(path)):
+            yield from _walk(path)
+
+
+def _is_page_assets(folder: Path) -> bool:
+    """Browsers save the frames and images of NAME.html in NAME_files."""
+    page = folder.name.removesuffix("_files")
+    return page != folder.name and any((folder.parent / f"{page}{suffix}").exists() for suffix in _PAGES)
+
+
+def _file(path: Path, language: str) -> Iterable[Found]:
+    suffix, origin = path.suffix.lower(), str(path)
+    if suffix in tables.CSV + tables.JSON_LINES:
+        return (_row(row, language) for row in tables.scan_records(path))
+    if suffix in _WORKBOOKS:
+        raise InputError(f"{path}: a workbook cannot be read. Save the sheet as CSV and add that.")
+    data = read_bytes(path)
+    _refuse_pdf(data, origin)
+    if suffix in _DOCUMENTS or data.startswith(rb"{\rtf"):
+        raise InputError(f"{path}: this kind of document cannot be read. Save it as plain text (.txt).")
+    if suffix in _PAGES or _is_html(content := decode(data, origin)):
+        draft = _page(data, origin, language)
+    elif links := _links(content, path):
+        return links
+    elif texts.has_header(content):
+        text = texts.parse(content, path)
+        draft = Draft(origin, text.title, text.sentences, name=text.id)
+    else:
+        draft = _prose(content, origin, suffix in _MARKDOWN, language)
+    stem = texts.tidy(re.sub("[-_]", " ", path.stem))
+    return [replace(draft, title=draft.title or stem[:1].upper() + stem[1:])]
+
+
+def _row(row: tables.Record | InputError, language: str) -> Found:
+    if isinstance(row, InputError):
+        return row
+    if row.sentences:
+        draft = drafts.from_sentences(row.origin, row.title, row.sentences)
+    elif _URL.fullmatch(address := row.text or row.url):
+        return _link(address, row.title, row.id)
+    elif not row.text:
+        return InputError(f"{row.origin}: no text, and {row.url!r} is no web address. Start it with https://.")
+    else:
+        try:
+            draft = drafts.from_text(row.origin, row.title, row.text, language)
+        except InputError as error:
+            return error
+    return replace(draft, name=row.id, url=row.url)
+
+
+def _links(content: str, path: Path) -> list[Found]:
+    """Empty unless the file is a list of links, which may have a title and # comments."""
+    drafts.check_length(str(path), content)
+    numbered = enumerate(map(str.strip, content.split("\n")), start=1)
+    lines = [(n, _LISTED_URL.fullmatch(line)) for n, line in numbered if line and not line.startswith("#")]
+    if 2 * sum(bool(listed) for _, listed in lines) < len(lines):
+        return []
+    return [
+        _link(listed["url"]) if listed else InputError(f"{path}:{n}: not a web address. Mend it, or put # before it.")
+        for n, listed in lines
+        if listed or n != lines[0][0]
+    ]
+
+
+def _prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft:
+    drafts.check_length(origin, content)
+    title, text = markdown.title_and_text(content) if is_markdown else ("", content)
+    return drafts.from_text(origin, title, text, language)
+
+
+def _page(data: bytes, origin: str, language: str, charset: str | None = None) -> Draft:
+    from articles.ingest.pages import extract  # a second of imports, which text files do without
+
+    return extract(data, origin, language, charset)
+
+
+def _is_html(content: str) -> bool:
+    return bool(re.match(r"\s*<(?:!doctype html|html)", content, re.IGNORECASE))
+
+
+def _refuse_pdf(data: bytes, origin: str) -> None:
+    if data.startswith(b"%PDF") or origin.lower().endswith(".pdf"):
+        raise InputError(f"{origin}: this is a PDF, which cannot be read. Paste its text into a .txt file.")

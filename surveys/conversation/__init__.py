@@ -1,0 +1,1 @@
+"""States, events and screens. Nothing here does I/O or reads a clock."""

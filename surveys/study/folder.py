@@ -1,0 +1,26 @@
+"""A new study folder."""
+
+from pathlib import Path
+
+import articles
+from hare_core.errors import InputError
+from surveys.study.wording import Wording
+
+
+def create_study(folder: Path, sample: bool) -> None:
+    path = folder / "study.toml"
+    if path.exists():
+        raise InputError(f"{path} already exists, and was left as it is. Choose another folder for a new study.")
+    (folder / "texts").mkdir(parents=True, exist_ok=True)
+    if sample:
+        articles.copy_sample(folder)
+    template = Path(__file__).with_name("template.toml").read_text(encoding="utf-8")
+    path.write_text(template + _default_wording(), encoding="utf-8")
+
+
+def _default_wording() -> str:
+    settings = (
+        f'{name} = """\n{text}"""\n' if "\n" in text else f'{name} = "{text}"'
+        for name, text in Wording().model_dump().items()
+    )
+    return "".join(f"# {line}".rstrip() + "\n" for setting in settings for line in setting.split("\n"))

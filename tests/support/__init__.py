@@ -1,0 +1,1 @@
+"""Servers and scripted people for the tests and the benchmarks."""

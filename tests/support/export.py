@@ -1,0 +1,37 @@
+"""An export read back as the taps that must have made it."""
+
+import csv
+from collections import defaultdict
+
+from surveys.export.spreadsheet import unescape
+
+LABELS = {"1": "Accept", "0": "Reject"}
+
+
+def rows(folder, name):
+    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def answers_by_code(folder):
+    """Each participant's answers, in the form of `Volunteer.answers`."""
+    read, unread = defaultdict(list), defaultdict(list)
+    for row in rows(folder, "sentences"):
+        if row["accepted"]:
+            kind, into = ("read", read) if row["state"] == "read" else ("unread", unread)
+            into[row["participant"], row["trial"]].append((kind, unescape(row["text"]), LABELS[row["accepted"]]))
+    people = defaultdict(list)
+    for trial in sorted(rows(folder, "trials"), key=lambda trial: int(trial["order"])):
+        key = trial["participant"], trial["trial"]
+        stop = [("read", "", "Stop")] if trial["ended_by"] == "stop" else []
+        ratings = [("rating", "", trial[name]) for name in ("coherence", "ease") if trial[name]]
+        people[trial["participant"]] += read[key] + stop + ratings + unread[key]
+    return people
+
+
+def exported_answers(folder):
+    return sorted(filter(None, answers_by_code(folder).values()))
+
+
+def tapped_answers(volunteers):
+    return sorted(filter(None, (volunteer.answers() for volunteer in volunteers)))
