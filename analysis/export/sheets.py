@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis.statistics.measures import Scale
 from articles import read_text
+from articles.headers import find_header
 from hare_core.errors import InputError
 from surveys.export.spreadsheet import unescape
 
@@ -63,7 +64,10 @@ def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFra
 
 def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame, str]:
     text = read_text(path, MAX_BYTES)
-    above, delimiter = _find_header(path, text, expected)
+    header = find_header(text, expected)
+    if sum(name.lower() in header.columns for name in expected) < 2:
+        raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
+    above, delimiter = header.lines_above, header.delimiter
     content = io.BytesIO(text.encode())
     del text
     spelling = {name.lower(): name for name in expected}
@@ -91,16 +95,6 @@ def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame,
     if twice := [name for name in expected if f"{name}.1" in cells or list(cells).count(name) > 1]:
         raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
     return cells.loc[:, ~cells.columns.str.startswith("Unnamed: ")], delimiter
-
-
-def _find_header(path: Path, text: str, expected: list[str]) -> tuple[int, str]:
-    """How many lines, such as a title, stand above the first with two known names; and what separates those."""
-    known = {name.lower() for name in expected}
-    for above, line in enumerate(text[:100_000].lower().split("\n")):
-        for delimiter in ",;\t|":
-            if len(known & {cell.strip().strip('"') for cell in line.split(delimiter)}) >= 2:
-                return above, delimiter
-    raise InputError(f"{path}: has no header row with the columns {', '.join(expected[:3])}... {REMEDY}")
 
 
 def _numbers(

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from articles.files import MB, read_text
+from articles.headers import column_name, find_header
 from hare_core.errors import InputError
 
 MAX_TABLE_BYTES = 200 * MB
@@ -18,7 +19,6 @@ JSON_LINES = (".jsonl", ".ndjson", ".json")
 _TEXT = ("text", "article", "body", "content")
 _TITLE = ("title", "headline")
 _URL = ("url", "link")
-_HEADER_WITHIN = 30  # lines
 
 
 @dataclass(frozen=True)
@@ -94,33 +94,21 @@ def _csv_rows(content: str, path: Path) -> Iterator[Record | InputError]:
             return
         if "".join(cells[len(header) :]).strip():
             yield InputError(f"{origin}: more cells than columns. Put text that holds {delimiter!r} in double quotes.")
-        elif "".join(cells).strip() and list(map(_column, cells)) != header:
+        elif "".join(cells).strip() and list(map(column_name, cells)) != header:
             yield _record(dict(zip(header, cells, strict=False)), origin)
 
 
 def _find_header(content: str, path: Path) -> tuple[int, str, list[str]]:
-    """The header's line, delimiter and columns. A title or Excel's `sep=;` may come before it."""
-    found = []
-    for number, line in enumerate(islice(_lines(content), _HEADER_WITHIN), start=1):
-        # The first delimiter occurs in no text: a lone column is not to be cut at its commas.
-        for delimiter in "\x1f,;\t|":
-            columns = list(map(_column, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))))
-            if known := set(columns) & {*_TEXT, *_URL}:
-                found.append((len(known) + len(set(columns) & {*_TITLE, "id"}), number, delimiter, columns))
-    if not found:
+    header = find_header(content, (*_TEXT, *_TITLE, *_URL, "id"))
+    if set(header.columns).isdisjoint(_TEXT + _URL):
         raise InputError(f"{path}: no column is headed `text`, `article` or `url`. Rename the one to read.")
-    _, number, delimiter, columns = max(found, key=lambda candidate: candidate[0])
-    if twice := [name for name in (*_TEXT, *_TITLE, *_URL) if columns.count(name) > 1]:
-        raise InputError(f"{path}:{number}: two columns are headed `{twice[0]}`. Rename one.")
-    return number, delimiter, columns
-
-
-def _column(name: str) -> str:
-    return name.strip().lower()
+    if twice := [name for name in (*_TEXT, *_TITLE, *_URL) if header.columns.count(name) > 1]:
+        raise InputError(f"{path}:{header.lines_above + 1}: two columns are headed `{twice[0]}`. Rename one.")
+    return header.lines_above + 1, header.delimiter, header.columns
 
 
 def _record(row: Mapping[str, object], origin: str) -> Record | InputError:
-    fields = {_column(name): value for name, value in row.items()}
+    fields = {column_name(name): value for name, value in row.items()}
 
     def first(*names: str) -> str:
         values = (str(value).strip() for name in names if isinstance(value := fields.get(name), str | int))

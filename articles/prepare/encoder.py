@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,11 @@ from hare_core.errors import InputError
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
+
+
+def locate(study: Path, encoder: str) -> str:
+    """An encoder's folder is named from the study's, wherever the command is run."""
+    return str(study / encoder) if (study / encoder).is_dir() else encoder
 
 
 @lru_cache(maxsize=1)

@@ -28,8 +28,8 @@ def add(
     """Add articles to the study. With no source, prepare the texts that were edited."""
     from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
     from articles.folder import read_texts
-    from articles.ingest.adding import flags
-    from articles.prepare import preparing
+    from articles.ingest.shelf import flags
+    from articles.prepare import refresh
     from bot.settings import load_settings
     from bot.terminal import complain, say, table
     from hare_core.errors import InputError
@@ -46,7 +46,7 @@ def add(
 
     added, failures = _take_in(sources, study, language, timeout) if sources else (set(), 0)
     texts, problems = read_texts(study)
-    waiting = preparing.stale(study, texts, encoder, language)
+    waiting = refresh.stale(study, texts, encoder, language)
     try:
         _prepare(study, waiting, encoder, language)
     except InputError as error:
@@ -55,11 +55,11 @@ def add(
         complain(f"Stopped. {_RESUME}")
         raise
     if not problems:
-        preparing.prune(study, texts, encoder, language)
+        refresh.prune(study, texts, encoder, language)
 
     was_stale = {text.id for text in waiting}
     states = {name: "new" if name in added else "updated" for name in was_stale | added}
-    states |= {text.id: "not prepared" for text in preparing.stale(study, waiting, encoder, language)}
+    states |= {text.id: "not prepared" for text in refresh.stale(study, waiting, encoder, language)}
     rows = [(t.path.stem, t.title, len(t.sentences), states.get(t.id, ""), "; ".join(flags(t))) for t in texts]
     if rows:
         table(f"Articles in {study / 'texts'}", ("Name", "Title", "Sentences", "State", "Flags"), rows)
@@ -77,7 +77,7 @@ def add(
 
 def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float) -> tuple[set[str], int]:
     """Write the new texts. Returns their ids, and how many failed."""
-    from articles.ingest.adding import Shelf
+    from articles.ingest.shelf import Shelf
     from articles.ingest.sources import gather
     from bot.terminal import complain, say
     from hare_core.errors import InputError
@@ -100,17 +100,17 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
 
 
 def _prepare(study: Path, texts: Sequence["Text"], encoder: str, language: str) -> None:
-    from articles.prepare import preparing
+    from articles.prepare import refresh
     from articles.prepare.encoder import load_encoder
     from bot.terminal import say
 
     if not texts:
         return
     say(f"Loading {encoder} (downloaded on first use)…")
-    load_encoder(preparing.locate(study, encoder))
+    load_encoder(refresh.locate(study, encoder))
     with _progress_bar(transient=False) as bar:
         for text in bar.track(texts, description="Preparing"):
-            preparing.prepare(study, text, encoder, language)
+            refresh.prepare(study, text, encoder, language)
 
 
 def _progress_bar(transient: bool = True) -> "Progress":

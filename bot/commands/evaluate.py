@@ -48,7 +48,7 @@ def evaluate(
     from analysis.evaluation.simulation import simulate, summarize
     from analysis.report import style
     from analysis.report.tables import Table
-    from articles.prepare.preparing import locate
+    from articles.prepare.encoder import locate
     from bot.settings import load_settings
     from bot.terminal import say, table
     from hare_core import READERS

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import articles
-from articles.prepare import preparing
+from articles.prepare import refresh
 from articles.prepare.encoder import encode
 from bot.cli import app
 from surveys.study.folder import create_study
@@ -107,7 +107,7 @@ def test_an_interrupted_run_keeps_its_work_and_the_next_finishes_it(study, monke
         return encode(sentences, encoder)
 
     with monkeypatch.context() as patch:
-        patch.setattr(preparing, "encode", interrupt_the_second)
+        patch.setattr(refresh, "encode", interrupt_the_second)
         assert "Run `hare add`" in add(corpus(study, FINAL, MOSS)).stderr
     assert add().stdout.count("updated") == 1
     assert len(articles.load(study)) == 2

@@ -1,8 +1,8 @@
 import pytest
 
 from articles import texts
-from articles.ingest.adding import Shelf, flags
 from articles.ingest.drafts import from_sentences
+from articles.ingest.shelf import Shelf, flags
 from hare_core.errors import InputError
 from tests.articles.stories import FINAL, MOSS
 

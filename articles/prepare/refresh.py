@@ -6,7 +6,7 @@ from pathlib import Path
 
 from articles.features import pack
 from articles.folder import features_path, read_features, write_whole
-from articles.prepare.encoder import encode
+from articles.prepare.encoder import encode, locate
 from articles.texts import Text
 from hare_core import find_concepts
 
@@ -21,11 +21,6 @@ def prepare(study: Path, text: Text, encoder: str, language: str) -> None:
     embeddings = encode(text.sentences, locate(study, encoder))
     features = pack(embeddings, find_concepts(embeddings), rank(text.sentences, language))
     write_whole(features_path(study, text, encoder, language), features)
-
-
-def locate(study: Path, encoder: str) -> str:
-    """An encoder's folder is named from the study's, wherever the command is run."""
-    return str(study / encoder) if (study / encoder).is_dir() else encoder
 
 
 def prune(study: Path, texts: Sequence[Text], encoder: str, language: str) -> None:

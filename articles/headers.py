@@ -1,0 +1,38 @@
+"""Where a CSV file's header is, and what separates its cells. Spreadsheets put titles above it, and use any of four."""
+
+import csv
+from collections.abc import Collection
+from dataclasses import dataclass
+
+HEAD = 100_000  # characters from the top of the file, within which the header is sought
+
+_LINES = 100
+# The first occurs in no text, so that a lone column is not cut at its commas.
+_DELIMITERS = "\x1f,;\t|"
+
+
+@dataclass(frozen=True)
+class Header:
+    lines_above: int
+    delimiter: str
+    columns: list[str]  # as `column_name` spells them
+
+
+def find_header(text: str, known: Collection[str]) -> Header:
+    """The first of the lines with the most `known` columns. The caller checks that those it needs are there.
+
+    >>> find_header("My sheet\\nsep=;\\nTitle; TEXT\\n", ["text", "title"])
+    Header(lines_above=2, delimiter=';', columns=['title', 'text'])
+    """
+    names = set(map(column_name, known))
+    candidates = (
+        Header(above, delimiter, list(map(column_name, cells)))
+        for above, line in enumerate(text[:HEAD].split("\n")[:_LINES])
+        for delimiter in _DELIMITERS
+        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    )
+    return max(candidates, key=lambda header: len(names.intersection(header.columns)))
+
+
+def column_name(heading: str) -> str:
+    return heading.strip().lower()
