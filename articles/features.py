@@ -27,7 +27,7 @@ def pack(embeddings: ArrayLike, concepts: ArrayLike, rankings: Mapping[str, Arra
     return buffer.getvalue()
 
 
-def unpack(features: bytes) -> Document:
+def unpack(features: bytes, sentences: Sequence[str] | None = None, title: str = "", id: str = "") -> Document:
     with np.load(io.BytesIO(features), allow_pickle=False) as arrays:
         rankings = {name: arrays[name] for name in SUMMARIZERS}
-        return Document(arrays["embeddings"], rankings=rankings, concepts=arrays["concepts"])
+        return Document(arrays["embeddings"], rankings, arrays["concepts"], sentences=sentences, title=title, id=id)

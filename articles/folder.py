@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from articles import texts
-from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, content_key
+from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, content_key, unpack
 from articles.texts import Text
+from hare_core import Document
 from hare_core.errors import InputError
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -21,6 +22,10 @@ class Article:
     title: str
     sentences: tuple[str, ...]
     features: bytes = field(repr=False)
+
+    def document(self) -> Document:
+        """The article as models see it."""
+        return unpack(self.features, self.sentences, self.title, self.id)
 
 
 def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_LANGUAGE) -> list[Article]:

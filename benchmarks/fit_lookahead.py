@@ -18,12 +18,12 @@ import torch
 
 from analysis.evaluation.corpus import read_corpus
 from hare_core import Document, draw_reader
-from hare_core.lookahead.belief import Belief, Prior, Singles
-from hare_core.lookahead.outlook import outlook
-from hare_core.lookahead.rule import Rule
+from hare_core.models.lookahead.belief import Belief, Prior, Singles
+from hare_core.models.lookahead.outlook import outlook
+from hare_core.models.lookahead.rule import Rule
 
 ROUNDS, PASSES, READERS, FORKS, UNITS = 8, 4, 8, 16, 32
-RULE = Path(__file__).parents[1] / "hare_core" / "lookahead" / "rule.json"
+RULE = Path(__file__).parents[1] / "hare_core" / "models" / "lookahead" / "rule.json"
 
 
 def first_rule(outlooks: Singles) -> Singles:

@@ -1,23 +1,31 @@
-"""The science of Hone as You Read: models, oracles, the simulated reader and the score. No I/O."""
+"""The science of Hone as You Read: models, oracles, the simulated reader and the score."""
 
-from hare_core.catalogue import builder, create, parameters
+from hare_core.building import builder, create, parameters
 from hare_core.checks import check_model
+from hare_core.context import EarlierReading, ReadingContext
 from hare_core.document import SUMMARIZERS, Document, find_concepts
-from hare_core.model import Model, reading
+from hare_core.model import Build, Model
 from hare_core.models import MODELS
-from hare_core.plugins import describe_failure, model_from_source
+from hare_core.plugins import ModelName, describe_failure, model_from_source
+from hare_core.reading import Reading, budget_spent, reading
 from hare_core.simulation.oracles import ORACLES
-from hare_core.simulation.reader import READERS, Reader, ReaderKind, draw_reader, score
+from hare_core.simulation.simulated_reader import READERS, ReaderKind, SimulatedReader, draw_reader, score
 
 __all__ = [
     "MODELS",
     "ORACLES",
     "READERS",
     "SUMMARIZERS",
+    "Build",
     "Document",
+    "EarlierReading",
     "Model",
-    "Reader",
+    "ModelName",
     "ReaderKind",
+    "Reading",
+    "ReadingContext",
+    "SimulatedReader",
+    "budget_spent",
     "builder",
     "check_model",
     "create",

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hare_core.catalogue import builder
+from hare_core.building import builder
 from hare_core.document import SUMMARIZERS, Document, Floats
 from hare_core.errors import InputError
-from hare_core.model import Model, reading
+from hare_core.model import Model
 from hare_core.plugins import describe_failure
+from hare_core.reading import reading
 
 # One process serves everyone, so a slow model keeps all the volunteers waiting.
 SECONDS_PER_SENTENCE = 0.05

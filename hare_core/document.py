@@ -1,13 +1,14 @@
-"""An article as models see it: numbers only, read-only, and shared by everyone who reads it."""
+"""An article as models see it: its text and numbers, read-only and shared by everyone who reads it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hare_core.context import ReadingContext
 from hare_core.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -28,11 +29,18 @@ class Document:
     (2, 0.6, [1.0, 0.0])
     """
 
+    # All else is in __dict__, which the readings of an article have in common.
+    __slots__ = ("__dict__", "__weakref__", "reading")
+
     def __init__(
         self,
         embeddings: ArrayLike,
         rankings: Mapping[str, ArrayLike] | None = None,
         concepts: ArrayLike | None = None,
+        *,
+        sentences: Sequence[str] | None = None,
+        title: str = "",
+        id: str = "",
     ) -> None:
         self.embeddings = _numbers("embeddings", embeddings, (None, None), "one row for each sentence")
         n, width = self.embeddings.shape
@@ -44,7 +52,31 @@ class Document:
         )
         if concepts is not None:
             self.concepts = _numbers("concepts", concepts, (None, width), f"rows of {width}, as embeddings")
+        self.sentences, self.title, self.id = ("",) * n if sentences is None else tuple(sentences), title, id
+        if len(self.sentences) != n:
+            raise InputError(f"There are {len(self.sentences)} sentences and {n} embeddings. Give one for each.")
+        # In characters. Without the text, every sentence counts the same.
+        self.lengths = (1,) * n if sentences is None else tuple(map(len, self.sentences))
+        self.reading = ReadingContext(seconds=(None,) * n)
         self._shared: dict[Hashable, Any] = {}
+
+    def within(self, reading: ReadingContext) -> Self:
+        """The same document, with all that has been or will be worked out from it, as one reading's model sees it."""
+        view = object.__new__(type(self))
+        view.__dict__, view.reading = self.__dict__, reading
+        return view
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Document) and self._shared is other._shared
+
+    def __hash__(self) -> int:
+        return id(self._shared)
+
+    @property
+    def nbytes(self) -> int:
+        """About the most that it holds, with the similarities and what the built-in models share."""
+        n = len(self)
+        return self.embeddings.nbytes + 20 * n * n + 2000 * n + 4 * sum(self.lengths)
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -73,7 +105,8 @@ class Document:
         """`compute(document, *arguments)`, worked out once for all the models on this document."""
         key = (compute, arguments)
         if key not in self._shared:
-            self._shared[key] = compute(self, *arguments)
+            # What every reader gets must not depend on the first.
+            self._shared[key] = compute(self.within(ReadingContext((None,) * len(self))), *arguments)
         return cast(T, self._shared[key])
 
 
@@ -96,6 +129,11 @@ def cosine(rows: Floats, columns: Floats) -> Floats:
 def places(scores: Floats) -> Indices:
     """Each sentence's place by score, 0 for the best, ties to the earlier: the top m have place < m."""
     return (-scores).argsort(kind="stable").argsort()
+
+
+def sigmoid(x: Floats) -> Floats:
+    """In a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
 def read_only(array: Floats) -> Floats:

@@ -1,6 +1,6 @@
-"""What every model is, and how a reading drives one."""
+"""What every model is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Annotated
@@ -33,12 +33,7 @@ class Model:
         return int.from_bytes(digest) / 2**48
 
 
-def reading(model: Model, accepts: Sequence[bool]) -> Iterator[int]:
-    """The sentences shown to someone who answers as in `accepts`, for as long as they go on."""
-    for i, accepted in enumerate(accepts):
-        if model.show(i):
-            yield i
-            model.observe(i, accepted)
+Build = Callable[[Document, int], Model]  # from a document and a seed
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,39 @@
-"""An experimenter's own model, from its source text."""
+"""An experimenter's own model: how it is named, and its class from its source text."""
 
 import sys
 import traceback
+from dataclasses import dataclass
 from hashlib import sha256
 from types import ModuleType
+from typing import Self
 
 from hare_core.errors import InputError, suggestion
 
 _PREFIX = "hare_plugin_"
+
+
+@dataclass(frozen=True)
+class ModelName:
+    """An arm's `model`: a built-in's name, or a file and a class in it.
+
+    >>> ModelName.parse("C:/my_models.py:MyModel"), ModelName.parse("lr").is_plugin
+    (ModelName(file='C:/my_models.py', name='MyModel'), False)
+    """
+
+    file: str | None
+    name: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        file, colon, name = text.rpartition(":")
+        return cls(file if colon else None, name)
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.file is not None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.name}" if self.is_plugin else self.name
 
 
 def model_from_source(source: str, class_name: str, filename: str) -> type:

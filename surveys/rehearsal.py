@@ -35,7 +35,7 @@ class Volunteer:
 
     def __init__(self, study: Study, document: Callable[[str], hare_core.Document], rng: np.random.Generator) -> None:
         self.pseudonym = f"simulated-{secrets.token_hex(16)}"
-        self.readers: dict[str, hare_core.Reader] = {}
+        self.readers: dict[str, hare_core.SimulatedReader] = {}
         self._study, self._document, self._rng = study, document, rng
         self._leniency = rng.normal(0, 0.1)
 

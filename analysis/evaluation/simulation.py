@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.corpus import Entry
-from hare_core import ORACLES, READERS, Document, Reader, ReaderKind, draw_reader, score
+from hare_core import ORACLES, READERS, Document, ReaderKind, SimulatedReader, draw_reader, score
 from hare_core.document import Floats
-from hare_core.simulation.reader import SHARP
+from hare_core.simulation.simulated_reader import SHARP
 
-Chooser = Callable[[Document, Reader, int], list[int]]
+Chooser = Callable[[Document, SimulatedReader, int], list[int]]
 MEASURES = ("score_sharp", "score_noisy", "score_adv", "acceptance_rate")
 # Starting a process takes about as long as this many readings.
 _READINGS_PER_PROCESS = 10_000

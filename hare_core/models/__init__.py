@@ -5,7 +5,7 @@ from hare_core.models.coverage_opt import CoverageOpt
 from hare_core.models.generic import GenDynamic, GenFixed
 from hare_core.models.heuristics import Control, HideAllSimilar, HideNext, HideNextSimilar, ShowModulo
 from hare_core.models.logistic import DecreasingLogistic, GreedyLogistic
-from hare_core.models.lookahead import Lookahead
+from hare_core.models.lookahead.model import Lookahead
 
 MODELS: dict[str, type[Model]] = {
     "control": Control,

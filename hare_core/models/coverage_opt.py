@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from hare_core.document import Document, places
+from hare_core.document import Document, places, sigmoid
 from hare_core.model import Model, Positive
-from hare_core.regression import sigmoid
 
 
 class CoverageOpt(Model):

@@ -2,7 +2,7 @@
 
 from hare_core.document import Document
 from hare_core.model import Model, Positive, Probability
-from hare_core.regression import Regression
+from hare_core.models.regression import Regression
 
 
 class _Logistic(Model):

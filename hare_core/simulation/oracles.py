@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from hare_core.document import Document, places
-from hare_core.simulation.reader import Reader
+from hare_core.simulation.simulated_reader import SimulatedReader
 
 
-def oracle_greedy(document: Document, reader: Reader, seed: int) -> list[int]:
+def oracle_greedy(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
     """Adds the sentence that raises the score most, again and again."""
     similarity, importance = document.similarity, reader.importance
     covered = np.full(len(document), -1.0)
@@ -26,17 +26,17 @@ def oracle_greedy(document: Document, reader: Reader, seed: int) -> list[int]:
     return sorted(chosen)
 
 
-def oracle_sorted(document: Document, reader: Reader, seed: int) -> list[int]:
+def oracle_sorted(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
     """The most important sentences."""
     return [int(i) for i in np.flatnonzero(places(reader.importance) < reader.length)]
 
 
-def oracle_uniform(document: Document, reader: Reader, seed: int) -> list[int]:
+def oracle_uniform(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
     """Sentences at random."""
     return sorted(np.random.default_rng(seed).permutation(len(document))[: reader.length].tolist())
 
 
-ORACLES: dict[str, Callable[[Document, Reader, int], list[int]]] = {
+ORACLES: dict[str, Callable[[Document, SimulatedReader, int], list[int]]] = {
     "oracle_greedy": oracle_greedy,
     "oracle_sorted": oracle_sorted,
     "oracle_uniform": oracle_uniform,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hare_core
 from articles import read_text
+from hare_core import ModelName
 from hare_core.errors import InputError, suggestion
 
 
@@ -15,7 +16,8 @@ def load_model(spec: str, folder: Path) -> type[hare_core.Model]:
 
 def source_digest(spec: str, folder: Path) -> str:
     """Empty for our own models."""
-    return _digest(_source(spec, folder)) if ":" in spec else ""
+    file = ModelName.parse(spec).file
+    return "" if file is None else _digest(_source(folder / file))
 
 
 @cache
@@ -23,20 +25,19 @@ def pinned_model(spec: str, folder: Path, digest: str) -> type[hare_core.Model]:
     """The class as it was when its file had this digest. Cached, so that an edit never reaches a running bot."""
     if spec in hare_core.MODELS:
         return hare_core.MODELS[spec]
-    file, colon, class_name = spec.rpartition(":")
-    if not colon:
+    name = ModelName.parse(spec)
+    if name.file is None:
         raise InputError(
             f"There is no model {spec!r}. {suggestion(spec, hare_core.MODELS)} "
             'A model of your own is written as "my_models.py:MyModel".'
         )
-    source = _source(spec, folder)
+    source = _source(folder / name.file)
     if _digest(source) != digest:
-        raise InputError(f"{file} has changed since this trial began.")
-    return hare_core.model_from_source(source, class_name, str(folder / file))
+        raise InputError(f"{name.file} has changed since this trial began.")
+    return hare_core.model_from_source(source, name.name, str(folder / name.file))
 
 
-def _source(spec: str, folder: Path) -> str:
-    path = folder / spec.rpartition(":")[0]
+def _source(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Put the model's file in the study folder.")
     return read_text(path)

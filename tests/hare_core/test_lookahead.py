@@ -7,8 +7,8 @@ import pytest
 import articles
 from articles.folder import SAMPLE
 from hare_core import READERS, Document, create, draw_reader, reading, score
-from hare_core.lookahead.belief import Belief, Prior
-from hare_core.lookahead.outlook import outlook
+from hare_core.models.lookahead.belief import Belief, Prior
+from hare_core.models.lookahead.outlook import outlook
 from tests.hare_core.documents import made_up
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hare_core import ORACLES, READERS, Document, Reader, create, draw_reader, score
+from hare_core import ORACLES, READERS, Document, SimulatedReader, create, draw_reader, score
 from tests.hare_core.documents import made_up
 
 
@@ -34,13 +34,13 @@ def test_a_reader_has_one_weight_for_each_concept_and_the_largest_is_one(kind, c
 
 
 def test_a_sentence_above_the_threshold_is_more_likely_accepted_than_not():
-    noisy = Reader(np.full(5000, 0.6), 1, threshold=0.5, noise=0.1, luck=np.random.default_rng(0).random(5000))
+    noisy = SimulatedReader(np.full(5000, 0.6), 1, threshold=0.5, noise=0.1, luck=np.random.default_rng(0).random(5000))
     assert np.mean(noisy.accepts) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02)
     assert np.mean(replace(noisy, noise=0.01).accepts) > 0.999
 
 
 def test_a_reader_stops_after_their_length_or_at_the_end():
-    reader = Reader(np.ones(9), length=3, threshold=0, noise=0.1, luck=np.zeros(9))
+    reader = SimulatedReader(np.ones(9), length=3, threshold=0, noise=0.1, luck=np.zeros(9))
     assert reader.read(create("show_modulo", made_up(0, n=9))) == [0, 2, 4]
     assert reader.read(create("show_modulo", made_up(0, n=9), k=5)) == [0, 5]
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from hare_core import Document
-from hare_core.regression import Regression
+from hare_core.models.regression import Regression
 from tests.hare_core.documents import made_up
 
 

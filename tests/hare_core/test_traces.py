@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hare_core import ORACLES, Document, Reader, create, reading, score
+from hare_core import ORACLES, Document, SimulatedReader, create, reading, score
 
 LINES = Path(__file__).with_name("model-traces.jsonl").read_text(encoding="utf-8").splitlines()
 
@@ -15,7 +15,7 @@ LINES = Path(__file__).with_name("model-traces.jsonl").read_text(encoding="utf-8
 def test_models_and_oracles_show_and_score_what_the_papers_program_does(trace):
     document = Document(trace["embeddings"], rankings={"sum_basic": trace["ranking"]})
     importance = np.array(trace["importance"])
-    reader = Reader(importance, trace["length"], threshold=0, noise=1, luck=np.zeros(len(document)))
+    reader = SimulatedReader(importance, trace["length"], threshold=0, noise=1, luck=np.zeros(len(document)))
     for run in trace["runs"]:
         if run["model"] in ORACLES:
             shown = ORACLES[run["model"]](document, reader, 0)

@@ -2,16 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
 from hare_core.document import Document
 from hare_core.errors import InputError, suggestion
-from hare_core.model import Allowed, Model
+from hare_core.model import Allowed, Build, Model
 from hare_core.models import MODELS
 
 _KINDS: dict[Any, tuple[type, str]] = {
@@ -32,12 +33,18 @@ def create(model: str | type, /, document: Document, seed: int = 0, **given: Any
     return builder(model, given)(document, seed)
 
 
-def builder(model: str | type, given: Mapping[str, Any]) -> Callable[[Document, int], Model]:
-    """`create` for many readings, with the parameters checked once."""
-    build, values = model_class(model), parameters(model, given)
+def builder(model: str | type, given: Mapping[str, Any], files: Mapping[str, Path] | None = None) -> Build:
+    """`create` for many readings, with the parameters checked once. `files` becomes `document.reading.files`."""
+    constructor, values = model_class(model), parameters(model, given)
     # A model may change a list that it was given, and the next reading must not notice.
     mutable = any(isinstance(value, list | dict | set) for value in values.values())
-    return lambda document, seed: build(document, seed=seed, **(deepcopy(values) if mutable else values))
+
+    def build(document: Document, seed: int) -> Model:
+        if files:
+            document = document.within(replace(document.reading, files=files))
+        return cast(Model, constructor(document, seed=seed, **(deepcopy(values) if mutable else values)))
+
+    return build
 
 
 def model_class(model: str | type) -> type:

@@ -8,9 +8,9 @@ from math import ceil
 
 import numpy as np
 
-from hare_core.document import Document, Floats, cosine, find_concepts
-from hare_core.model import Model, reading
-from hare_core.regression import sigmoid
+from hare_core.document import Document, Floats, cosine, find_concepts, sigmoid
+from hare_core.model import Model
+from hare_core.reading import reading
 
 SHARP, NOISY = 0.01, 0.1
 
@@ -34,7 +34,7 @@ READERS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class SimulatedReader:
     importance: Floats  # r, for each sentence
     length: int  # l: they stop once this many sentences were shown
     threshold: float  # alpha
@@ -51,14 +51,14 @@ class Reader:
         return list(islice(reading(model, self.accepts), self.length))
 
 
-def draw_reader(document: Document, rng: np.random.Generator, kind: ReaderKind = READERS["paper"]) -> Reader:
+def draw_reader(document: Document, rng: np.random.Generator, kind: ReaderKind = READERS["paper"]) -> SimulatedReader:
     n = len(document)
     closeness = document.shared(concept_similarity, kind.concepts)
     weights = rng.uniform(size=closeness.shape[1:])
     importance = (closeness * (weights / weights.max())).max(axis=1)
     length = int(rng.integers(max(1, ceil(round(kind.least_read * n, 9))), n + 1))
     threshold = 1 - length / n if kind.tied else rng.random()
-    return Reader(importance, length, threshold, kind.noise, rng.random(n))
+    return SimulatedReader(importance, length, threshold, kind.noise, rng.random(n))
 
 
 def concept_similarity(document: Document, concepts: int) -> Floats:

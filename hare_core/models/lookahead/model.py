@@ -3,10 +3,10 @@
 import numpy as np
 
 from hare_core.document import Document
-from hare_core.lookahead.belief import Belief, Prior
-from hare_core.lookahead.outlook import outlook
-from hare_core.lookahead.rule import fitted_rule
 from hare_core.model import Model
+from hare_core.models.lookahead.belief import Belief, Prior
+from hare_core.models.lookahead.outlook import outlook
+from hare_core.models.lookahead.rule import fitted_rule
 
 
 class Lookahead(Model):

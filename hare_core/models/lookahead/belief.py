@@ -10,9 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hare_core.document import Document, Floats, Indices
-from hare_core.regression import sigmoid
-from hare_core.simulation.reader import NOISY, ReaderKind
+from hare_core.document import Document, Floats, Indices, sigmoid
+from hare_core.simulation.simulated_reader import NOISY, ReaderKind
 
 Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]

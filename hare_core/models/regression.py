@@ -8,15 +8,10 @@ from math import log1p
 
 import numpy as np
 
-from hare_core.document import Document, Floats, read_only
+from hare_core.document import Document, Floats, read_only, sigmoid
 
 # A margin this small is a tie, as between two opposite answers to one repeated sentence.
 TIE = 1e-7
-
-
-def sigmoid(x: Floats) -> Floats:
-    """In a form that cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
 class Regression:

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from hare_core.lookahead.belief import Singles
+from hare_core.models.lookahead.belief import Singles
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,5 +25,5 @@ class Rule:
 @cache
 def fitted_rule() -> Rule:
     """The weights that benchmarks/fit_lookahead.py wrote. Fit again after any change to belief or outlook."""
-    weights = json.loads(files("hare_core.lookahead").joinpath("rule.json").read_bytes())
+    weights = json.loads(files("hare_core.models.lookahead").joinpath("rule.json").read_bytes())
     return Rule(**{name: np.array(values, np.float32) for name, values in weights.items()})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hare_core.lookahead.belief import Belief, Singles
+from hare_core.models.lookahead.belief import Belief, Singles
 
 # The numbers of further sentences at which the outlook is sampled, as shares of those that are left.
 SHARES = np.array([0.05, 0.1, 0.17, 0.25, 0.35, 0.47, 0.6, 0.75, 0.9, 1])

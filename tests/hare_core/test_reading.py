@@ -1,0 +1,76 @@
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hare_core import Document, EarlierReading, Model, Reading, budget_spent, builder
+
+SENTENCES = ["a" * 10, "b" * 20, "c" * 30, "d" * 40]
+
+
+def article():
+    return Document(np.eye(4), sentences=SENTENCES, title="Letters", id="letters")
+
+
+class Spy(Model):
+    def __init__(self, document, seed):
+        super().__init__(document, seed)
+        self.calls = []
+
+    def show(self, i):
+        self.calls.append(("show", i))
+        return i != 1
+
+    def observe(self, i, accepted):
+        self.calls.append((i, accepted, self.document.reading.seconds[i]))
+
+
+@pytest.mark.parametrize(("budget", "shown"), [(0.1, [0]), (0.11, [0, 2]), (0.4, [0, 2]), (0.9, [0, 2, 3])])
+def test_a_reading_ends_with_the_sentence_that_spends_the_budget(budget, shown):
+    assert list(Reading(builder(Spy, {}), article(), 0, budget).answered([True] * 4)) == shown
+
+
+def test_a_budget_that_floats_overshoot_is_still_spent():
+    assert budget_spent([7, 93], [0], 0.07)  # 0.07 * 100 is 7.000000000000001
+
+
+def test_a_rebuilt_model_is_told_the_answers_and_asked_only_about_what_follows():
+    rebuilt = Reading(builder(Spy, {}), article(), 0)
+    rebuilt.hear(0, True, 1.5)
+    rebuilt.hear(1, False)
+    assert (rebuilt.next(), rebuilt.next()) == (2, 2)
+    assert rebuilt.model.calls == [(0, True, 1.5), (1, False, None), ("show", 2)]
+
+
+def test_a_model_keeps_its_own_budget_seconds_and_history():
+    @dataclass(frozen=True, slots=True)
+    class Mine:
+        document: Document
+        seed: int
+        budget: int = 3
+        seconds: str = "mine"
+        history: tuple = ()
+
+        def show(self, i):
+            return i < self.budget
+
+        def observe(self, i, accepted):
+            pass
+
+    earlier = EarlierReading(article, (0,), (True,), (2.0,), {1: False}, "stop")
+    under_way = Reading(builder(Mine, {"budget": 2}, {"w.npy": Path("/w.npy")}), article(), 0, 0.9, [earlier])
+    assert list(under_way.answered([True] * 4, [1, 2, 3, 4])) == [0, 1]
+    seen = under_way.model.document.reading
+    assert (seen.budget, seen.seconds, seen.files) == (0.9, [1, 2, None, None], {"w.npy": Path("/w.npy")})
+    assert seen.earlier[0].document.sentences == tuple(SENTENCES)
+    assert (under_way.model.seconds, under_way.model.history) == ("mine", ())
+
+
+def test_readings_share_the_article_and_nothing_of_each_other():
+    document = article()
+    first, second = (Reading(builder(Spy, {}), document, 0, budget).model.document for budget in (0.2, 0.7))
+    assert first.similarity is second.similarity is document.similarity
+    assert {first: 1}[second] == 1
+    assert [each.reading.budget for each in (first, second, document)] == [0.2, 0.7, None]
+    assert first.shared(lambda seen: seen.reading.budget) is None
