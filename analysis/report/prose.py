@@ -8,7 +8,8 @@ from analysis.report.tables import decimals, number
 from analysis.statistics.estimates import EQUAL, LEVEL, NO_TRIALS, ONE_TRIAL
 from analysis.statistics.results import Results
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
-from surveys.study.design import PAPER_ARMS, PAPER_RATINGS
+from surveys.study.design import PAPER_ARMS
+from surveys.study.questions import PAPER_RATINGS
 
 _FEW = 5
 _ERRATA = ("gen_dynamic", "lr", "lr_decreasing", "coverage_opt")

@@ -17,7 +17,7 @@ from surveys.conversation.events import Action, Event, Kind, Reply
 from surveys.conversation.screens import AGREE, DECLINE, ERASE, Screen, phrase
 from surveys.store.ledger import Ledger
 from surveys.store.participant import Participant
-from surveys.study.design import DIRECT, Source
+from surveys.study.sources import DIRECT, Source
 from surveys.study.version import Study
 from surveys.study.wording import fill
 

@@ -17,7 +17,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from surveys.study.design import PRACTICE_ARM, Source
+from surveys.study.design import PRACTICE_ARM
+from surveys.study.sources import Source
 from surveys.study.version import Study
 
 ACCEPT, REJECT, STOP = "accept", "reject", "stop"

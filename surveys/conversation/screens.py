@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from surveys.conversation import course as conversation
 from surveys.conversation.course import ACCEPT, FINISH, GO, NEXT, REJECT, STOP, Context, Stage, State, Status, Trial
-from surveys.study.design import PRACTICE_ARM, Source
+from surveys.study.design import PRACTICE_ARM
+from surveys.study.sources import Source
 from surveys.study.version import Study
 from surveys.study.wording import fill
 

@@ -16,7 +16,8 @@ from surveys.export.rows import Rows
 from surveys.store.database import Database
 from surveys.store.records import Records
 from surveys.study import columns as codebook
-from surveys.study.design import PAPER_RATINGS, PRACTICE_ARM, Design
+from surveys.study.design import PRACTICE_ARM, Design
+from surveys.study.questions import PAPER_RATINGS
 from surveys.study.version import Study, article_version
 
 

@@ -18,7 +18,8 @@ from surveys.store.database import Database
 from surveys.store.ledger import Ledger
 from surveys.store.participant import Participant, new_token
 from surveys.store.versions import Versions
-from surveys.study.design import DIRECT, PRACTICE_ARM
+from surveys.study.design import PRACTICE_ARM
+from surveys.study.sources import DIRECT
 from surveys.study.version import Study
 from surveys.study.wording import fill
 

@@ -4,8 +4,15 @@ MEASURES = {
     "coverage": "Accepted while reading / (that + accepted among the unread). "
     "Missing unless the trial is complete and something was accepted.",
     "coverage_gain": "coverage - percent_read / 100. Showing sentences blindly gives 0. Missing when coverage is.",
+    "advantage": "(Accepted length read - accepted length within the article's first L characters) / all accepted "
+    "length. L is the length read or, if the model ran out of sentences short of a budget, the budget. It is the gain "
+    "over reading as much from the top, so the control's is 0. Missing when coverage is.",
     "percent_read": "100 x n_read / n_sentences. Missing while reading is unfinished.",
     "acceptance_rate": "n_accepted / n_read. Missing while reading is unfinished, or if nothing was read.",
+    "percent_hidden": "Of the sentences that the reader passed, those hidden. Missing while reading is unfinished.",
+    "reading_seconds": "The sum of `seconds` over the sentences read. Missing if one of them is, or while reading is "
+    "unfinished.",
+    "quiz": "The share of the article's quiz questions answered rightly. Missing until all are answered.",
 }
 _PERSON = {"participant": "A random code, the one that /privacy shows the volunteer."}
 _SOURCE = "The source whose link brought the person; `direct` without one, `rehearsal` if simulated."

@@ -1,16 +1,19 @@
 """What study.toml can say. docs/study-file.md describes each key."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
-from surveys.study.wording import Label, Wording, Words
+from surveys.study.fields import Count, Name, Section, Words
+from surveys.study.questions import PAPER_RATINGS, Choice, Comment, Comprehension, Quiz, Rating
+from surveys.study.sources import Source
+from surveys.study.wording import Wording
 
 PLACEHOLDER_CONTACT = "your-name@example.org"
 PRACTICE_ARM = "practice"
-DIRECT = "direct"
 PAPER_ARMS = (
     "control",
     "show_modulo",
@@ -21,35 +24,8 @@ PAPER_ARMS = (
     "lr",
     "coverage_opt",
 )
-PAPER_RATINGS: dict[str, dict[str, Any]] = {
-    "coherence": {
-        "text": "How well connected were the sentences that you read?",
-        "low": "not at all connected",
-        "high": "very well connected",
-        "min_read": 2,
-    },
-    "ease": {
-        "text": "How easy was it to decide whether to accept or reject a sentence?",
-        "low": "very hard",
-        "high": "very easy",
-    },
-}
-# Spreadsheets, R and pandas read these as a missing value or a truth value.
-_NOT_TEXT = {"na", "nan", "null", "none", "true", "false"}
 
-
-def _name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-        raise ValueError(f"{name!r} must be a letter followed by up to 39 letters, digits or underscores")
-    if name.lower() in _NOT_TEXT:
-        raise ValueError(f"{name!r} would not be read back from a CSV file as a name. Choose another")
-    return name
-
-
-def _link(link: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,15}", link):
-        raise ValueError(f"{link!r} must be 1 to 15 letters, digits, _ or -, to leave room for an id")
-    return link
+Feedback = Literal["answer", "reject_only", "dwell"]
 
 
 def _language(code: str) -> str:
@@ -58,25 +34,17 @@ def _language(code: str) -> str:
     return code.lower()
 
 
-def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
-    if len(set(options)) < len(options):
-        raise ValueError("two options are the same")
-    return options
-
-
-Name = Annotated[str, AfterValidator(_name)]
-Count = Annotated[int, Field(ge=1)]
-Options = Annotated[tuple[Label, ...], Field(min_length=2, max_length=20), AfterValidator(_distinct)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+def _path(path: str) -> str:
+    """One spelling on every system, since it is part of the version."""
+    return str(PurePosixPath(path.replace("\\", "/")))
 
 
 class Arm(Section):
     name: Name
     model: Words
-    parameters: dict[str, JsonValue] = {}
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    feedback: Feedback = "answer"
+    files: tuple[Annotated[Words, AfterValidator(_path)], ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -86,73 +54,13 @@ class Arm(Section):
         return given
 
 
-class Rating(Section):
-    """A Likert item after each article. With `expect` it is an attention check."""
-
-    name: Name
-    text: Words
-    low: Words
-    high: Words
-    points: int = Field(default=5, ge=2, le=11)
-    min_read: int = Field(default=1, ge=0)
-    expect: Count | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _paper_wording(cls, given: Any) -> Any:
-        return {**PAPER_RATINGS.get(str(given.get("name")), {}), **given} if isinstance(given, dict) else given
-
-    @model_validator(mode="after")
-    def _expected_is_on_the_scale(self) -> Self:
-        if self.expect and self.expect > self.points:
-            raise ValueError(f"expect = {self.expect} is not on a scale of 1 to {self.points}")
-        return self
-
-
-class Choice(Section):
-    """A question asked once, before the first article."""
-
-    name: Name
-    text: Words
-    options: Options
-
-
-class Comprehension(Section):
-    text: Words
-    options: Options
-    correct: Label
-
-    @model_validator(mode="after")
-    def _correct_is_an_option(self) -> Self:
-        if self.correct not in self.options:
-            raise ValueError(f"correct = {self.correct!r} must be one of the options, word for word")
-        return self
-
-
-class Source(Section):
-    """A way into the study, with its own link."""
-
-    name: Name
-    link: Annotated[str, AfterValidator(_link)]
-    cap: int | None = Field(default=None, ge=0)
-    articles_per_person: Count | None = None
-    completion_code: Words | None = None
-    needs_id: bool = False
-    id_placeholder: Words = "{{%PROLIFIC_PID%}}"
-    id_pattern: re.Pattern[str] = re.compile(".*")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _link_is_its_name(cls, given: Any) -> Any:
-        return {"link": str(given.get("name"))[:15], **given} if isinstance(given, dict) else given
-
-    def accepts_id(self, text: str) -> bool:
-        return bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", text) and self.id_pattern.fullmatch(text))
+_PRACTICE = Arm(name=PRACTICE_ARM, model="control")
 
 
 class Analysis(Section):
     primary_measure: str = "coverage"
     baseline: str | None = None
+    level: float = Field(default=0.9, ge=0.5, lt=1)
     exclude_failed_attention: bool = False
     exclude_failed_comprehension: bool = False
     min_median_seconds: float | None = Field(default=None, gt=0)
@@ -166,26 +74,46 @@ class Design(Section):
     require_link: bool = False
     articles_per_person: Count | None = None
     practice_article: str | None = None
+    budget: float | None = Field(default=None, gt=0, le=1)
     show_context: bool = False
     assignment: Literal["balanced", "simple"] = "balanced"
     idle_minutes: float = Field(default=60, gt=0)
+    decision_seconds: float = Field(default=10, gt=0, le=600)
+    model_workers: int = Field(default=8, ge=1, le=64)
     language: Annotated[str, AfterValidator(_language)] = DEFAULT_LANGUAGE
     encoder: Words = DEFAULT_ENCODER
     arms: tuple[Arm, ...] = tuple(Arm(name=name, model=name) for name in PAPER_ARMS)
+    labelling: Literal["unread", "all"] = Field(default="unread", validate_default=True)
     ratings: tuple[Rating, ...] = tuple(Rating(name=name, **rest) for name, rest in PAPER_RATINGS.items())
     choices: tuple[Choice, ...] = ()
+    quiz: tuple[Quiz, ...] = ()
+    comments: tuple[Comment, ...] = ()
     comprehension: Comprehension | None = None
     sources: tuple[Source, ...] = ()
     analysis: Analysis = Analysis()
     wording: Wording = Wording()
 
+    @field_validator("labelling")
+    @classmethod
+    def _implicit_answers_are_no_labels(cls, labelling: str, info: ValidationInfo) -> str:
+        return "all" if any(arm.feedback != "answer" for arm in info.data.get("arms", ())) else labelling
+
     def arm(self, name: str) -> Arm:
-        if name == PRACTICE_ARM:
-            return Arm(name=name, model="control")
-        return next(arm for arm in self.arms if arm.name == name)
+        return _PRACTICE if name == PRACTICE_ARM else next(arm for arm in self.arms if arm.name == name)
+
+    def budget_of(self, arm: str) -> float | None:
+        """The practice article is read whole."""
+        return None if arm == PRACTICE_ARM else self.budget
 
     def source(self, name: str) -> Source | None:
         return next((source for source in self.sources if source.name == name), None)
+
+    @property
+    def baseline(self) -> str:
+        """The arm that the others are compared with: the one declared, or else the control, or else the first."""
+        controls = [arm for arm in self.arms if "control" in (arm.name, arm.model)]
+        usual = min(controls, key=lambda arm: (arm.name != "control", arm.feedback != "answer"), default=self.arms[0])
+        return self.analysis.baseline or usual.name
 
     @property
     def has_placeholder_contact(self) -> bool:

@@ -13,22 +13,34 @@ from pydantic_core import ErrorDetails
 
 from articles import read_text
 from hare_core.errors import InputError, suggestion
-from surveys.study import design as schema
 from surveys.study.columns import MEASURES, RESERVED_COLUMNS
-from surveys.study.design import Design
+from surveys.study.design import PRACTICE_ARM, Analysis, Arm, Design
+from surveys.study.questions import PAPER_RATINGS, Choice, Comment, Comprehension, Quiz, Rating
+from surveys.study.sources import DIRECT, Source
 from surveys.study.wording import Wording
 
 Key = tuple[str | int, ...]
 
-_SECTIONS: dict[str, type[BaseModel]] = {
-    "": Design,
-    "arms": schema.Arm,
-    "ratings": schema.Rating,
-    "choices": schema.Choice,
-    "comprehension": schema.Comprehension,
-    "sources": schema.Source,
-    "analysis": schema.Analysis,
-    "wording": Wording,
+_LISTS: dict[str, type[BaseModel]] = {
+    "arms": Arm,
+    "ratings": Rating,
+    "choices": Choice,
+    "quiz": Quiz,
+    "comments": Comment,
+    "sources": Source,
+}
+_SECTIONS: dict[str, type[BaseModel]] = {"": Design, **_LISTS, "comprehension": Comprehension, "analysis": Analysis, "wording": Wording}
+# What to do about a line that is not TOML: the first pattern found in the line, or in the parser's words after it.
+_REMEDIES = {
+    "=\\s*[“”‘’„]": 'Use straight quotation marks ("), not curly ones.',
+    "\xa0": "This line holds a no-break space, as text from a web page can. Type its spaces again.",
+    "^```": "Remove this line: the backticks came with text copied from a page.",
+    r"\n.*(overwrite|twice)": "That key is already set above: keep one of the two.",
+    r"\n(Unescaped|Invalid hex|Escaped char)": "Write each backslash twice, or put the text in 'single quotes'.",
+    r"\n(Illegal character '.n'|Unterminated|Expected \"'|Found invalid character '.n')": (
+        'Close the quotation marks on this line or, for text of several lines, write """ at each end.'
+    ),
+    "": 'Text goes in "quotation marks", and true and false in lower case.',
 }
 
 
@@ -78,16 +90,7 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         lines, place = text.rstrip("\n").split("\n"), re.search(r"at line (\d+)", str(error))
         number = min(len(lines), int(place[1])) if place else len(lines)
-        if re.search("=\\s*[“”‘’„]", lines[number - 1]):
-            remedy = 'Use straight quotation marks ("), not curly ones.'
-        elif "\xa0" in lines[number - 1]:
-            remedy = "This line holds a no-break space, as text from a web page can. Type its spaces again."
-        elif lines[number - 1].startswith("```"):
-            remedy = "Remove this line: the backticks came with text copied from a page."
-        elif "overwrite" in str(error) or "twice" in str(error):
-            remedy = "That key is already set above: keep one of the two."
-        else:
-            remedy = 'Text goes in "quotation marks", and true and false in lower case.'
+        remedy = next(text for sign, text in _REMEDIES.items() if re.search(sign, f"{lines[number - 1]}\n{error}"))
         raise InputError(f"{path}:{number}: {error}. {remedy}") from None
     return settings
 
@@ -142,13 +145,13 @@ def _unknown_key(name: str, section: str) -> str:
         if name in model.model_fields:
             where = f"under {_header(home)}" if home else "at the top of the file, above the first [section]"
             return f"belongs {where}."
-    if section == "arms" and not suggestion(name, schema.Arm.model_fields).startswith("Did"):
+    if section == "arms" and not suggestion(name, Arm.model_fields).startswith("Did"):
         return f"unknown key. A model's parameters are written as parameters = {{ {name} = ... }}."
     return f"unknown key. {suggestion(name, _SECTIONS[section].model_fields)}"
 
 
 def _header(section: str) -> str:
-    return f"[[{section}]]" if section in ("arms", "ratings", "choices", "sources") else f"[{section}]"
+    return f"[[{section}]]" if section in _LISTS else f"[{section}]"
 
 
 def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
@@ -156,10 +159,11 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
     design, faulty = file.design, {key[0] for key in file.faults}
     columns = set(RESERVED_COLUMNS)
     for section, field, taken in [
-        ("arms", "name", {schema.PRACTICE_ARM}),
+        ("arms", "name", {PRACTICE_ARM}),
         ("ratings", "name", columns),
         ("choices", "name", columns),
-        ("sources", "name", {schema.DIRECT}),
+        ("comments", "name", columns),
+        ("sources", "name", {DIRECT}),
         ("sources", "link", set()),
     ]:
         for i, item in enumerate(getattr(design, section)):
@@ -167,21 +171,31 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
             if name.lower() in taken or (taken is columns and name.endswith("_variant")):
                 yield (section, file.place(section, i), field), f"{name!r} is taken. Choose another {field}."
             taken.add(name.lower())
-        columns.update(schema.PAPER_RATINGS if section == "ratings" else ())
+        columns.update(PAPER_RATINGS if section == "ratings" else ())
     if not design.arms and "arms" not in faulty:
         yield ("arms",), "a study needs at least one arm."
     analysis = design.analysis
-    measures = [*MEASURES, *(rating.name for rating in design.ratings if not rating.expect)]
+    measures = [*MEASURES, *(rating.name for rating in design.ratings if not rating.is_check)]
     if analysis.primary_measure not in measures and "ratings" not in faulty:
         yield (
             ("analysis", "primary_measure"),
             f"no such measure. {suggestion(analysis.primary_measure, measures)}",
         )
+    elif analysis.primary_measure == "quiz" and not design.quiz and "quiz" not in faulty:
+        yield ("analysis", "primary_measure"), "there is no [[quiz]] to measure."
     arms = [arm.name for arm in design.arms]
     if analysis.baseline and analysis.baseline not in arms and "arms" not in faulty:
         yield ("analysis", "baseline"), f"no such arm. {suggestion(analysis.baseline, arms)}"
     if design.require_link and not design.sources and "sources" not in faulty:
         yield ("require_link",), "nobody could join, as there is no source. Add one under [[sources]]."
+    for i, source in enumerate(design.sources):
+        key, code, url = ("sources", file.place("sources", i)), source.completion_code, source.completion_url or ""
+        # TOML has made a number of it, and 12E45 or 0xAB would come out as another.
+        if code and re.fullmatch(r"[\d.e+-]+|inf", code) and not re.search(rf"{re.escape(code)}(?![\w.])", file.text):
+            yield (*key, "completion_code"), f'would be shown as {code}. Put it in "quotation marks".'
+        for blank, needed in (("{id}", "needs_id"), ("{code}", "completion_code")):
+            if blank in url and not getattr(source, needed):
+                yield (*key, "completion_url"), f"{blank} cannot be filled in, as this source has no {needed}."
 
 
 def _key_lines(text: str) -> dict[Key, int]:

@@ -13,9 +13,10 @@ import articles
 import hare_core
 from articles import Article
 from hare_core.errors import InputError, suggestion
-from surveys.study.design import Design, Source
+from surveys.study.design import Design
 from surveys.study.file import read_study_file
 from surveys.study.plugins import load_model, source_digest
+from surveys.study.sources import Source
 
 # For the time that we quote to volunteers: a careful pace, and a moment for each decision.
 WORDS_PER_MINUTE = 200

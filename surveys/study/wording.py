@@ -3,12 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from hare_core.errors import suggestion
+from surveys.study.fields import Label, Words
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Label = Annotated[Words, Field(max_length=64)]
 # Telegram's limit for the notice over a chat is 200 characters.
 Brief = Annotated[Words, Field(max_length=200)]
 

@@ -1,0 +1,29 @@
+"""The kinds of value that study.toml's sections share."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+# Spreadsheets, R and pandas read these as a missing value or a truth value.
+_NOT_TEXT = {"na", "nan", "null", "none", "true", "false"}
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        raise ValueError(f"{name!r} must be a letter followed by up to 39 letters, digits or underscores")
+    if name.lower() in _NOT_TEXT:
+        raise ValueError(f"{name!r} would not be read back from a CSV file as a name. Choose another")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Count = Annotated[int, Field(ge=1)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Label = Annotated[Words, Field(max_length=64)]
+
+
+class Section(BaseModel):
+    """Stored versions are read through these classes too, so a rule here can only ever be loosened."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)

@@ -1,0 +1,116 @@
+"""A process of its own for an experimenter's code, which may hang, crash, print, or import torch.
+
+A call is a module-level function and its arguments, pickled to the child's standard input.
+"""
+
+import asyncio
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, NoReturn, Self, TypeVar, cast
+
+T = TypeVar("T")
+_SIZE_BYTES = 8
+
+
+class Crashed(Exception):
+    """The process ended in the middle of a call."""
+
+
+class Worker:
+    """One call at a time. After a TimeoutError or `Crashed`, it is of no further use and must be closed."""
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+
+    @classmethod
+    async def start(cls) -> Self:
+        pipe, environment = asyncio.subprocess.PIPE, os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        return cls(
+            await asyncio.create_subprocess_exec(
+                sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, env=environment, limit=2**24
+            )
+        )
+
+    async def call(self, function: Callable[..., T], *arguments: object, seconds: float) -> T:
+        """Its result, or the exception that it raised."""
+        requests, results = self._process.stdin, self._process.stdout
+        assert requests and results
+        try:
+            async with asyncio.timeout(seconds):
+                if self._process.returncode is not None:
+                    raise BrokenPipeError
+                requests.write(_framed((function, arguments)))
+                size = int.from_bytes(await results.readexactly(_SIZE_BYTES))
+                result, error = pickle.loads(await results.readexactly(size))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            raise Crashed(f"its process ended with status {await self._process.wait()}") from None
+        if error:
+            raise error
+        return cast(T, result)
+
+    async def close(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        # A child of the model's own can hold the pipes open, and waiting would wait for that too.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), 1)
+
+
+def call_apart(function: Callable[..., T], *arguments: object, seconds: float) -> T:
+    """One call in a new worker. Raises TimeoutError, `Crashed`, or what the function raised."""
+
+    async def run() -> T:
+        worker = await Worker.start()
+        try:
+            return await worker.call(function, *arguments, seconds=seconds)
+        finally:
+            await worker.close()
+
+    # In a thread, since the caller may have an event loop running, as a notebook does.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, run()).result()
+
+
+def _framed(value: object) -> bytes:
+    data = pickle.dumps(value)
+    return len(data).to_bytes(_SIZE_BYTES) + data
+
+
+def _work() -> NoReturn:
+    # systemd and Heroku signal every process. Dying first would pass for a crash of the model.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(19)  # other people's answers come first
+    requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    calls: SimpleQueue[bytes] = SimpleQueue()
+
+    def listen() -> None:
+        while size := requests.read(_SIZE_BYTES):
+            calls.put(requests.read(int.from_bytes(size)))
+        os._exit(0)  # the parent is gone, and a model that hangs must not outlive it
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        outcome: tuple[Any, Exception | None]
+        try:
+            function, arguments = pickle.loads(calls.get())
+            outcome = function(*arguments), None
+        except Exception as error:
+            outcome = None, error
+        sys.stdout.flush()
+        results.write(_framed(outcome))
+        results.flush()
+
+
+if __name__ == "__main__":
+    _work()
