@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
+from hare_core import ModelName
 from surveys.study.fields import Count, Name, Section, Words
 from surveys.study.questions import PAPER_RATINGS, Choice, Comment, Comprehension, Quiz, Rating
 from surveys.study.sources import Source
@@ -50,7 +51,7 @@ class Arm(Section):
     @classmethod
     def _named_after_its_model(cls, given: Any) -> Any:
         if isinstance(given, dict) and isinstance(model := given.get("model", given.get("name")), str):
-            return {"name": model.rpartition(":")[2], "model": model, **given}
+            return {"name": ModelName.parse(model).name, "model": model, **given}
         return given
 
 

@@ -29,7 +29,8 @@ _LISTS: dict[str, type[BaseModel]] = {
     "comments": Comment,
     "sources": Source,
 }
-_SECTIONS: dict[str, type[BaseModel]] = {"": Design, **_LISTS, "comprehension": Comprehension, "analysis": Analysis, "wording": Wording}
+_TABLES: dict[str, type[BaseModel]] = {"comprehension": Comprehension, "analysis": Analysis, "wording": Wording}
+_SECTIONS = {"": Design} | _LISTS | _TABLES
 # What to do about a line that is not TOML: the first pattern found in the line, or in the parser's words after it.
 _REMEDIES = {
     "=\\s*[“”‘’„]": 'Use straight quotation marks ("), not curly ones.',
