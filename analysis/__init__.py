@@ -1,7 +1,9 @@
 """From an export to intervals, figures and the report."""
 
+from analysis import figures
 from analysis.export.folder import Export, read_export
-from analysis.report import accounting, breakdowns, figures, prose
+from analysis.report import prose
+from analysis.statistics import accounting, breakdowns
 from analysis.statistics.estimates import compare, intervals
 from analysis.statistics.results import Results
 

@@ -1,6 +1,6 @@
 """Fit 20 varied data sets with R's lme4 and lmerTest, and set our pooled model beside them.
 
-    python benchmarks/lme4.py [--save tests/analysis/lme4.json]
+    python benchmarks/lme4.py [--save tests/analysis/statistics/lme4.json]
 
 Needs Rscript and lmerTest (Debian: r-cran-lmertest). `--save` renews the tests' fixture.
 """

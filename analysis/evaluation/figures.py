@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from analysis.evaluation.replay import BOUNDS, MEASURES
 from analysis.evaluation.tables import grid_rows
-from analysis.report import style
+from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
 from analysis.statistics.measures import SCALES, Measure
 from hare_core import ORACLES

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import jinja2
 
-from analysis.report import accounting, breakdowns, figures, prose, style
+from analysis import figures
+from analysis.figures import style
+from analysis.report import prose
 from analysis.report.tables import Table, latex
+from analysis.statistics import accounting, breakdowns
 from analysis.statistics.estimates import LEVEL
 from analysis.statistics.results import Results
 

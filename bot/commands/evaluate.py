@@ -46,7 +46,7 @@ def evaluate(
     from analysis.evaluation import candidates, figures
     from analysis.evaluation.corpus import MIN_SENTENCES, read_corpus
     from analysis.evaluation.simulation import simulate, summarize
-    from analysis.report import style
+    from analysis.figures import style
     from analysis.report.tables import Table
     from articles.prepare.encoder import locate
     from bot.settings import load_settings
@@ -106,7 +106,7 @@ def replay(
 
     from analysis.evaluation import figures
     from analysis.evaluation import replay as replaying
-    from analysis.report import style
+    from analysis.figures import style
     from analysis.report.tables import Table
     from bot.terminal import say, table
     from hare_core.errors import InputError
@@ -207,7 +207,7 @@ def _encode(corpus: "Corpus", encoder: str, cache: Path) -> None:
 def _show_grids(results: "pd.DataFrame", caption: str, out: Path) -> None:
     from analysis.evaluation import figures
     from analysis.evaluation.tables import GRID_TABLES, crosswise, grid_rows
-    from analysis.report import style
+    from analysis.figures import style
     from analysis.report.tables import Table
     from bot.terminal import table
 

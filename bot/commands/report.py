@@ -48,8 +48,8 @@ def plan(
     baseline: Baseline = None,
 ) -> None:
     """Say how many volunteers a difference needs, and draw the power curve."""
-    from analysis import Results
-    from analysis.report import figures, style
+    from analysis import Results, figures
+    from analysis.figures import style
     from analysis.statistics.power import plan_study
     from bot.settings import load_settings
     from bot.terminal import say, table

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from analysis import Results, intervals
-from analysis.report import accounting, breakdowns, prose
+from analysis.report import prose
+from analysis.statistics import accounting, breakdowns
 
 
 def with_analysis(export, **rules):

@@ -14,10 +14,11 @@ import pytest
 from matplotlib.text import Text
 from nbclient import NotebookClient
 
-from analysis import Results
-from analysis.report import breakdowns, figures, style
+from analysis import Results, figures
+from analysis.figures import style
 from analysis.report.page import write_report
 from analysis.report.tables import latex
+from analysis.statistics import breakdowns
 from tests.analysis.conftest import HOSTILE
 
 

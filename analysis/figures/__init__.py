@@ -11,9 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from analysis.report import breakdowns
-from analysis.report.breakdowns import ArticleAnswers, ChoiceAnswers
-from analysis.report.style import (
+from analysis.figures.style import (
     BLUE,
     COLUMN,
     GREEN,
@@ -29,6 +27,8 @@ from analysis.report.style import (
     figure,
     say_empty,
 )
+from analysis.statistics import breakdowns
+from analysis.statistics.breakdowns import ArticleAnswers, ChoiceAnswers
 from analysis.statistics.estimates import LEVEL
 from analysis.statistics.measures import Measure
 from analysis.statistics.mixed import Floats
