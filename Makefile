@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run install notebook test lint bench
+.PHONY: run install notebook test quick lint bench
 
 run: .venv/.serving  ## serve the study; installs no more than that needs
 	$(BIN)/python -m bot
@@ -13,7 +13,10 @@ notebook: .venv/.analysis  ## PILOT=1 for pilots, EXPORT=folder for an export, J
 	$(BIN)/python -m bot notebook $(if $(PILOT),--pilot) $(if $(EXPORT),--from "$(EXPORT)") -- $(JUPYTER)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --dist worksteal
+
+quick: .venv/.dev  ## the tests that take under a minute in all
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

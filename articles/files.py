@@ -1,5 +1,6 @@
 """The one place where bytes become text."""
 
+import os
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -38,3 +39,21 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(Path(path), limit), path)
+
+
+def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Neither an interruption nor a power cut leaves a half-written file under this name."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(mode)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Check the folder and the disk.") from error

@@ -83,17 +83,6 @@ def read_features(path: Path) -> bytes | None:
         return None
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """An interruption leaves no half-written file under this name."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Check the folder and the disk.") from error
-
-
 def copy_sample(folder: Path) -> None:
     """Put the sample articles in a study folder, leaving any file that is already there."""
     for source in SAMPLE.glob("*/*"):

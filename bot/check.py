@@ -8,9 +8,9 @@ from itertools import product
 
 import hare_core
 from articles import DEFAULT_ENCODER, unpack
-from bot import launch
-from bot.current import existing_database, has_database
+from bot import preflight
 from bot.logs import configure_logging
+from bot.responses import existing_database, has_database
 from bot.settings import Settings, load_settings, local_secret, secret_file
 from bot.telegram.api import connect
 from bot.terminal import say, table
@@ -34,10 +34,10 @@ def check_study(show_script: bool) -> None:
 
     settings, bot_name = load_settings(problems), "BOT"
     configure_logging()
-    study, obstacles = launch.examine(settings, live=True)
+    study, obstacles = preflight.examine(settings, live=True)
     problems += obstacles
     with noting():
-        problems += launch.model_problems(settings)
+        problems += preflight.model_problems(settings)
     if has_database(settings):
         with noting():
             asyncio.run(_check_database(settings))

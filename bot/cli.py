@@ -4,30 +4,28 @@ import io
 import os
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.commands import add, data, evaluate, prepare, report
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    prepare.init,
-    add.add,
-    prepare.check,
-    prepare.rehearse,
-    data.status,
-    data.export,
-    data.backup,
-    data.erase,
-    report.report,
-    data.notebook,
-    report.plan,
-    evaluate.evaluate,
-    evaluate.replay,
-):
-    app.command()(command)
+# Each is the function of that name in bot/commands/NAME.py.
+COMMANDS = {
+    "init": "Make a study folder.",
+    "add": "Add articles to the study.",
+    "check": "Report everything that is wrong before launch.",
+    "rehearse": "Let simulated volunteers take the whole study.",
+    "status": "Show progress, and where people drop out.",
+    "export": "Write the trials and their sentences as CSV files.",
+    "backup": "Copy the database, also while the bot is running.",
+    "erase": "Erase one participant, or every recruiting id.",
+    "report": "Write report.html, with its figures and tables.",
+    "notebook": "Open the results notebook.",
+    "plan": "Say how many volunteers a difference needs.",
+    "evaluate": "Score the models on simulated readers.",
+    "replay": "Run any model against the labels that people gave.",
+}
 
 # What each extra brings, by the name that it is imported under.
 EXTRAS = {
@@ -47,7 +45,16 @@ EXTRAS = {
 }
 
 
-@app.callback(invoke_without_command=True)
+def command_line(typed: str | None) -> typer.Typer:
+    """Only the command that was typed is imported: the others take seconds, and may need an extra."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(serve)
+    for name, summary in COMMANDS.items():
+        command = getattr(import_module(f"bot.commands.{name}"), name) if name == typed else lambda: None
+        app.command(name, short_help=summary)(command)
+    return app
+
+
 def serve(
     context: typer.Context,
     take_over: Annotated[
@@ -55,10 +62,6 @@ def serve(
     ] = False,
 ) -> None:
     """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""
-    if context.invoked_subcommand in (None, "rehearse", "check"):
-        # A model's matrices are small, and on a busy machine a second thread only keeps them waiting.
-        for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-            os.environ.setdefault(library, "1")
     if context.invoked_subcommand is None:
         # Until the bot is up and takes this signal over, there is nothing to finish.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -72,8 +75,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    typed = next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None)
+    if typed in (None, "rehearse", "check"):
+        # A model's matrices are small, and on a busy machine a second thread only keeps them waiting.
+        for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(library, "1")
     try:
-        app(prog_name="hare")
+        command_line(typed)(prog_name="hare")
     except Exception as error:
         # Imported late, as they would slow `--help`.
         from bot.terminal import complain

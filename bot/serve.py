@@ -11,9 +11,8 @@ from functools import partial
 
 from telegram.error import TelegramError
 
-from bot.current import offer_sample
-from bot.launch import model_problems, ready_study
 from bot.logs import configure_logging
+from bot.preflight import model_problems, offer_sample, ready_study
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
 from bot.telegram.allowance import SECONDS_PER_CALL

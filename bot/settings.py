@@ -14,7 +14,7 @@ import typer
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from articles import read_text
+from articles.files import read_text, write_whole
 from hare_core.errors import InputError
 
 TELEGRAM = "https://api.telegram.org"
@@ -111,12 +111,5 @@ def secret_file() -> Path:
 def local_secret() -> str:
     path = secret_file()
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.touch(mode=0o600)
-        with draft.open("w", encoding="ascii") as file:
-            file.write(secrets.token_urlsafe(32))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_whole(path, secrets.token_urlsafe(32).encode(), mode=0o600)
     return path.read_text(encoding="ascii").strip()

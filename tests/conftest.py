@@ -37,6 +37,14 @@ def postgres_url(postgres):
     return postgres.new_database()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever starts PostgreSQL is slow, without having to say so."""
+    for item in items:
+        if "postgres" in item.fixturenames or "postgresql" in item.name.partition("[")[2]:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """Under CI everything is installed, so a skip would hide a test that never ran."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import articles
 from articles.features import content_key
-from articles.folder import write_whole
+from articles.files import write_whole
 from articles.ingest.tables import JSON_LINES, Record, read_records
 from articles.prepare.encoder import encode
 from articles.texts import MAX_SENTENCES

@@ -9,7 +9,8 @@ from pathlib import Path
 from textwrap import shorten
 
 from articles import texts
-from articles.folder import read_texts, write_whole
+from articles.files import write_whole
+from articles.folder import read_texts
 from articles.ingest import drafts
 from articles.ingest.drafts import Draft
 from articles.ingest.splitting import ends_a_sentence

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from articles.features import pack
-from articles.folder import features_path, read_features, write_whole
+from articles.files import write_whole
+from articles.folder import features_path, read_features
 from articles.prepare.encoder import encode, locate
 from articles.texts import Text
 from hare_core import find_concepts

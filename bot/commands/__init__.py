@@ -1,1 +1,1 @@
-"""One module per group of commands. Each imports its room inside the command, so that `--help` is quick."""
+"""One command to a file: options in, a call down, text out. bot/cli.py imports only the one that was typed."""

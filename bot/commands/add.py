@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.progress import Progress
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-    from articles.texts import Text
+from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
+from articles.folder import read_texts
+from articles.ingest.shelf import Shelf, flags
+from articles.ingest.sources import gather
+from articles.prepare import refresh
+from articles.prepare.encoder import load_encoder, locate
+from articles.texts import Text
+from bot.settings import load_settings
+from bot.terminal import complain, err, say, table
+from hare_core.errors import InputError
+from surveys.study.file import read_design
 
 _RESUME = "The texts are saved. Run `hare add` with no source to finish."
 
@@ -26,14 +34,6 @@ def add(
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for one page.")] = 20,
 ) -> None:
     """Add articles to the study. With no source, prepare the texts that were edited."""
-    from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
-    from articles.folder import read_texts
-    from articles.ingest.shelf import flags
-    from articles.prepare import refresh
-    from bot.settings import load_settings
-    from bot.terminal import complain, say, table
-    from hare_core.errors import InputError
-    from surveys.study.file import read_design
 
     study = load_settings().study
     design = read_design(study)
@@ -77,10 +77,6 @@ def add(
 
 def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float) -> tuple[set[str], int]:
     """Write the new texts. Returns their ids, and how many failed."""
-    from articles.ingest.shelf import Shelf
-    from articles.ingest.sources import gather
-    from bot.terminal import complain, say
-    from hare_core.errors import InputError
 
     with _progress_bar() as bar:
         task = bar.add_task("Reading", total=None)
@@ -99,23 +95,17 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
     return added, len(found) - len(added)
 
 
-def _prepare(study: Path, texts: Sequence["Text"], encoder: str, language: str) -> None:
-    from articles.prepare import refresh
-    from articles.prepare.encoder import load_encoder
-    from bot.terminal import say
+def _prepare(study: Path, texts: Sequence[Text], encoder: str, language: str) -> None:
 
     if not texts:
         return
     say(f"Loading {encoder} (downloaded on first use)…")
-    load_encoder(refresh.locate(study, encoder))
+    load_encoder(locate(study, encoder))
     with _progress_bar(transient=False) as bar:
         for text in bar.track(texts, description="Preparing"):
             refresh.prepare(study, text, encoder, language)
 
 
-def _progress_bar(transient: bool = True) -> "Progress":
-    from rich.progress import Progress
-
-    from bot.terminal import err
+def _progress_bar(transient: bool = True) -> Progress:
 
     return Progress(console=err, transient=transient)

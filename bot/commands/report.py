@@ -1,25 +1,20 @@
-"""`report` and `plan`."""
+"""`hare report`: the results as a page, figures and tables."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from bot.commands.options import From, Out, Pilot, selected_export
-
-Pool = Annotated[bool, typer.Option("--pool", help="Pool an arm or question that was changed under one name.")]
-Baseline = Annotated[str | None, typer.Option(metavar="ARM", help="The arm to compare with, in place of study.toml's.")]
+from analysis import Results
+from analysis.report import prose
+from analysis.report.page import write_report
+from analysis.report.tables import Table
+from bot.commands.options import Baseline, From, Out, Pilot, Pool
+from bot.commands.selection import selected_export
+from bot.terminal import say, table
 
 
 def report(
     source: From = None, out: Out = Path("report"), pilot: Pilot = False, pool: Pool = False, baseline: Baseline = None
 ) -> None:
     """Write report.html, with each figure as PDF and PNG and each table as CSV and LaTeX."""
-    from analysis import Results
-    from analysis.report import prose
-    from analysis.report.page import write_report
-    from analysis.report.tables import Table
-    from bot.terminal import say, table
 
     with selected_export(source, pilot) as export:
         results = Results(export, pool=pool, baseline=baseline)
@@ -33,46 +28,3 @@ def report(
     for note in prose.notes(results):
         say(note, "yellow")
     say(f"Wrote {page}, with its figures and tables beside it.", "green")
-
-
-def plan(
-    difference: Annotated[float, typer.Option(help="The smallest difference from the baseline worth finding.")],
-    measure: Annotated[str | None, typer.Option(help="By default, the study's primary measure.")] = None,
-    power: Annotated[float, typer.Option(help="The chance of finding it.")] = 0.8,
-    sd: Annotated[float | None, typer.Option(help="Assume this standard deviation among an arm's trials.")] = None,
-    trials_each: Annotated[float | None, typer.Option(help="Assume this many trials per volunteer.")] = None,
-    source: From = None,
-    out: Out = Path("report"),
-    pilot: Pilot = False,
-    pool: Pool = False,
-    baseline: Baseline = None,
-) -> None:
-    """Say how many volunteers a difference needs, and draw the power curve."""
-    from analysis import Results, figures
-    from analysis.figures import style
-    from analysis.statistics.power import plan_study
-    from bot.settings import load_settings
-    from bot.terminal import say, table
-    from surveys.study.version import load_study
-
-    with selected_export(source, pilot) as export:
-        results = Results(export, pool=pool, baseline=baseline)
-    study = None if source else load_study(load_settings().study)
-    design = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
-    needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
-    say(
-        f"{needed:,} volunteers give {power:.0%} power to find that a model's {design.measure.label.lower()} "
-        f"differs from {design.baseline}'s by {abs(difference):g}.",
-        "bold",
-    )
-    for line in design.assumptions(mark):
-        say(f"  {line}")
-    if design.trials and len(design.others) > 1:
-        lowest, arm = min(zip(design.power(difference, needed), design.others, strict=True))
-        say(f"  Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}.")
-    sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
-    curve = [(size, design.power(difference, size).mean()) for size in sizes]
-    table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])
-    style.make_folder(out)
-    style.save(figures.power(design, difference, power, mark), out, "power")
-    say(f"Wrote {out / 'power.png'} and power.pdf.", "green")

@@ -7,7 +7,7 @@ from hare_core.errors import InputError
 from surveys.store.database import Database
 
 
-async def backup(database: Database, target: Path) -> None:
+async def back_up(database: Database, target: Path) -> None:
     if not database.path:
         raise InputError("This study is on PostgreSQL. Back it up with pg_dump, or `heroku pg:backups:capture`.")
     if target.exists():

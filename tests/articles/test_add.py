@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import articles
 from articles.prepare import refresh
 from articles.prepare.encoder import encode
-from bot.cli import app
+from bot.cli import command_line
 from surveys.study.folder import create_study
 from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, news_page, page, tagged
 
@@ -35,7 +35,7 @@ def study(tmp_path, monkeypatch):
 
 
 def add(*sources):
-    return CliRunner().invoke(app, ["add", *map(str, sources)])
+    return CliRunner().invoke(command_line("add"), ["add", *map(str, sources)])
 
 
 def add_in_a_process(study, *sources, **environment):

@@ -10,6 +10,8 @@ from tests.support.commands import hare
 from tests.support.people import read_rows
 from tests.support.process import ROOT
 
+pytestmark = pytest.mark.slow
+
 OPTIONAL = sorted(set().union(*EXTRAS.values()))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import articles
-from bot.cli import app
+from bot.cli import COMMANDS
 from bot.settings import Settings
 from surveys.study import design
 from tests.support.commands import hare
@@ -26,8 +26,8 @@ def page(name):
 
 
 def test_every_command_setting_and_key_is_documented():
-    for command in app.registered_commands:
-        assert f"`hare {command.callback.__name__} " in page("docs/commands.md")
+    for command in COMMANDS:
+        assert f"`hare {command} " in page("docs/commands.md")
     for name in {field.alias for field in Settings.model_fields.values()} - {"DYNO"}:
         assert f"`{name}`" in page("docs/commands.md") and f"{name}=" in page(".env.example")
     for section in design.Section.__subclasses__():

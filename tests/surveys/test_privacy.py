@@ -9,7 +9,7 @@ from hare_core.errors import InputError
 from surveys.conversation.events import Action
 from surveys.rehearsal import rehearse
 from surveys.store import erasure, meta, schema
-from surveys.store.backup import backup
+from surveys.store.backup import back_up
 from surveys.store.database import open_database
 from tests.support.people import CONTROL, Run
 
@@ -138,9 +138,9 @@ async def test_erased_bytes_leave_the_files_once_a_reader_lets_go(sample_study):
 async def test_a_button_from_after_a_backup_does_nothing_once_it_is_restored(sample_study, tmp_path):
     async with open_database(sample_study / "responses.db") as database:
         person = await (await Run(database, sample_study).restart(CONTROL)).reading()
-        await backup(database, tmp_path / "copy.db")
+        await back_up(database, tmp_path / "copy.db")
         with pytest.raises(InputError, match="never overwrites"):
-            await backup(database, tmp_path / "copy.db")
+            await back_up(database, tmp_path / "copy.db")
         first = person.button("Accept")
         await person.tap("Reject")
         lost = person.button("Reject")

@@ -3,17 +3,14 @@
 import csv
 import html
 import json
-import shutil
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from hare_core.errors import InputError
 from surveys.export.rows import Rows
-from surveys.store.database import Database
 from surveys.store.records import Records
 from surveys.study import columns as codebook
 from surveys.study.design import PRACTICE_ARM, Design
@@ -32,25 +29,8 @@ class Exported:
     practice: int = 0
 
 
-async def export(database: Database, folder: Path, pilot: bool = False, edited: Design | None = None) -> Exported:
-    """Write the real trials, or the pilots.
-
-    `edited` is study.toml as it is now. If it is this study's, its [analysis] section is used, so that a rule
-    can be changed without serving the study again.
-    """
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder for the export.")
-    folder.mkdir(parents=True, exist_ok=True)
-    # Written aside first, so that a failure leaves an earlier export whole.
-    with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
-        done = await database.read(lambda connection: _write(Records(connection, pilot), Path(aside), pilot, edited))
-        shutil.copytree(Path(aside, "features"), folder / "features", dirs_exist_ok=True)
-        for file in Path(aside).glob("*.*"):
-            file.replace(folder / file.name)
-    return done
-
-
-def _write(records: Records, folder: Path, pilot: bool, edited: Design | None) -> Exported:
+def write_export(records: Records, folder: Path, pilot: bool, edited: Design | None, private: bool) -> Exported:
+    """Into an empty folder."""
     if not (newest := records.newest()):
         raise InputError("No study has run on this database yet. Check DATABASE_URL and HARE_STUDY.")
     studies, design = records.studies(), newest.design

@@ -6,13 +6,22 @@ from urllib.parse import urlsplit
 
 import hare_core
 from bot.settings import TELEGRAM, Settings
+from bot.terminal import say
 from hare_core.errors import InputError
 from surveys.conversation.script import oversized
 from surveys.study.file import read_study_file
+from surveys.study.folder import create_study
 from surveys.study.plugins import load_model
 from surveys.study.version import Study, load_study
 
 WEBHOOK_PORTS = (443, 80, 88, 8443)
+
+
+def offer_sample(settings: Settings) -> None:
+    """A first local run needs no set-up. With a folder or a database named, it could only be a mistake."""
+    if not settings.model_fields_set & {"study", "dyno", "database_url"} and not settings.study.exists():
+        create_study(settings.study, sample=True)
+        say(f"There was no study here, so {settings.study} now holds the sample study.")
 
 
 def ready_study(settings: Settings) -> Study:

@@ -1,28 +1,20 @@
-"""The study and the database that the settings point to."""
+"""The stored responses that the settings point to, as a database or as an export."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.settings import Settings, load_settings
 from bot.terminal import complain, say
 from hare_core.errors import InputError
 from surveys.export import Exported, export
+from surveys.outputs import scratch_folder
 from surveys.store import versions
 from surveys.store.database import Database, open_database
 from surveys.study.file import read_design
-from surveys.study.folder import create_study
 from surveys.study.version import load_study
-
-
-def offer_sample(settings: Settings) -> None:
-    """A first local run needs no set-up. With a folder or a database named, it could only be a mistake."""
-    if not settings.model_fields_set & {"study", "dyno", "database_url"} and not settings.study.exists():
-        create_study(settings.study, sample=True)
-        say(f"There was no study here, so {settings.study} now holds the sample study.")
 
 
 def has_database(settings: Settings) -> bool:
@@ -45,13 +37,13 @@ async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
             yield database
         return
     study = load_study(settings.study)
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         async with open_database(Path(folder, "empty.db")) as database:
             await database.write(partial(versions.register, study=study))
             yield database
 
 
-async def export_study(folder: Path, pilot: bool) -> Exported:
+async def export_study(folder: Path, pilot: bool, private: bool = False) -> Exported:
     settings, edited = load_settings(), None
     async with database_to_read(settings) as database:
         if (settings.study / "study.toml").exists():
@@ -59,18 +51,21 @@ async def export_study(folder: Path, pilot: bool) -> Exported:
                 edited = read_design(settings.study)
             except InputError as error:
                 complain(f"{error}\nSo the export follows the [analysis] section that was last served.")
-        done = await export(database, folder, pilot, edited)
+        done = await export(database, folder, pilot, edited, private)
     if done.folder_rules:
         say(f"Following [analysis] in {settings.study / 'study.toml'}, which has changed since the study last ran.")
     return done
 
 
 @contextmanager
-def exported(pilot: bool) -> Iterator[Path]:
-    """An export that does not outlive its use, and so cannot outlive a withdrawal."""
+def export_folder(source: Path | None, pilot: bool) -> Iterator[Path]:
+    """`source`, or else an export of the current study that does not outlive its use."""
+    if source:
+        yield source
+        return
     settings = load_settings()
     if not has_database(settings) and not settings.study.exists():
         raise InputError(f"There is no study in {settings.study}. Name an export with --from DIR, or set HARE_STUDY.")
-    with TemporaryDirectory() as folder:
-        asyncio.run(export_study(Path(folder), pilot))
-        yield Path(folder)
+    with scratch_folder() as folder:
+        asyncio.run(export_study(folder, pilot))
+        yield folder

@@ -1,0 +1,34 @@
+"""`hare export`: the stored answers as CSV files."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.commands.options import Pilot
+from bot.responses import export_study
+from bot.terminal import say
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    pilot: Pilot = False,
+    private: Annotated[
+        bool, typer.Option("--private", help="Add recruitment.csv and comments.csv, which must not be shared.")
+    ] = False,
+) -> None:
+    """Write the trials and their sentences as CSV files, with a codebook."""
+
+    replacing = ", in place of the export that was there" if (folder / "trials.csv").exists() else ""
+    done = asyncio.run(export_study(folder, pilot, private))
+    kind = "pilot" if pilot else "real"
+    say(f"Wrote {done.trials} {kind} trials by {done.people} participants to {folder}{replacing}.")
+    if done.simulated:
+        say(f"{done.simulated} of them are simulated.")
+    if done.excluded:
+        say(f"{done.excluded} of them have a reason in the `excluded` column, and are left out of the analysis.")
+    if done.practice:
+        say(f"trials.csv also holds {done.practice} readings of the practice article, which are never scored.")
+    if not done.trials and not pilot:
+        say("Practice chats and rehearsals are exported with --pilot.")

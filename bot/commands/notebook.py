@@ -1,0 +1,31 @@
+"""`hare notebook`: the results in Jupyter."""
+
+import os
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from notebook.app import JupyterNotebookApp
+
+from bot.commands.options import From, Pilot
+from bot.responses import export_folder
+from hare_core.errors import InputError
+
+
+def notebook(
+    options: Annotated[list[str] | None, typer.Argument(metavar="[-- OPTION...]", help="For Jupyter.")] = None,
+    source: From = None,
+    pilot: Pilot = False,
+) -> None:
+    """Open the results notebook on the current study, or on an export."""
+
+    if source and not (source / "trials.csv").is_file():
+        raise InputError(f"{source} holds no trials.csv. Name a folder that `hare export` wrote.")
+    # A copy, so that an analyst's edits survive an upgrade.
+    if not (copy := Path("results.ipynb")).exists():
+        shutil.copyfile(str(files("analysis") / copy.name), copy)
+    with export_folder(source, pilot) as folder:
+        os.environ["HARE_EXPORT"] = str(folder.resolve())
+        JupyterNotebookApp.launch_instance([str(copy), *(options or [])])  # type: ignore[no-untyped-call]

@@ -1,0 +1,135 @@
+"""Where commands put files: replacing only their own, all or none, and leaving no stray copy of people's data."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from hare_core.errors import InputError
+
+_SCRATCH = ".hare-writing-"
+# Its input ends when this process does, however that comes about.
+_REMOVE_AT_EXIT = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1], ignore_errors=True)"
+_DIGESTS = TypeAdapter(dict[str, str])
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """An empty, private folder that outlives neither its use nor this process. By default, among temporary files."""
+    parent = parent or Path(tempfile.gettempdir())
+    sweep(parent)
+    folder = parent / f"{_SCRATCH}{secrets.token_hex(8)}"
+    folder.mkdir(mode=0o700)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.enter_context(FileLock(folder / "lock"))
+        remover = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _REMOVE_AT_EXIT, folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                # Apart from the terminal, so that closing it does not end both.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        )
+        stack.callback(remover.kill)
+        (files := folder / "files").mkdir()
+        yield files
+
+
+def sweep(parent: Path) -> None:
+    """Remove the scratch folders that a power cut left. One that is in use is locked."""
+    for files in parent.glob(f"{_SCRATCH}*/files"):
+        with suppress(OSError):
+            FileLock(files.with_name("lock")).acquire(blocking=False).lock.release()
+            shutil.rmtree(files.parent)
+
+
+@contextmanager
+def output_folder(folder: Path, owner: str, private: bool = False, unlisted: Iterable[str] = ()) -> Iterator[Path]:
+    """An empty folder to write into. Its files then take the place of those that `owner` wrote in `folder` before.
+
+    `private` files are for this user alone, and git ignores them. `unlisted` names files that the caller knows
+    to be the owner's, in a folder that has no list of them.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder to write into.")
+    with ExitStack() as undo:
+        _make_folder(folder, undo, 0o700 if private else 0o777)
+        with scratch_folder(folder) as aside, scratch_folder(folder) as displaced:
+            yield aside
+            new = {file.relative_to(aside).as_posix(): _digest(file) for file in aside.rglob("*") if file.is_file()}
+            old = replaceable(folder, owner, new, unlisted)
+            listing = _listing(folder, owner).name
+            (aside / listing).write_bytes(_DIGESTS.dump_json(new, indent=1))
+            if private:
+                for name in new:
+                    (aside / name).chmod(0o600)
+            # The list goes last and comes first, so that it covers whatever a crash leaves.
+            with ExitStack() as back:
+                _move([*old, listing], folder, displaced, back)
+                _move([listing, *new], aside, folder, back)
+                back.pop_all()
+        undo.pop_all()
+
+
+def replaceable(folder: Path, owner: str, names: Iterable[str], unlisted: Iterable[str] = ()) -> list[str]:
+    """What `owner` wrote in `folder`. Raises if that was edited, or if one of `names` is somebody else's."""
+    try:
+        listed = _DIGESTS.validate_json(_listing(folder, owner).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValidationError):
+        listed = {name: _digest(folder / name) for name in unlisted if (folder / name).is_file()}
+    # A folder may have come from anyone, so its list cannot point outside it.
+    inside = [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
+    ours = [name for name in inside if (folder / name).is_file() and _digest(folder / name) == listed[name]]
+    if theirs := sorted(name for name in {*inside, *names}.difference(ours) if os.path.lexists(folder / name)):
+        more = f" and {len(theirs) - 3} more" if len(theirs) > 3 else ""
+        raise InputError(
+            f"{folder} holds {', '.join(theirs[:3])}{more}, which `hare {owner}` did not write, or which someone has "
+            "edited since. Nothing was replaced. Move or delete what is in the way, or name another folder."
+        )
+    return ours
+
+
+def _move(names: Iterable[str], source: Path, target: Path, undo: ExitStack) -> None:
+    for name in (name for name in names if (source / name).exists()):
+        try:
+            _make_folder((target / name).parent, undo)
+            (source / name).rename(target / name)
+        except OSError as error:
+            raise InputError(
+                f"{name} cannot be replaced ({error.strerror}), so nothing was. If another program has it open, "
+                "close it and try again."
+            ) from error
+        undo.callback((target / name).rename, source / name)
+
+
+def _make_folder(folder: Path, undo: ExitStack, mode: int = 0o777) -> None:
+    if not folder.is_dir():
+        folder.mkdir(mode, parents=True)
+        undo.callback(_remove_if_empty, folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _listing(folder: Path, owner: str) -> Path:
+    return folder / f".hare-{owner}.json"
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
