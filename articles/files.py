@@ -1,40 +1,66 @@
-"""The one place where bytes become text."""
+"""Reading the files that people save, and writing ours whole."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from hare_core.errors import InputError
 
 MB = 1_000_000
 MAX_BYTES = 20 * MB
 
-
-def decode(data: bytes, origin: object, legacy: str = "cp1252") -> str:
-    """UTF-8, UTF-16 or else the `legacy` code page, with Unix line ends and no byte order mark."""
-    # Guessing from style misreads short files: a lone "é" as Cyrillic, a UTF-8 "€" as "â‚¬". With a
-    # sample of one byte there is no style to go by, and the first encoding that fits the whole wins.
-    match = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=["utf_8", "utf_16", legacy],
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{origin}: this is not text in a known encoding. Save it as plain text in UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = "this is not text in a known encoding. Save it as plain text in UTF-8."
 
 
-def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+def decode(data: bytes, origin: object) -> str:
+    """UTF-8, UTF-16 or else Windows-1252, with Unix line ends and no byte order mark."""
+    return str(_recognise(data, origin)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _recognise(data: bytes, origin: object) -> CharsetMatch:
+    # Guessing from style misreads files: a lone "é" as Cyrillic, "£" as Polish. With a sample of one byte
+    # there is no style to go by, and the first encoding that fits the whole wins.
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    if (best := match.best()) is None or "\0" in str(best):
+        raise InputError(f"{origin}: {_NOT_TEXT}")
+    return best
+
+
+@contextmanager
+def _opened(path: Path, limit: int) -> Iterator[BufferedReader]:
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit // MB} MB. Shorten or divide it.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: {_NOT_TEXT}") from error
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    with _opened(path, limit) as file:
+        return file.read()
+
+
+def read_lines(path: Path, limit: int, longest: int) -> Iterator[str]:
+    """The lines of a file that is too large to hold. One of over `longest` characters comes in pieces."""
+    with _opened(path, limit) as file:
+        # Plain ASCII tells nothing of the encoding, and a sample must not stop inside a letter.
+        while (sample := file.read(MB)).isascii() and file.peek():
+            pass
+        while not sample[-2:].isascii() and file.peek() and len(sample) < 2 * MB:
+            sample += file.read(1_000)
+        file.seek(0)
+        encoding = _recognise(sample, path).encoding.replace("utf_8", "utf_8_sig")
+        with TextIOWrapper(file, encoding) as text:
+            yield from iter(lambda: text.readline(longest), "")
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

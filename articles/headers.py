@@ -4,9 +4,10 @@ import csv
 from collections.abc import Collection
 from dataclasses import dataclass
 
-HEAD = 100_000  # characters from the top of the file, within which the header is sought
+# The header is sought within so many characters and lines from the top.
+HEAD = 100_000
+HEAD_LINES = 100
 
-_LINES = 100
 # The first occurs in no text, so that a lone column is not cut at its commas.
 _DELIMITERS = "\x1f,;\t|"
 
@@ -27,7 +28,7 @@ def find_header(text: str, known: Collection[str]) -> Header:
     names = set(map(column_name, known))
     candidates = (
         Header(above, delimiter, list(map(column_name, cells)))
-        for above, line in enumerate(text[:HEAD].split("\n")[:_LINES])
+        for above, line in enumerate(text[:HEAD].split("\n")[:HEAD_LINES])
         for delimiter in _DELIMITERS
         for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     )

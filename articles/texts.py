@@ -11,7 +11,8 @@ from hare_core.errors import InputError, suggestion
 
 MIN_SENTENCES = 4  # one for each concept
 MAX_SENTENCES = 2_000
-MAX_SENTENCE = 3_000  # UTF-16 units, as Telegram counts; a message holds 4,096
+MAX_SENTENCE = 3_000  # characters
+MAX_CHARACTERS = 1_000_000
 MAX_TITLE = 300
 
 _FIELDS = ("id", "title", "source", "fingerprint", "review")
@@ -43,8 +44,9 @@ def tidy(line: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).split())
 
 
-def fits_a_message(sentence: str) -> bool:
-    return len(sentence.encode("utf-16-le")) // 2 <= MAX_SENTENCE
+def check_length(origin: str, text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{origin}: too long, over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
 
 
 def render(header: Mapping[str, str], sentences: Sequence[str]) -> str:
@@ -73,11 +75,8 @@ def parse(content: str, path: Path) -> Text:
             header[name] = value
         elif line and line.split()[0] != "#":
             sentences.append(line)
-            if not fits_a_message(line):
-                problems.append(
-                    f"{path}:{number}: a sentence may have {MAX_SENTENCE:,} characters at most, "
-                    "to fit one message. Break the line."
-                )
+            if len(line) > MAX_SENTENCE:
+                problems.append(f"{path}:{number}: a sentence may have {MAX_SENTENCE:,} characters. Break the line.")
             if len(sentences) > MAX_SENTENCES:
                 problems.append(f"{path}:{number}: over the limit of {MAX_SENTENCES:,} sentences. Shorten it.")
                 break

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from articles.ingest import furniture, splitting
-from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, fits_a_message, tidy
+from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
-
-MAX_CHARACTERS = 1_000_000
 
 _HEADLINE_CHARACTERS = 200
 # Another alphabet read as Windows-1252 comes out as whole words of accented letters.
@@ -28,7 +26,6 @@ class Draft:
 
 def from_text(origin: str, title: str, text: str, language: str) -> Draft:
     """Without a `title`, a headline above the text is taken for it."""
-    check_length(origin, text)
     return from_paragraphs(origin, title, splitting.paragraphs(text), language)
 
 
@@ -47,11 +44,6 @@ def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:
     return Draft(origin, tidy(title), tuple(filter(None, lines)))
 
 
-def check_length(origin: str, text: str) -> None:
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{origin}: too long, over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
-
-
 def check(draft: Draft) -> None:
     count = len(draft.sentences)
     if sum(bool(_WRONG_CODE_PAGE.search(sentence)) for sentence in draft.sentences) > count / 2:
@@ -61,9 +53,9 @@ def check(draft: Draft) -> None:
             f"{draft.origin}: too long, with {count:,} sentences; the limit is {MAX_SENTENCES:,}. Shorten it."
         )
     for sentence in draft.sentences:
-        if not fits_a_message(sentence):
+        if len(sentence) > MAX_SENTENCE:
             raise InputError(
-                f"{draft.origin}: the sentence “{sentence[:40]}…” is too long for one message; the limit is "
+                f"{draft.origin}: the sentence “{sentence[:40]}…” is too long; the limit is "
                 f"{MAX_SENTENCE:,} characters. Break it up."
             )
     if count < MIN_SENTENCES:

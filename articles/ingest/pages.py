@@ -4,20 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from encodings import normalize_encoding
-from encodings.aliases import aliases
 
 import newspaper
 import trafilatura
-from charset_normalizer.utils import any_specified_encoding
 from lxml.html import HtmlElement, tostring  # type: ignore[import-untyped]
 from trafilatura.metadata import extract_metadata
 
-from articles.files import decode
 from articles.ingest import drafts, furniture
 from articles.ingest.drafts import Draft
 from articles.ingest.splitting import words
-from articles.texts import tidy
+from articles.texts import check_length, tidy
 from hare_core.errors import InputError
 
 AGREEMENT = 0.9
@@ -55,9 +51,7 @@ _WE_USE_COOKIES = re.compile(
 )
 
 
-def extract(data: bytes, origin: str, language: str, charset: str | None = None) -> Draft:
-    """`charset` is the one that the server named, if any."""
-    html = decode(data, origin, _code_page(charset or any_specified_encoding(data)))
+def extract(html: str, origin: str, language: str) -> Draft:
     tree = trafilatura.load_html(html)
     if tree is None:
         raise InputError(f"{origin}: no article was found in this page. {_BY_HAND}")
@@ -65,7 +59,7 @@ def extract(data: bytes, origin: str, language: str, charset: str | None = None)
         raise InputError(f"{origin}: too long, over the limit of {MAX_ELEMENTS:,} HTML elements. {_BY_HAND}")
     _drop(tree.xpath(_UNSEEN))
     visible = tidy(" ".join(tree.xpath("//text()[not(ancestor::nav or ancestor::footer)]")))
-    drafts.check_length(origin, visible)
+    check_length(origin, visible)
     title = extract_metadata(tree, extensive=False).title or ""
     headings = {tidy(heading.text_content()) for heading in tree.xpath(_HEADINGS)}
     _drop_captions(tree)
@@ -85,15 +79,6 @@ def extract(data: bytes, origin: str, language: str, charset: str | None = None)
         review.append(f"the page gives its language as {declared[:8]}")
     # Every page has furniture, so what was left out is no news.
     return replace(draft, review=tuple(review), left_out=())
-
-
-def _code_page(label: str | None) -> str:
-    """As in browsers, Latin-1 means Windows-1252 and GB2312 means its successor."""
-    name = normalize_encoding(label or "").lower()
-    name = aliases.get(name, name)
-    if name not in aliases.values() or name in ("ascii", "latin_1") or name.startswith("utf"):
-        return "cp1252"
-    return "gb18030" if name == "gb2312" else name
 
 
 def _drop(elements: Sequence[HtmlElement]) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from w3lib.encoding import html_to_unicode
+
 from articles import texts
 from articles.files import decode, read_bytes
 from articles.folder import is_hidden
@@ -66,11 +68,11 @@ def _fetch(
 
     def read(download: "Download") -> Draft:
         _refuse_pdf(download.data, download.url)
-        if download.content_type in ("text/plain", "text/markdown"):
-            content = decode(download.data, download.url)
-            if not _is_html(content):
-                return _prose(content, download.url, download.content_type == "text/markdown", language)
-        return _page(download.data, download.url, language, download.charset)
+        _, content = html_to_unicode(download.content_type, download.data, url=download.url)
+        kind = download.content_type.partition(";")[0].strip().lower()
+        if kind in ("text/plain", "text/markdown") and not _is_html(content):
+            return _prose(content, download.url, kind == "text/markdown", language)
+        return _page(content, download.url, language)
 
     return fetch_all(urls, timeout, read, lambda done: progress(done, len(urls)))
 
@@ -143,8 +145,9 @@ def _file(path: Path, language: str) -> Iterable[Found]:
     _refuse_pdf(data, origin)
     if suffix in _DOCUMENTS or data.startswith(rb"{\rtf"):
         raise InputError(f"{path}: this kind of document cannot be read. Save it as plain text (.txt).")
-    if suffix in _PAGES or _is_html(content := decode(data, origin)):
-        draft = _page(data, origin, language)
+    content = html_to_unicode(None, data)[1] if suffix in _PAGES else decode(data, origin)
+    if suffix in _PAGES or _is_html(content):
+        draft = _page(content, origin, language)
     elif links := _links(content, path):
         return links
     elif texts.has_header(content):
@@ -166,16 +169,13 @@ def _row(row: tables.Record | InputError, language: str) -> Found:
     elif not row.text:
         return InputError(f"{row.origin}: no text, and {row.url!r} is no web address. Start it with https://.")
     else:
-        try:
-            draft = drafts.from_text(row.origin, row.title, row.text, language)
-        except InputError as error:
-            return error
+        draft = drafts.from_text(row.origin, row.title, row.text, language)
     return replace(draft, name=row.id, url=row.url)
 
 
 def _links(content: str, path: Path) -> list[Found]:
     """Empty unless the file is a list of links, which may have a title and # comments."""
-    drafts.check_length(str(path), content)
+    texts.check_length(str(path), content)
     numbered = enumerate(map(str.strip, content.split("\n")), start=1)
     lines = [(n, _LISTED_URL.fullmatch(line)) for n, line in numbered if line and not line.startswith("#")]
     if 2 * sum(bool(listed) for _, listed in lines) < len(lines):
@@ -188,15 +188,15 @@ def _links(content: str, path: Path) -> list[Found]:
 
 
 def _prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft:
-    drafts.check_length(origin, content)
+    texts.check_length(origin, content)
     title, text = markdown.title_and_text(content) if is_markdown else ("", content)
     return drafts.from_text(origin, title, text, language)
 
 
-def _page(data: bytes, origin: str, language: str, charset: str | None = None) -> Draft:
+def _page(html: str, origin: str, language: str) -> Draft:
     from articles.ingest.pages import extract  # a second of imports, which text files do without
 
-    return extract(data, origin, language, charset)
+    return extract(html, origin, language)
 
 
 def _is_html(content: str) -> bool:

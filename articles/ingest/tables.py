@@ -2,23 +2,28 @@
 
 import csv
 import json
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from articles.files import MB, read_text
-from articles.headers import column_name, find_header
+from articles.files import MB, read_lines
+from articles.headers import HEAD, HEAD_LINES, Header, column_name, find_header
+from articles.texts import check_length
 from hare_core.errors import InputError
 
 MAX_TABLE_BYTES = 200 * MB
+MAX_ROW = 10 * MB
+MAX_ROWS = 200_000
 CSV = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 
 _TEXT = ("text", "article", "body", "content")
 _TITLE = ("title", "headline")
 _URL = ("url", "link")
+_PROBLEMS_TOLD = 10
+
+Row = tuple[str, dict[str, object]]  # its file and line, and its cells
 
 
 @dataclass(frozen=True)
@@ -34,80 +39,104 @@ class Record:
 
 
 def read_records(path: Path) -> list[Record]:
-    """Every row in order, or an InputError that names the faulty ones."""
-    rows = list(scan_records(path))
-    if problems := [str(row) for row in rows if isinstance(row, InputError)]:
-        more = [f"{path}: and {len(problems) - 10:,} more faulty rows."] if problems[10:] else []
-        raise InputError(*problems[:10], *more)
-    return [row for row in rows if isinstance(row, Record)]
+    """Every row in order, or an InputError that names the first faulty ones."""
+    records: list[Record] = []
+    problems: list[str] = []
+    for row in scan_records(path):
+        if isinstance(row, Record):
+            records.append(row)
+        elif len(problems) < _PROBLEMS_TOLD:
+            problems.append(str(row))
+        else:
+            raise InputError(*problems, f"{path}: and there are more faulty rows.")
+        if len(records) > MAX_ROWS:
+            raise InputError(f"{path}: over the limit of {MAX_ROWS:,} rows. Divide it.")
+    if problems:
+        raise InputError(*problems)
+    return records
 
 
 def scan_records(path: Path) -> Iterator[Record | InputError]:
-    """Each row, or what is wrong with it. Raises InputError if the file as a whole is at fault."""
+    """Each row, or what is wrong with it. Raises InputError if the rest of the file cannot be read."""
     if path.suffix.lower() not in CSV + JSON_LINES:
         raise InputError(f"{path}: not a table. Save it as CSV (.csv) or JSON Lines (.jsonl).")
-    scan = _csv_rows if path.suffix.lower() in CSV else _json_rows
     empty = True
-    for row in scan(read_text(path, MAX_TABLE_BYTES), path):
+    for row in _csv_rows(path) if path.suffix.lower() in CSV else json_lines(path):
         empty = False
-        yield row
+        yield row if isinstance(row, InputError) else _record(*row)
     if empty:
         raise InputError(f"{path}: holds no articles. Give it one article a row.")
 
 
-def _lines(content: str) -> Iterator[str]:
-    """str.splitlines would also break at U+2028 and form feeds, and StringIO takes four bytes a character."""
-    return (line[0] for line in re.finditer(r".*\n|.+", content))
-
-
-def _json_rows(content: str, path: Path) -> Iterator[Record | InputError]:
-    if re.match(r"\s*(\[|\{\s*\n)", content):
-        raise InputError(f'{path}: this is JSON, not JSON Lines. Write each {{"text": ...}} on one line.')
-    for number, line in enumerate(_lines(content), start=1):
+def json_lines(path: Path) -> Iterator[Row | InputError]:
+    for number, line in enumerate(_lines(path), start=1):
+        origin = f"{path}:{number}"
+        _check_size(len(line), origin)
         if not (line := line.lstrip("\ufeff").strip()):
             continue
+        if line[0] == "[" or line == "{":
+            raise InputError(f'{origin}: this is JSON, not JSON Lines. Write each {{"text": ...}} on one line.')
         try:
             fields = json.loads(line)
         except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            yield InputError(f"{path}:{number}: not valid JSON ({cause}). Mend or delete the line.")
+            yield InputError(f"{origin}: not valid JSON ({getattr(error, 'msg', error)}). Mend or delete the line.")
         else:
-            yield _record(fields if isinstance(fields, dict) else {}, f"{path}:{number}")
+            yield origin, fields if isinstance(fields, dict) else {}
 
 
-def _csv_rows(content: str, path: Path) -> Iterator[Record | InputError]:
-    csv.field_size_limit(MAX_TABLE_BYTES)
-    skipped, delimiter, header = _find_header(content, path)
-    lines = islice(_lines(content), skipped, None)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        origin = f"{path}:{skipped + rows.line_num + 1}"
-        try:
-            cells = next(rows)
-        except StopIteration:
-            return
-        except csv.Error:
-            yield InputError(
-                f"{origin}: a quotation mark is out of place, so this row and those after it were not read. "
-                "Mend it, or save the file from a spreadsheet."
-            )
-            return
-        if "".join(cells[len(header) :]).strip():
-            yield InputError(f"{origin}: more cells than columns. Put text that holds {delimiter!r} in double quotes.")
-        elif "".join(cells).strip() and list(map(column_name, cells)) != header:
-            yield _record(dict(zip(header, cells, strict=False)), origin)
+def _csv_rows(path: Path) -> Iterator[Row | InputError]:
+    header = _header(path)
+    columns, first = header.columns, header.lines_above + 2
+    origin, size = f"{path}:{first}", 0
+
+    def lines() -> Iterator[str]:
+        """A row may go on for any number of lines, all of which the reader would hold."""
+        nonlocal size
+        for line in islice(_lines(path), first - 1, None):
+            _check_size(size := size + len(line), origin)
+            yield line
+
+    csv.field_size_limit(MAX_ROW)
+    rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in rows:
+            if "".join(cells[len(columns) :]).strip():
+                yield InputError(
+                    f"{origin}: more cells than columns. Put text that holds {header.delimiter!r} in double quotes."
+                )
+            elif "".join(cells).strip() and list(map(column_name, cells)) != columns:
+                yield origin, dict(zip(columns, cells, strict=False))
+            origin, size = f"{path}:{first + rows.line_num}", 0
+    except csv.Error:
+        yield InputError(
+            f"{origin}: a quotation mark is out of place, so this row and those after it were not read. "
+            "Mend it, or save the file from a spreadsheet."
+        )
 
 
-def _find_header(content: str, path: Path) -> tuple[int, str, list[str]]:
-    header = find_header(content, (*_TEXT, *_TITLE, *_URL, "id"))
+def _header(path: Path) -> Header:
+    head = "".join(line[:HEAD] for line in islice(_lines(path), HEAD_LINES))
+    header = find_header(head, (*_TEXT, *_TITLE, *_URL, "id"))
     if set(header.columns).isdisjoint(_TEXT + _URL):
         raise InputError(f"{path}: no column is headed `text`, `article` or `url`. Rename the one to read.")
     if twice := [name for name in (*_TEXT, *_TITLE, *_URL) if header.columns.count(name) > 1]:
         raise InputError(f"{path}:{header.lines_above + 1}: two columns are headed `{twice[0]}`. Rename one.")
-    return header.lines_above + 1, header.delimiter, header.columns
+    return header
 
 
-def _record(row: Mapping[str, object], origin: str) -> Record | InputError:
+def _lines(path: Path) -> Iterator[str]:
+    return read_lines(path, MAX_TABLE_BYTES, longest=MAX_ROW + 1)
+
+
+def _check_size(size: int, origin: str) -> None:
+    if size > MAX_ROW:
+        raise InputError(
+            f"{origin}: this row is over the limit of {MAX_ROW // MB} MB, so it and those after it were not read. "
+            "Give each article a row of its own, and close every quotation mark."
+        )
+
+
+def _record(origin: str, row: Mapping[str, object]) -> Record | InputError:
     fields = {column_name(name): value for name, value in row.items()}
 
     def first(*names: str) -> str:
@@ -120,4 +149,8 @@ def _record(row: Mapping[str, object], origin: str) -> Record | InputError:
     record = Record(origin, first(*_TITLE), first(*_TEXT), tuple(sentences), first("id"), first(*_URL))
     if not (record.text or record.sentences or record.url):
         return InputError(f"{origin}: no `text`, `article`, `sentences` or `url`. Fill in or delete the row.")
+    try:
+        check_length(origin, record.text + "".join(sentences))
+    except InputError as error:
+        return error
     return record

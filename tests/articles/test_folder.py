@@ -83,7 +83,7 @@ def test_every_problem_is_told_at_once_with_its_place(study):
     edit(study, "bicycle-factory", "# title", "# titel")
     edit(study, "comet-probe", "id: comet-probe", "id: Comet Probe")
     edit(study, "cup-final", "Saturday", "Sunday")
-    edit(study, "glowing-moss", "Other scientists", "😀" * 1501)
+    edit(study, "glowing-moss", "Other scientists", "😀" * 3001)
     edit(study, "lost-symphony", "The music", "Again.\n" * 2000)
     edit(study, "water-treaty", "id: water-treaty", "id: tied-election")
     told = "\n".join(problems(study))

@@ -8,7 +8,7 @@ from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, 
 
 
 def read(html, language="en"):
-    return extract(html.encode(), "page", language)
+    return extract(html, "page", language)
 
 
 @pytest.mark.parametrize("wrap", [str, lambda html: textwrap.fill(html, 60, break_on_hyphens=False)])
@@ -17,22 +17,8 @@ def test_a_news_page_gives_its_story_and_nothing_else(wrap):
     assert (draft.title, draft.sentences, draft.review) == (ELECTION.title, ELECTION.sentences, ())
 
 
-@pytest.mark.parametrize(
-    ("encoding", "declared"),
-    [("cp1252", "utf-8"), ("cp1252", "iso-8859-1"), ("utf-8", "iso-8859-1"), ("utf-16", "utf-8")],
-)
-def test_a_page_saved_in_another_encoding_than_it_declares_is_read_right(encoding, declared):
-    html = news_page(FINAL, f'<meta charset="{declared}">')
-    assert extract(html.encode(encoding), "page", "en").sentences == FINAL.sentences
-
-
-@pytest.mark.parametrize(("head", "header"), [('<meta charset="windows-1251">', None), ("", "Windows-1251")])
-def test_a_declared_code_page_is_used(head, header):
-    sentences = tuple(f"Паром номер {n} вышел из порта рано утром и вернулся вечером." for n in range(12))
-    html = page("Паром", "".join(tagged(sentences)), head)
-    draft = extract(html.encode("cp1251"), "page", "ru", header)
-    assert draft.sentences == sentences
-    assert "the page gives its language as en" in draft.review
+def test_a_page_in_another_language_than_the_study_is_flagged():
+    assert read(news_page(FINAL).replace('lang="en"', 'lang="fr-CA"')).review == ("the page gives its language as fr",)
 
 
 def test_a_language_that_the_second_extractor_lacks_still_goes_in():

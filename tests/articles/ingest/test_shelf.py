@@ -58,7 +58,7 @@ def test_a_reprint_is_a_duplicate_and_an_excerpt_is_flagged(tmp_path):
     [
         (MOSS.sentences[:3], "too short"),
         (["Again."] * 2001, "limit is 2,000"),
-        ([*MOSS.sentences, "😀" * 1501], "too long for one message"),
+        ([*MOSS.sentences, "😀" * 3001], "limit is 3,000"),
         (["Паром вернулся.".encode("cp1251").decode("cp1252")] * 5, "Save it as UTF-8"),
     ],
 )

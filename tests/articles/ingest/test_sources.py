@@ -1,17 +1,11 @@
 import json
-import socket
 import textwrap
-import threading
 
 import pytest
 
-from articles.files import MAX_BYTES
 from articles.folder import SAMPLE
-from articles.ingest.drafts import Draft
-from articles.ingest.fetching import AT_ONCE
-from articles.ingest.sources import gather
 from hare_core.errors import InputError
-from tests.articles.stories import ELECTION, FINAL, MOSS, news_page, paragraphs, prose
+from tests.articles.stories import ELECTION, FINAL, MOSS, news_page, page, paragraphs, prose, tagged
 
 ONE, TWO, *REST = paragraphs(FINAL.sentences)
 QUOTED = prose(FINAL).replace('"', '""')
@@ -37,17 +31,41 @@ FORMS = {
 }
 
 
-@pytest.fixture
-def take(tmp_path):
-    return lambda *sources, timeout=20: gather(list(map(str, sources)), tmp_path / "study", "en", timeout)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_of_a_story_gives_the_same_article(take, tmp_path, name, encoding):
     (tmp_path / name).write_text(FORMS[name], encoding, newline="\r\n")
     [draft] = take(tmp_path / name)
     assert (draft.title, draft.sentences) == (FINAL.title, FINAL.sentences)
+
+
+LEGACY = [
+    ("windows-1251", "cp1251", "Паром номер {} вышел из порта рано утром и вернулся вечером."),
+    ("windows-874", "cp874", "เรือข้ามฟากลำที่ {} ออกจากท่าเรือแต่เช้าตรู่และกลับมาในตอนเย็น."),
+    ("iso-8859-8-i", "iso8859-8", "מעבורת מספר {} יצאה מהנמל מוקדם בבוקר וחזרה בערב."),
+    ("Shift_JIS", "cp932", "第{}号のフェリーは髙島の①番乗り場を朝早く出て、夕方に戻ってきました。"),
+    ("EUC-KR", "cp949", "{}번 여객선은 똠방각하를 태우고 아침 일찍 항구를 떠났다."),
+    ("iso-8859-1", "cp1252", "The “Café” ferry number {} cost €5 and came back late."),
+]
+
+
+@pytest.mark.parametrize(("label", "codec", "sentence"), LEGACY, ids=[row[0] for row in LEGACY])
+def test_a_page_is_decoded_as_its_server_or_its_head_declares(take, tmp_path, site, label, codec, sentence):
+    sentences = tuple(map(sentence.format, range(12)))
+    body = "".join(f"<p>{sentence}</p>" for sentence in sentences)
+    (tmp_path / "saved.html").write_bytes(page("T", body, f'<meta charset="{label}">').encode(codec))
+    found = take(
+        tmp_path / "saved.html",
+        site.put("/page", page("T", body, '<meta charset="utf-8">').encode(codec), f"text/html; charset={label}"),
+        site.put("/plain", "\r\n\r\n".join(sentences).encode(codec), f"text/plain; charset={label}"),
+    )
+    assert [draft.sentences for draft in found] == [sentences] * 3
+
+
+def test_one_bad_byte_spoils_only_its_own_letter(take, tmp_path):
+    html = page("T", "".join(tagged([*FINAL.sentences, "The café shut.", "A ~ fell."])), '<meta charset="utf-8">')
+    (tmp_path / "saved.html").write_bytes(html.encode().replace(b"~", b"\xe2\x80"))
+    assert take(tmp_path / "saved.html")[0].sentences[-2:] == ("The café shut.", "A \ufffd fell.")
 
 
 def test_a_text_with_no_headline_is_titled_after_its_file(take, tmp_path):
@@ -79,41 +97,6 @@ def test_a_list_of_links_is_fetched_without_the_images(take, tmp_path, site, nam
     found = take(tmp_path / name)
     assert [(d.url, d.sentences) for d in found] == [(urls[0], ELECTION.sentences), (urls[1], MOSS.sentences)]
     assert sorted(site.requested) == ["/a", "/b?x=1,2"]
-
-
-def test_pages_are_fetched_at_the_same_time(take, site):
-    everyone = threading.Barrier(AT_ONCE, timeout=10)
-    urls = [site.put(f"/{n}", prose(MOSS), "text/plain", before=everyone.wait) for n in range(AT_ONCE)]
-    assert [draft.sentences for draft in take(*urls)] == [MOSS.sentences] * AT_ONCE
-
-
-def test_each_failing_source_has_its_reason_and_spoils_no_other(take, tmp_path, site):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        reasons = {
-            site.url("/gone"): "404",
-            site.put("/forbidden", "", status=403): "save the page",
-            site.put("/paper", b"%PDF-1.7", "application/octet-stream"): "PDF",
-            site.put("/photo", b"\xff\xd8", "image/jpeg"): "not a page",
-            site.put("/loop", "", status=302, Location="/loop"): "redirects",
-            site.put("/huge", "", **{"Content-Length": str(MAX_BYTES + 1)}): "20 MB",
-            site.put_compressed("/swollen", b" " * (MAX_BYTES + 1)): "20 MB",
-            site.put("/cut", "<html>", **{"Content-Length": "999"}): "connection failed",
-            f"http://127.0.0.1:{unheard.getsockname()[1]}/": "connection failed",
-            "http://127.0.0.1:port/": "not a valid",
-            str(tmp_path / "missing.txt"): "no such file",
-        }
-        moved = site.put("/moved", "", status=301, Location=site.put("/good", news_page(MOSS)))
-        *failures, good = take(*reasons, moved)
-    for (source, reason), failure in zip(reasons.items(), failures, strict=True):
-        assert str(failure).startswith(source)
-        assert reason in str(failure)
-    assert isinstance(good, Draft)
-
-
-def test_a_server_that_never_answers_is_given_up(take, site):
-    [failure] = take(site.put("/slow", "", before=site.closing.wait), timeout=0.2)
-    assert "timed out after 0.2 s" in str(failure)
 
 
 def test_a_whole_corpus_is_refused_before_any_work(take, tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 
 import pytest
 
@@ -64,3 +65,37 @@ def test_a_faulty_table_is_named_with_its_cause(tmp_path, name, content, told):
 def test_a_faulty_row_does_not_hide_the_next(tmp_path):
     rows = scan_records(saved(tmp_path, '{"text": "a"}\nnull\n{"text": "b"}', "a.jsonl"))
     assert [type(row) for row in rows] == [Record, InputError, Record]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "start", "filling"),
+    [
+        ("a.csv", "text\n", "One more. "),
+        ("a.csv", 'text\n"', "It’s one more 🎉, and long enough to be a paragraph.\n"),
+        ("a.csv", "title,text\n", '"One more cell that goes on for two\nlines",'),
+        ("a.jsonl", '{"text": "', "One more 🎉. "),
+    ],
+)
+def test_an_enormous_row_is_refused_without_being_held(tmp_path, name, start, filling):
+    path = tmp_path / name
+    path.write_bytes(start.encode() + filling.encode() * (150_000_000 // len(filling.encode())))
+    tracemalloc.start()
+    with pytest.raises(InputError, match="row is over the limit of 10 MB"):
+        read_records(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    path.unlink()
+    assert peak < 150_000_000
+
+
+def test_an_overlong_article_spoils_no_other_row(tmp_path):
+    long, short = scan_records(saved(tmp_path, f"text\n{'Again. ' * 150_000}\nShort."))
+    assert ("1,000,000 characters" in str(long), short.text) == (True, "Short.")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("shift", range(3))
+def test_the_first_accent_of_a_large_table_may_come_late(tmp_path, encoding, shift):
+    texts = ["x" * 900_000, "y" * (999_000 + shift), "€" * 200_000]
+    assert [r.text for r in read_records(saved(tmp_path, "\n".join(["text", *texts]), encoding=encoding))] == texts
