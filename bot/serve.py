@@ -1,27 +1,32 @@
-"""`python -m bot`: the study, the store and Telegram (or the practice chat), from start to a clean stop."""
+"""`python -m bot`: the study, the store and its channels, from start to a clean stop."""
 
 import asyncio
 import gc
 import logging
 import signal
+import socket
 import sys
 import time
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from functools import partial
+from typing import TypeVar
 
-from telegram.error import TelegramError
-
+from bot import server
 from bot.logs import configure_logging
+from bot.practice.api import BotApi
+from bot.practice.channel import Practice, listen_locally
 from bot.preflight import model_problems, offer_sample, ready_study
+from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
 from bot.telegram.allowance import SECONDS_PER_CALL
 from bot.telegram.api import Api, connect
 from bot.telegram.intake import Intake
-from bot.telegram.polling import Poller, claim_updates
+from bot.telegram.polling import Polling
 from bot.telegram.updates import UpdateReader
+from bot.telegram.webhook import Webhook
 from bot.terminal import say
-from surveys.conversation import screens
 from surveys.hosting.host import Host
 from surveys.store import erasure, meta, versions
 from surveys.store.database import Database, open_database
@@ -30,12 +35,10 @@ from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 
-GOING_LIVE = """
-Its trials are stored as pilots. To go live on Telegram:
-  1. Send /newbot to @BotFather in Telegram, and copy the token that it gives you.
-  2. Put TELEGRAM_BOT_TOKEN=<that token> in a file named .env in this folder.
-  3. Run this command again, and share the t.me link that it prints.
-Ctrl-C stops the bot."""
+T = TypeVar("T")
+
+# After this, a channel that Telegram keeps waiting no longer holds up the others.
+START_SECONDS = 5
 
 
 def serve(take_over: bool) -> None:
@@ -75,71 +78,92 @@ async def _until_signalled(settings: Settings, study: Study, take_over: bool) ->
 
 async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
     async with AsyncExitStack() as stack:
-        if token := settings.token:
-            api = await stack.enter_async_context(connect(settings.api_url, token))
-            ready = f"{study.design.title} is live at https://t.me/{await api.username()}"
-        else:
-            from bot.practice import practice_chat
-
-            practice = await stack.enter_async_context(practice_chat(study.design.title, settings.port))
-            api = await stack.enter_async_context(connect(practice.api_url, practice.token))
-            ready = f"The practice chat is at {practice.url}\n{GOING_LIVE}"
-
+        if listener := _listener(settings):
+            stack.enter_context(listener)
         database = await stack.enter_async_context(open_database(settings.database))
-        key = await database.write(
-            partial(meta.pseudonym_key, secret=settings.secret or (local_secret() if token else None))
-        )
-        # After all that can refuse the start, so that a live webhook is never removed in vain.
-        if not settings.webhook_url:
-            await claim_updates(api, take_over)
-        if changes := await database.write(partial(versions.serve, study=study)):
-            log.info("The study has changed: %s. Trials under way finish as they began.", "; ".join(changes))
-        log.info(
-            "Serving version %s: %d articles, %d arms.",
-            study.version,
-            len(study.scored),
-            len(study.design.arms),
-        )
+        secret = settings.secret or (local_secret() if settings.token else None)
+        key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
-        host = Host(database, study, settings.study, key, settings.debounce)
-        reader = UpdateReader(key, settings.admins, practice=not token)
-        # The practice chat has no allowance to spare.
-        intake = Intake(api, host, reader, SECONDS_PER_CALL if token else 0, partial(_gist, database))
-        tasks = [asyncio.create_task(intake.run()), asyncio.create_task(_keep_house(api, study, database))]
-        poller = Poller(api, intake)
-        stack.push_async_callback(_wind_down, intake, poller, *tasks)
+        channels: list[Channel] = []
+        if settings.token:
+            api = await stack.enter_async_context(connect(settings.api_url, settings.token))
+            intake = _intake(api, settings, study, database, key)
+            if settings.webhook_url:
+                channels.append(Webhook(api, intake, study, key, settings.webhook_url))
+            else:
+                channels.append(Polling(api, intake, study, take_over))
+        elif listener:
+            chats = BotApi(study.design.title)
+            api = chats.client()
+            intake = _intake(api, settings, study, database, key)
+            channels.append(Practice(api, intake, study, chats, listener.getsockname()[1]))
 
-        if settings.webhook_url:
-            from bot.telegram.webhook import webhook
-
-            await stack.enter_async_context(webhook(api, intake, database, key, settings.webhook_url, settings.port))
-        else:
-            tasks.append(asyncio.create_task(poller.run()))
-            stack.callback(tasks[-1].cancel)
-        say(ready)
-        for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))[0]:
-            task.result()
+        # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
+        recorded = asyncio.Event()
+        background = [_task(stack, _after(recorded, intake.run)), _task(stack, erasure.keep_scrubbed(database))]
+        stack.push_async_callback(_stop, channels, recorded)
+        if listener:
+            app = server.application(channels, database, lambda: intake.healthy)
+            await stack.enter_async_context(server.serving(app, listener))
+        starts = [_task(stack, channel.start()) for channel in channels]
+        await _first_failure(starts, START_SECONDS)
+        # After the channels' refusals, so that a start made by mistake leaves no version behind.
+        await _record_version(database, study)
+        recorded.set()
+        runs = [_task(stack, _run(channel, start)) for channel, start in zip(channels, starts, strict=True)]
+        await _first_failure(background + runs)
 
 
-async def _wind_down(intake: Intake, poller: Poller, *tasks: asyncio.Task[None]) -> None:
-    """No more updates are coming in. The waits add up to well under 10 s."""
-    with suppress(TimeoutError):
-        await asyncio.wait_for(intake.submit([]), 1.5)
-        await asyncio.wait_for(poller.confirm(), 0.5)
-    await intake.sender.finish(sending_seconds=4.5, tidying_seconds=1)
-    for task in tasks:
+def _intake(api: Api, settings: Settings, study: Study, database: Database, key: bytes) -> Intake:
+    host = Host(database, study, settings.study, key, settings.debounce)
+    reader = UpdateReader(key, settings.admins, practice=not settings.token)
+    # The practice chat has no allowance to spare.
+    return Intake(api, host, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
+
+
+def _listener(settings: Settings) -> socket.socket | None:
+    """Polling alone needs no port."""
+    if not settings.token:
+        return listen_locally(settings.port)
+    return server.listen(server.EVERYWHERE, settings.port) if settings.webhook_url else None
+
+
+async def _record_version(database: Database, study: Study) -> None:
+    if changes := await database.write(partial(versions.serve, study=study)):
+        log.info("The study has changed: %s. Trials under way finish as they began.", "; ".join(changes))
+    log.info("Serving version %s: %d articles, %d arms.", study.version, len(study.scored), len(study.design.arms))
+
+
+async def _after(event: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
+    await event.wait()
+    await work()
+
+
+async def _run(channel: Channel, start: asyncio.Task[str]) -> None:
+    say(await start)
+    await channel.run()
+
+
+async def _stop(channels: list[Channel], served: asyncio.Event) -> None:
+    if served.is_set():
+        await asyncio.gather(*(channel.stop() for channel in channels))
+
+
+def _task(stack: AsyncExitStack, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
+    """A task that ends with the stack."""
+    task = asyncio.create_task(work)
+
+    async def end() -> None:
         task.cancel()
-    await asyncio.wait(tasks, timeout=0.5)
+        await asyncio.wait([task], timeout=0.25)
+
+    stack.push_async_callback(end)
+    return task
 
 
-async def _keep_house(api: Api, study: Study, database: Database) -> None:
-    commands = [{"command": name, "description": text} for name, text in screens.menu(study).items()]
-
-    async def set_menu() -> None:
-        with suppress(TelegramError):
-            await api.call("setMyCommands", commands=commands)
-
-    await asyncio.gather(set_menu(), erasure.keep_scrubbed(database))
+async def _first_failure(tasks: list[asyncio.Task[T]], seconds: float | None = None) -> None:
+    for task in (await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_EXCEPTION))[0]:
+        task.result()
 
 
 async def _gist(database: Database) -> str:

@@ -12,13 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from aiohttp import web
+from telegram import Bot
 
-Json = dict[str, Any]
+from bot.telegram.api import Api, Json, Transport
 
 BOT_ID = 1000
-# A form carries these as JSON inside a string.
-STRUCTURED = {"allowed_updates", "commands", "entities", "link_preview_options", "reply_markup", "scope"}
 
 
 class Refusal(Exception):
@@ -108,19 +106,17 @@ class BotApi:
 
     # What the bot calls.
 
-    def application(self) -> web.Application:
-        app = web.Application()
-        app.router.add_route("*", "/bot{token}/{method}", self.handle)
-        return app
+    def client(self) -> Api:
+        """The bot's end, with no network in between."""
+        transport = Transport(self.respond)
+        return Api(Bot(self.token, request=transport, get_updates_request=transport), "the practice chat")
 
-    async def handle(self, request: web.Request) -> web.Response:
+    async def respond(self, url: str, given: Json) -> tuple[int, bytes]:
         try:
-            if request.match_info["token"] != self.token:
-                raise Refusal(401, "Unauthorized")
-            result = await self.call(request.match_info["method"], await _parameters(request))
+            result = await self.call(url.rpartition("/")[2], given)
         except Refusal as refusal:
-            return web.json_response(refusal.body, status=refusal.code)
-        return web.json_response({"ok": True, "result": result})
+            return refusal.code, json.dumps(refusal.body).encode()
+        return 200, json.dumps({"ok": True, "result": result}).encode()
 
     async def call(self, method: str, given: Json) -> Any:
         if method not in self.methods:
@@ -172,16 +168,6 @@ class BotApi:
             raise Refusal(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
         self.chats[self.unanswered.pop(query)].announce({"answered": query, "notice": given.get("text", "")})
         return True
-
-
-async def _parameters(request: web.Request) -> Json:
-    try:
-        if request.content_type == "application/json":
-            return dict(await request.json())
-        form = {**request.query, **await request.post()}
-        return {key: json.loads(str(value)) if key in STRUCTURED else value for key, value in form.items()}
-    except (ValueError, TypeError):
-        raise Refusal(400, "Bad Request: can't parse JSON object") from None
 
 
 def _content(given: Json) -> Json:

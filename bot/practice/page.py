@@ -7,7 +7,8 @@ from pathlib import Path
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from bot.practice.api import BotApi, Json
+from bot.practice.api import BotApi
+from bot.telegram.api import Json
 
 FILES = Path(__file__).parent / "static"
 TYPES = {"chat.html": "text/html", "chat.css": "text/css", "chat.js": "text/javascript"}

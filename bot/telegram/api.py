@@ -6,8 +6,9 @@ that it could not parse would fail its whole batch.
 
 import asyncio
 import warnings
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -33,33 +34,26 @@ warnings.filterwarnings("ignore", message="Please use 'Bot\\.")
 warnings.filterwarnings("ignore", message=".*attribute `retry_after`")
 
 
-class AiohttpRequest(BaseRequest):
-    """The library's own client collapses under hundreds of calls at once."""
+class Transport(BaseRequest):
+    """Carries the library's calls. Its own client collapses under hundreds at once."""
 
-    def __init__(self, session: aiohttp.ClientSession) -> None:
-        self._session = session
+    def __init__(self, post: Callable[[str, Json], Awaitable[tuple[int, bytes]]]) -> None:
+        self._post = post
 
     @property
-    def read_timeout(self) -> float | None:
-        return self._session.timeout.sock_read
+    def read_timeout(self) -> None:
+        """`post` keeps its own time."""
 
     async def initialize(self) -> None:
-        """`connect` owns the session."""
+        """Nothing is held here."""
 
     async def shutdown(self) -> None:
-        """`connect` owns the session."""
+        """Nothing is held here."""
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *timeouts: Any, **named: Any
     ) -> tuple[int, bytes]:
-        # aiohttp's errors can quote the address, which holds the token. Only their kind is passed on.
-        try:
-            async with self._session.post(url, json=request_data.parameters if request_data else {}) as response:
-                return response.status, await response.read()
-        except TimeoutError:
-            raise TimedOut from None
-        except aiohttp.ClientError as error:
-            raise NetworkError(f"no connection: {type(error).__name__}") from None
+        return await self._post(url, request_data.parameters if request_data else {})
 
 
 class Api:
@@ -112,8 +106,20 @@ async def connect(api_url: str, token: str) -> AsyncIterator[Api]:
 
     # The long poll has its own connection, so that it never queues behind sends.
     async with session(CONNECTIONS, CALL_SECONDS) as calls, session(1, POLL_SECONDS + 10) as polls:
-        bot = Bot(token, f"{api_url}/bot", request=AiohttpRequest(calls), get_updates_request=AiohttpRequest(polls))
+        request, poll = Transport(partial(_post, calls)), Transport(partial(_post, polls))
+        bot = Bot(token, f"{api_url}/bot", request=request, get_updates_request=poll)
         yield Api(bot, str(urlsplit(api_url).hostname))
+
+
+async def _post(session: aiohttp.ClientSession, url: str, parameters: Json) -> tuple[int, bytes]:
+    # aiohttp's errors can quote the address, which holds the token. Only their kind is passed on.
+    try:
+        async with session.post(url, json=parameters) as response:
+            return response.status, await response.read()
+    except TimeoutError:
+        raise TimedOut from None
+    except aiohttp.ClientError as error:
+        raise NetworkError(f"no connection: {type(error).__name__}") from None
 
 
 def wait_of(error: RetryAfter) -> float:

@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError, TimedOut
 
 from bot.telegram.api import ALLOWED_UPDATES, POLL_SECONDS, Api, backoff, wait_of
+from bot.telegram.channel import ChatChannel
 from bot.telegram.intake import Intake
 from hare_core.errors import InputError
+from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +30,22 @@ async def claim_updates(api: Api, take_over: bool) -> None:
         await api.set_up("deleteWebhook")
 
 
-class Poller:
-    def __init__(self, api: Api, intake: Intake) -> None:
-        self._api, self._intake = api, intake
+class Polling(ChatChannel):
+    def __init__(self, api: Api, intake: Intake, study: Study, take_over: bool) -> None:
+        super().__init__(api, intake, study)
+        self._take_over = take_over
         # From the last batch committed, never from the highest id seen: ids can start again lower.
         self._offset: int | None = None
 
+    async def start(self) -> str:
+        live = await super().start()
+        await claim_updates(self._api, self._take_over)
+        return live
+
     async def run(self) -> None:
+        await asyncio.gather(super().run(), self._poll())
+
+    async def _poll(self) -> None:
         failures = 0
         while True:
             try:
@@ -59,7 +70,7 @@ class Poller:
                 await self._intake.submit(updates)
             self._offset = updates[-1]["update_id"] + 1 if updates else None
 
-    async def confirm(self) -> None:
+    async def _confirm(self) -> None:
         """At exit, so that the next start does not show anyone their screen twice."""
         if self._offset:
             with suppress(TelegramError):

@@ -19,13 +19,17 @@ def put(connection: Connection, key: str, value: str) -> None:
         connection.execute(insert(meta).values(key=key, value=value))
 
 
+def study_id(connection: Connection) -> str:
+    """Random, and the same in every backup and export. Only a database that was never served is written to."""
+    return hmac.digest(_salt(connection).encode(), b"study id", "sha256").hex()[:16]
+
+
 def pseudonym_key(connection: Connection, secret: str | None) -> bytes:
     """The key for this database's pseudonyms. Its salt keeps one person's apart across studies.
 
     Without a secret (in the practice chat, which has no Telegram ids to protect) the key is the salt.
     """
-    if not (salt := get(connection, "salt")):
-        put(connection, "salt", salt := secrets.token_hex(16))
+    salt = _salt(connection)
     if secret is None:
         return salt.encode()
     check_secret(connection, secret)
@@ -40,6 +44,12 @@ def check_secret(connection: Connection, secret: str) -> None:
             "stranger. Set the original. If none was set then, it was generated on the computer that first "
             "ran the study: `hare check` there says where it is kept."
         )
+
+
+def _salt(connection: Connection) -> str:
+    if not (salt := get(connection, "salt")):
+        put(connection, "salt", salt := secrets.token_hex(16))
+    return salt
 
 
 def _fingerprint(secret: str, salt: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import math
 import time
 from collections import Counter, defaultdict
@@ -9,8 +10,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from bot.practice import listening
+from aiohttp import web
+
 from bot.practice.api import BotApi, Refusal
+from tests.support.http import listening
 from tests.support.telegram import rules
 from tests.support.telegram.faults import Hangup
 from tests.support.telegram.webhook import Webhook
@@ -20,6 +23,8 @@ TAP_LIFE, MESSAGE_LIFE = 150, 24 * 3600
 ANSWER_WITHIN = 15
 NAME, SURNAME, USERNAME = "Zebulona", "Quillfeather", "zq_private_handle"
 WRITES = ("sendMessage", "editMessageText", "editMessageReplyMarkup")
+# A form carries these as JSON inside a string.
+STRUCTURED = {"allowed_updates", "commands", "entities", "link_preview_options", "reply_markup", "scope"}
 ALL_KINDS = ("message", "edited_message", "callback_query", "my_chat_member")
 
 
@@ -60,7 +65,9 @@ class Telegram(BotApi):
 
     @asynccontextmanager
     async def running(self, port=0):
-        async with listening(self.application(), port) as self.url:
+        app = web.Application()
+        app.router.add_route("*", "/bot{token}/{method}", self.handle)
+        async with listening(app, port) as self.url:
             try:
                 yield self
             finally:
@@ -141,7 +148,12 @@ class Telegram(BotApi):
 
     async def handle(self, request):
         try:
-            return await super().handle(request)
+            if request.match_info["token"] != self.token:
+                raise Refusal(401, "Unauthorized")
+            status, body = await self.respond(request.path, await _parameters(request))
+            return web.Response(status=status, body=body, content_type="application/json")
+        except Refusal as refusal:
+            return web.json_response(refusal.body, status=refusal.code)
         except Hangup as hangup:
             return hangup.respond(request)
 
@@ -270,6 +282,16 @@ class Telegram(BotApi):
             for method, code, description in self.refusals
             if code in (400, 404) and not any(excuse in description for excuse in excused)
         ]
+
+
+async def _parameters(request):
+    try:
+        if request.content_type == "application/json":
+            return dict(await request.json())
+        form = {**request.query, **await request.post()}
+        return {key: json.loads(str(value)) if key in STRUCTURED else value for key, value in form.items()}
+    except (ValueError, TypeError):
+        raise Refusal(400, "Bad Request: can't parse JSON object") from None
 
 
 def _drops(given):

@@ -7,7 +7,7 @@ from aiohttp import web
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup
 from telegram.error import BadRequest, Conflict, Forbidden, RetryAfter
 
-from bot.practice import listening
+from tests.support.http import listening
 from tests.support.process import until
 from tests.support.telegram.server import Allowance, Telegram
 from tests.support.telegram.webhook import SECRET_HEADER

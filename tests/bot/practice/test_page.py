@@ -1,31 +1,43 @@
-"""The practice chat alone, with stock python-telegram-bot in the part of the bot."""
+"""The practice chat's page, with stock python-telegram-bot in the part of the bot."""
 
-import socket
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import aiohttp
-import psutil
 import pytest
+from aiohttp import web
 from playwright.async_api import expect
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
-from telegram.error import BadRequest, InvalidToken
+from telegram.error import BadRequest
 from yarl import URL
 
-from bot.practice import practice_chat
+from bot.practice.api import BotApi
+from bot.practice.page import add_page
+from bot.telegram.api import Transport
 from tests.support.chromium import phone
+from tests.support.http import listening
 
 KEYBOARD = InlineKeyboardMarkup([[InlineKeyboardButton("Accept", callback_data="yes", style="success")]])
 
 
+@asynccontextmanager
+async def practice_chat(title, port=0):
+    chats, app = BotApi(title), web.Application()
+    add_page(app, chats)
+    transport = Transport(chats.respond)
+    async with listening(app, port) as url, Bot(chats.token, request=transport, get_updates_request=transport) as bot:
+        yield SimpleNamespace(url=f"{url}/", bot=bot)
+
+
 @pytest.fixture
 async def practice():
-    async with practice_chat("News <b>study</b>", 0) as practice:
+    async with practice_chat("News <b>study</b>") as practice:
         yield practice
 
 
 @pytest.fixture
-async def bot(practice):
-    async with Bot(practice.token, base_url=f"{practice.api_url}/bot") as bot:
-        yield bot
+def bot(practice):
+    return practice.bot
 
 
 async def next_update(bot):
@@ -40,23 +52,7 @@ async def started(page, url, bot):
     return (await next_update(bot)).message
 
 
-async def test_it_listens_on_loopback_only(practice):
-    port = URL(practice.url).port
-    sockets = psutil.Process().net_connections()
-    assert [s.laddr.ip for s in sockets if s.laddr.port == port and s.status == "LISTEN"] == ["127.0.0.1"]
-
-
-async def test_a_busy_port_gives_way_to_a_free_one():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        async with practice_chat("Study", port) as practice, aiohttp.request("GET", practice.url) as reply:
-            assert URL(practice.url).port != port
-            assert reply.ok
-    async with practice_chat("Study", port) as practice:
-        assert URL(practice.url).port == port
-
-
-@pytest.mark.parametrize("path", ["/", "/chat/7", "/bot{token}/getMe"])
+@pytest.mark.parametrize("path", ["", "chat/7"])
 @pytest.mark.parametrize(
     "headers",
     [
@@ -68,16 +64,9 @@ async def test_a_busy_port_gives_way_to_a_free_one():
     ],
 )
 async def test_other_origins_and_hosts_are_refused(practice, path, headers):
-    url = practice.api_url + path.format(token=practice.token)
+    url = practice.url + path
     async with aiohttp.request("GET", url, headers=headers) as reply:
         assert reply.status == 403
-
-
-async def test_another_token_is_refused(practice):
-    bot = Bot("1000:another", base_url=f"{practice.api_url}/bot")
-    with pytest.raises(InvalidToken):
-        await bot.initialize()
-    await bot.shutdown()
 
 
 async def test_an_edit_that_changes_nothing_is_refused_as_telegram_does(bot):
@@ -154,14 +143,11 @@ async def test_an_open_page_is_the_same_person_after_a_restart():
     port, people = 0, []
     async with phone() as page:
         for _ in range(2):
-            async with (
-                practice_chat("Study", port) as practice,
-                Bot(practice.token, base_url=f"{practice.api_url}/bot") as bot,
-            ):
+            async with practice_chat("Study", port) as practice:
                 if not port:
                     await page.goto(practice.url)
                 port = URL(practice.url).port
                 await page.get_by_role("button", name="Start", exact=True).click()
-                people.append((await next_update(bot)).message.chat_id)
+                people.append((await next_update(practice.bot)).message.chat_id)
             await expect(page.get_by_text("waiting for the bot")).to_be_visible()
     assert people[0] == people[1]

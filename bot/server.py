@@ -1,0 +1,72 @@
+"""The one HTTP server, and what a channel must offer to be served beside others."""
+
+import socket
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+from aiohttp import web
+
+from hare_core.errors import InputError
+from surveys.store.database import Database, Unavailable
+
+LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
+BODY_LIMIT = 1024 * 1024
+
+
+class Channel(Protocol):
+    """A way for volunteers to reach the study. `serve` calls the methods in this order."""
+
+    def add_routes(self, app: web.Application) -> None:
+        """Requests may arrive from before `start` until just before `stop`."""
+
+    async def start(self) -> str:
+        """What to tell the experimenter once it is live. Raises InputError to refuse."""
+
+    async def run(self) -> None:
+        """Cancelled at the stop. It may return sooner, or raise InputError to stop the whole bot."""
+
+    async def stop(self) -> None:
+        """Finish what is on its way, within 8 s, while the queue still runs. `start` may not have ended."""
+
+    @property
+    def trouble(self) -> str | None:
+        """Why volunteers cannot be served, in a sentence that /health may show to anyone."""
+
+
+def listen(interface: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((interface, port))
+    except OSError as error:
+        raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another PORT.") from None
+
+
+def application(channels: Sequence[Channel], database: Database, writable: Callable[[], bool]) -> web.Application:
+    async def health(request: web.Request) -> web.Response:
+        troubles = [trouble for channel in channels if (trouble := channel.trouble)]
+        try:
+            await database.read(lambda connection: None)
+            if not writable():
+                troubles.append("The database cannot be written.")
+        except Unavailable:
+            troubles.append("The database cannot be reached.")
+        return web.Response(status=503 if troubles else 200, text="\n".join(troubles or ["ok"]) + "\n")
+
+    app = web.Application(client_max_size=BODY_LIMIT)
+    # Under any prefix, since a proxy may or may not strip the one in the public address.
+    app.router.add_get("/{prefix:(?:.*/)?}health", health)
+    for channel in channels:
+        channel.add_routes(app)
+    return app
+
+
+@asynccontextmanager
+async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    # No access log: it would hold volunteers' addresses.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=1024).start()
+        yield
+    finally:
+        await runner.cleanup()
