@@ -76,7 +76,7 @@ async def _fetch_all(
             connector=aiohttp.TCPConnector(ssl=trust),
             cookie_jar=_VerbatimJar(
                 unsafe=True, quote_cookie=False
-            ),  # browsers keep the cookies of numeric addresses too
+            ),  # numeric addresses get theirs too
             headers=_HEADERS,
             timeout=aiohttp.ClientTimeout(),
             max_field_size=65_536,  # news sites send long security policies
