@@ -16,7 +16,7 @@ from bot import server
 from bot.logs import configure_logging
 from bot.practice.api import BotApi
 from bot.practice.channel import Practice, listen_locally
-from bot.preflight import model_problems, offer_sample, ready_study
+from bot.preflight import offer_sample, ready_study
 from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
@@ -31,6 +31,7 @@ from surveys.hosting.host import Host
 from surveys.store import erasure, meta, versions
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
+from surveys.study.findings import model_problems
 from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def serve(take_over: bool) -> None:
     offer_sample(settings)
     study = ready_study(settings)
     # Not a refusal: one arm's fault, or a slow moment, must not keep a study under way from restarting.
-    for problem in model_problems(settings) if study.plugins else ():
+    for problem in model_problems(settings.study) if study.plugins else ():
         log.warning("%s", problem)
     # What is loaded by now stays for good, so the collector need not pause to walk it again.
     gc.freeze()

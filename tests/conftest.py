@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bot.settings import Settings
+from bot.settings import NAMES
 from surveys.study.folder import create_study
 from tests.support.postgres import Postgres, find_programs
 
@@ -10,8 +10,8 @@ from tests.support.postgres import Postgres, find_programs
 @pytest.fixture(autouse=True)
 def own_settings(monkeypatch, tmp_path_factory):
     """No test sees the developer's token, database or secret."""
-    for field in Settings.model_fields.values():
-        monkeypatch.delenv(field.alias, raising=False)
+    for name in NAMES:
+        monkeypatch.delenv(name, raising=False)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     monkeypatch.setenv("APPDATA", str(home))

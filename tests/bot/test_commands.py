@@ -99,6 +99,20 @@ def test_heroku_refuses_whatever_its_disk_would_lose():
     assert not Path("study").exists()
 
 
+def test_heroku_needs_no_telegram_for_a_study_in_browsers():
+    printed = hare(status=1, DYNO="web.1", WEB_URL="http://127.0.0.1:1")
+    assert "DATABASE_URL must" in printed and "TELEGRAM_BOT_TOKEN" not in printed and "WEBHOOK_URL" not in printed
+
+
+@pytest.mark.parametrize("command", [[], ["rehearse"]])
+@pytest.mark.parametrize(
+    "live", [{"TELEGRAM_BOT_TOKEN": "1:x", "TELEGRAM_API_URL": "http://127.0.0.1:1"}, {"WEB_URL": "http://127.0.0.1:1"}]
+)
+def test_the_sample_is_never_made_unasked_where_real_people_can_arrive(command, live):
+    assert "There is no study in study" in hare(*command, status=1, **live)
+    assert not Path("study").exists()
+
+
 def test_a_title_stays_text_in_the_terminal(sample_study):
     (sample_study / "study.toml").write_text('title = "[red]:smile: \\u001b[2J"')
     for command in ("check", "status"):

@@ -20,6 +20,17 @@ def test_the_environment_wins(monkeypatch):
     Path(".env").write_text("PORT=1")
     monkeypatch.setenv("PORT", "2")
     assert load_settings().port == 2
+    monkeypatch.setenv("PORT", "")
+    assert load_settings().port == 8765
+
+
+@pytest.mark.parametrize(
+    "url", ["https://example.org/study", "http://localhost:8000", "http://127.0.0.1", "http://[::1]:80"]
+)
+def test_a_study_for_browsers_is_live(monkeypatch, url):
+    assert not load_settings().live
+    monkeypatch.setenv("WEB_URL", f"{url}/")
+    assert load_settings().live and load_settings().web_url == url
 
 
 @pytest.mark.parametrize(
@@ -33,6 +44,9 @@ def test_the_environment_wins(monkeypatch):
         ("HARE_ADMINS=@hunter2", "not usernames"),
         ("WEBHOOK_URL=https://example.org:hunter2", "number for any port"),
         ("WEBHOOK_URL=hunter2.example", "https://"),
+        ("WEB_URL=http://hunter2.example", "in the clear"),
+        ("WEB_URL=http://127.0.0.1.hunter2.example", "in the clear"),
+        ("WEB_URL=https://example.org/?start=hunter2", "bare address"),
     ],
 )
 def test_a_mistake_is_named_without_repeating_the_value(line, cause):

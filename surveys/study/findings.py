@@ -1,0 +1,88 @@
+"""What `check` finds in a study folder: problems, which stand in the way of a launch, and notes, which do not."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import hare_core
+from articles import DEFAULT_ENCODER, unpack
+from hare_core import ModelName
+from hare_core.errors import InputError
+from surveys.study.file import read_study_file
+from surveys.study.plugins import load_model
+from surveys.study.version import Study, load_study
+
+
+def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
+    """The study, if it loads, and its problems. `live` is for a study that real people will see."""
+    study, problems = None, list[str]()
+    try:
+        study = load_study(folder)
+    except InputError as error:
+        problems += error.problems
+    if live and not (study and study.is_sample):
+        with suppress(InputError):
+            file = read_study_file(folder)
+            if file.design.has_placeholder_contact and ("contact",) not in file.faults:
+                remedy = "Volunteers must be able to reach you, so put your own address there before going live."
+                problems.append(file.problem(("contact",), f"this is still the placeholder. {remedy}"))
+    return study, problems
+
+
+def model_problems(folder: Path) -> Iterator[str]:
+    """The battery that our models pass, on the experimenter's own."""
+    file = read_study_file(folder)
+    for i, arm in enumerate(file.design.arms):
+        try:
+            model = load_model(arm.model, folder)
+            parameters = hare_core.parameters(model, arm.parameters)
+        except InputError:
+            continue  # loading the study has reported it
+        if ModelName.parse(arm.model).is_plugin:
+            for failure in hare_core.check_model(model, parameters):
+                yield file.problem(("arms", file.place("arms", i), "model"), f"{arm.model}: {failure}")
+
+
+def notes(study: Study, folder: Path) -> Iterator[str]:
+    """What is allowed, but may not be meant."""
+    design = study.design
+    if design.encoder.rpartition("/")[2] != DEFAULT_ENCODER.rpartition("/")[2]:
+        yield (
+            f"the paper's thresholds were tuned for its encoder, {DEFAULT_ENCODER}. Similarities from "
+            f"{design.encoder} run on another scale: `hare evaluate {folder} --grid` helps to choose new ones."
+        )
+    if design.has_placeholder_contact and study.is_sample:
+        yield "with the placeholder contact, the sample study tells volunteers that it is a demonstration."
+    elif study.sample_articles:
+        yield (
+            f"the fictional sample makes up {study.sample_articles} of the articles, and the consent screen says so. "
+            "To leave them out, delete them from texts/."
+        )
+    for source in (None, *design.sources):
+        if (quota := study.quota(source)) and quota > len(study.scored) and (not source or source.articles_per_person):
+            yield f"articles_per_person is {quota}, but there are only {len(study.scored)} articles."
+        if source and source.completion_code and not quota:
+            yield f"{source.name} has no articles_per_person, so its completion code can be had after one article."
+    if design.analysis.exclude_failed_attention and not any(rating.expect for rating in design.ratings):
+        yield "exclude_failed_attention has no effect, as no rating has `expect`."
+    if design.analysis.exclude_failed_comprehension and not design.comprehension:
+        yield "exclude_failed_comprehension has no effect, as there is no [comprehension]."
+    if not design.analysis.baseline and all(arm.name != "control" for arm in design.arms):
+        yield f"no arm is named control, so {design.arms[0].name} is the baseline. [analysis] can name another."
+    yield from _idle_models(study, folder)
+
+
+def _idle_models(study: Study, folder: Path) -> Iterator[str]:
+    """A model of one's own that shows everything, or nothing, is sound but seldom meant."""
+    documents = [unpack(study.articles[name].features) for name in study.scored[:5]]
+    for arm in (arm for arm in study.design.arms if arm.model in study.plugins):
+        model, shares = load_model(arm.model, folder), set()
+        with suppress(Exception, SystemExit):  # the battery reports it
+            for document, period in product(documents, (1, 2, 4)):
+                accepts = [i % period == 1 for i in range(len(document))]
+                shown = hare_core.reading(hare_core.create(model, document, 0, **arm.parameters), accepts)
+                shares.add(len(list(shown)) / len(document))
+        if shares in ({0}, {1}):
+            did = "hid" if shares == {1} else "showed"
+            yield f"the arm {arm.name} never {did} a sentence in a trial run. Are `show` and `observe` spelt right?"
