@@ -49,9 +49,13 @@ def check_length(origin: str, text: str) -> None:
         raise InputError(f"{origin}: too long, over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
 
 
-def render(header: Mapping[str, str], sentences: Sequence[str]) -> str:
+def render(header: Mapping[str, str], sentences: Sequence[str], left_out: Sequence[tuple[int, str]] = ()) -> str:
+    """Each line that is `left_out` stands in its place as a comment, so that deleting its # puts it in."""
     fields = [f"# {name}: {tidy(value)}" for name, value in header.items() if value]
-    return "\n".join([*fields, "", *sentences, ""])
+    lines = list(sentences)
+    for place, line in reversed(left_out):
+        lines.insert(place, f"# {line}")
+    return "\n".join([*fields, "", *lines, ""])
 
 
 def has_header(content: str) -> bool:
@@ -66,9 +70,12 @@ def parse(content: str, path: Path) -> Text:
     header: dict[str, str] = {}
     sentences: list[str] = []
     problems: list[str] = []
+    below_header = False
     for number, line in enumerate(map(tidy, content.split("\n")), start=1):
         field = _FIELD.fullmatch(line)
-        if field and not sentences:
+        below_header |= not line and {"id", "title"} <= header.keys()
+        # There, "# Update: it sailed." is a sentence left out. Only an editor's double spacing puts a field there.
+        if field and not sentences and (not below_header or field[1] in _FIELDS - header.keys()):
             name, value = field[1].lower(), field[2]
             if problem := _field_problem(name, value, header):
                 problems.append(f"{path}:{number}: {problem}")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import sentencex
 
-from articles.ingest.splitting import split
+from articles.ingest.prose import split
 from articles.ingest.tables import Record, read_records
 
 Splitter = Callable[[str], list[str]]

@@ -107,7 +107,7 @@ def _read_table(path: Path, cache: Path, encoder: str, language: str) -> Corpus:
 
 
 def _sentences(record: Record, language: str) -> Sequence[str]:
-    from articles.ingest.splitting import split
+    from articles.ingest.prose import split
 
     if not (record.sentences or record.text):
         raise InputError(f"{record.origin}: only a link. Fetch it into a study with `hare add`, and give that.")

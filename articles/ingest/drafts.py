@@ -1,10 +1,10 @@
 """An article on its way in: split and checked, not yet in the study."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from articles.ingest import furniture, splitting
+from articles.ingest import furniture, prose, splitting
 from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
 
@@ -21,27 +21,37 @@ class Draft:
     name: str = ""  # the id that its source suggests
     url: str = ""
     review: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()
+    left_out: tuple[tuple[int, str], ...] = ()  # doubtful sentences, each with the number of those before it
 
 
 def from_text(origin: str, title: str, text: str, language: str) -> Draft:
     """Without a `title`, a headline above the text is taken for it."""
-    return from_paragraphs(origin, title, splitting.paragraphs(text), language)
-
-
-def from_paragraphs(origin: str, title: str, paragraphs: Sequence[str], language: str) -> Draft:
-    title = tidy(title)
+    title, paragraphs = tidy(title), prose.paragraphs(text)
     if paragraphs[1:] and (paragraphs[0] == title or (not title and _is_headline(paragraphs[0]))):
         title, *paragraphs = paragraphs
-    story, left_out = furniture.sift(paragraphs)
-    sentences = [s for paragraph in story for s in splitting.split_paragraph(paragraph, language)]
-    return replace(from_sentences(origin, title, sentences), left_out=tuple(left_out))
+    return from_paragraphs(origin, title, furniture.sift(paragraphs), language)
+
+
+def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, bool]], language: str) -> Draft:
+    """Each paragraph comes with whether it is of the story, or left out."""
+    sentences: list[str] = []
+    left_out: list[tuple[int, str]] = []
+    for paragraph, is_story in paragraphs:
+        lines = _lines(splitting.split_paragraph(paragraph, language))
+        if is_story:
+            sentences += lines
+        else:
+            left_out += [(len(sentences), line) for line in lines]
+    return Draft(origin, title, tuple(sentences), left_out=tuple(left_out))
 
 
 def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:
+    return Draft(origin, tidy(title), _lines(sentences))
+
+
+def _lines(sentences: Sequence[str]) -> tuple[str, ...]:
     # In texts/, a line that opens with "# " is a comment.
-    lines = (re.sub(r"^(?:#(?: |$))+", "", tidy(sentence)) for sentence in sentences)
-    return Draft(origin, tidy(title), tuple(filter(None, lines)))
+    return tuple(filter(None, (re.sub(r"^(?:#(?: |$))+", "", tidy(sentence)) for sentence in sentences)))
 
 
 def check(draft: Draft) -> None:

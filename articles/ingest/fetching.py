@@ -74,9 +74,7 @@ async def _fetch_all(
     with ThreadPoolExecutor(1) as reader:
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=trust),
-            cookie_jar=_VerbatimJar(
-                unsafe=True, quote_cookie=False
-            ),  # numeric addresses get theirs too
+            cookie_jar=_VerbatimJar(unsafe=True, quote_cookie=False),  # numeric addresses get theirs too
             headers=_HEADERS,
             timeout=aiohttp.ClientTimeout(),
             max_field_size=65_536,  # news sites send long security policies

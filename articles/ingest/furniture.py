@@ -9,7 +9,6 @@ _HEADING_WORDS = 14
 _HEADING_CHARACTERS = 120
 _FURNITURE_CHARACTERS = 400
 
-_BULLET = re.compile("^[-*•] ")
 _CREDIT = (
     r"(?:photo(?:graph)?|image|picture|illustration|foto|video|caption|credit)s?"
     r"(?: credits?| sources?| captions?)?"
@@ -44,17 +43,20 @@ _FURNITURE = re.compile(
 )
 
 
-def sift(paragraphs: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The story's paragraphs, and the lines left out."""
+def sift(paragraphs: Sequence[str]) -> list[tuple[str, bool]]:
+    """Each paragraph that has words, and whether it is of the story."""
     # Where a text goes without full stops, as Thai does, their absence marks no heading.
     punctuated = any(map(ends_a_sentence, paragraphs))
-    story: list[str] = []
-    left_out: list[str] = []
-    for paragraph in (_BULLET.sub("", paragraph) for paragraph in paragraphs):
-        if re.search(r"\w", paragraph):
-            furniture = len(paragraph) <= _FURNITURE_CHARACTERS and _FURNITURE.search(paragraph)
-            (left_out if furniture or (punctuated and is_heading(paragraph)) else story).append(paragraph)
-    return story, left_out
+    lines = [without_bullet(paragraph) for paragraph in paragraphs if re.search(r"\w", paragraph)]
+    return [(line, not (is_furniture(line) or (punctuated and is_heading(line)))) for line in lines]
+
+
+def without_bullet(line: str) -> str:
+    return re.sub("^[-*•] ", "", line)
+
+
+def is_furniture(line: str) -> bool:
+    return len(line) <= _FURNITURE_CHARACTERS and bool(_FURNITURE.search(line))
 
 
 def is_heading(line: str) -> bool:

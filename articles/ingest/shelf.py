@@ -13,17 +13,13 @@ from articles.files import write_whole
 from articles.folder import read_texts
 from articles.ingest import drafts
 from articles.ingest.drafts import Draft
-from articles.ingest.splitting import ends_a_sentence
+from articles.ingest.splitting import letters
 from articles.texts import Text
 from hare_core.errors import InputError
 
 _SAME = 0.9  # of the longer article's sentences
 _OVERLAP = 0.5  # of the shorter one's
 _SLUG_CHARACTERS = 32
-_USUAL_SENTENCES = range(10, 101)
-_LONG_SENTENCE = 600
-_GARBLED = re.compile("\ufffd|â€|Ã[\xa1-\xbf]")
-_MARKUP = re.compile(r"</\w+>|<br ?/?>|&(?:amp|quot|nbsp|#\d+);|\\n")
 
 
 class Shelf:
@@ -37,10 +33,22 @@ class Shelf:
         for text in read_texts(study)[0]:
             self._index(text)
 
+    def add_all(self, found: Iterable[Draft | InputError]) -> tuple[set[str], list[InputError]]:
+        """The ids of those that went in, and why the others did not."""
+        added, failures = set(), []
+        for draft in found:
+            try:
+                if isinstance(draft, InputError):
+                    raise draft
+                added.add(self.add(draft).id)
+            except InputError as error:
+                failures.append(error)
+        return added, failures
+
     def add(self, draft: Draft) -> Text:
         drafts.check(draft)
         # The fingerprint is of the text as it arrived, so its source is still known after any edit.
-        fingerprint = hashlib.sha256(" ".join(map(_letters, draft.sentences)).encode()).hexdigest()[:12]
+        fingerprint = hashlib.sha256(" ".join(map(letters, draft.sentences)).encode()).hexdigest()[:12]
         if twin := self._by_origin.get(fingerprint):
             raise _duplicate(draft, twin)
         review = [*draft.review, *self._overlaps(draft)]
@@ -59,7 +67,7 @@ class Shelf:
             "review": "; ".join(review),
         }
         text = Text(self._folder / f"{name}.txt", header, draft.sentences)
-        write_whole(text.path, texts.render(header, text.sentences).encode())
+        write_whole(text.path, texts.render(header, text.sentences, draft.left_out).encode())
         self._index(text)
         return text
 
@@ -86,21 +94,6 @@ class Shelf:
         return next(name for name in names if name not in self._taken)
 
 
-def flags(text: Text) -> list[str]:
-    """Why a person should read this text before volunteers do."""
-    sentences = text.sentences
-    doubts = {
-        "short": len(sentences) < _USUAL_SENTENCES.start,
-        "long": len(sentences) >= _USUAL_SENTENCES.stop,
-        "a very long sentence": any(len(sentence) > _LONG_SENTENCE for sentence in sentences),
-        "a repeated sentence": len(set(sentences)) < len(sentences),
-        "an unfinished sentence": not all(ends_a_sentence(s) or s[-1] in ":,;：" for s in sentences),
-        "garbled letters": any(map(_GARBLED.search, sentences)),
-        "leftover markup": any(map(_MARKUP.search, sentences)),
-    }
-    return [flag for flag in (text.header.get("review"), *filter(doubts.get, doubts)) if flag]
-
-
 def _duplicate(draft: Draft, twin: Text) -> InputError:
     return InputError(
         f"{draft.origin}: a duplicate of texts/{twin.path.name}, which is kept as it is. "
@@ -108,13 +101,8 @@ def _duplicate(draft: Draft, twin: Text) -> InputError:
     )
 
 
-def _letters(sentence: str) -> str:
-    """Copies of an article differ in their quotation marks, dashes and spacing."""
-    return re.sub(r"\W", "", sentence).casefold()
-
-
 def _distinct(sentences: Iterable[str]) -> set[str]:
-    return set(map(_letters, sentences))
+    return set(map(letters, sentences))
 
 
 def _slug(name: str) -> str:

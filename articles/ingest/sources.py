@@ -194,7 +194,7 @@ def _prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft
 
 
 def _page(html: str, origin: str, language: str) -> Draft:
-    from articles.ingest.pages import extract  # a second of imports, which text files do without
+    from articles.ingest.pages.extraction import extract  # a second of imports, which text files do without
 
     return extract(html, origin, language)
 

@@ -1,29 +1,40 @@
-"""Running text becomes sentences. The sentence is the stimulus, so a bad split is a bad trial."""
+"""A paragraph becomes sentences. The sentence is the stimulus, so a bad split is a bad trial."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sentencex import get_sentence_boundaries  # type: ignore[import-untyped]
 
 from articles.features import DEFAULT_LANGUAGE
-from articles.texts import tidy
 
 _QUOTES = "\"'“”„‘’‚«»‹›「」『』"
-_UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]")  # Chinese and Japanese
-_ENDED = re.compile(rf"[.!?…。！？।؟۔։።][{_QUOTES})\]） ]*$")
+UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]")  # Chinese and Japanese
+_EMOJI = "\u2600-\u27bf\u2b00-\u2bff\u200d\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f"
+_ENDED = re.compile(rf"[.!?…。！？।؟۔։።][{_QUOTES}{_EMOJI})\]） ]*$")
 # Chinese and Japanese have no spaces, so each character counts as a word. \w lacks the Indic vowel signs.
 _LETTER = r"(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0970-\u0dff])"
 _WORD = re.compile(rf"[\u3040-\u9fff]|{_LETTER}+(?:['-]{_LETTER}+)*")
 # Apostrophes inside words are not quotation marks.
-_QUOTATION_MARK = re.compile(rf"(?!(?<=\w)['’]\w)[{_QUOTES}()<>•]")
+_QUOTATION_MARK = re.compile(rf"(?!(?<=\w)['’]\w)[{_QUOTES}{_EMOJI}()<>•]")
 # sentencex ignores case, and would take these for Me. (Maine), No., Sat. and so on.
 _NO_ABBREVIATION = re.compile(r"(?<= )(?:me|no|ill|sat|sun|wed|miss|mass|wash|ore|art|may)(?=\. +[A-Z])")
-_CLOSING = re.compile(rf"(?:[.!?…)\]）”’」』]|[{_QUOTES}](?!\w)| [»”](?!\w))*")
+_CLOSING = re.compile(rf"(?:[.!?…)\]）”’」』]|[{_QUOTES}](?!\w)| [»”](?!\w)| ?[{_EMOJI}])*")
+# It takes every lone capital for an initial. After these words, the letter is a label.
+_LABELLED = (
+    "annex|appendix|block|building|category|class|clause|concourse|deck|division|exhibit|factor|figure"
+    "|form|gate|gen|generation|grade|group[eo]?|grupp[eo]|hall|hepatitis|influenza|item|league|letter|level|line|list"
+    "|lot|model|option|part|phase|pier|plan|platform|point|pool|room|route|row|schedule|section|sector|series?|side"
+    "|site|size|stage|strep|table|team|terminal|tier|tower|type|unit|variant|version|vitamin[ae]?s?|ward|wing|zone"
+)
+_LONE_CAPITAL = re.compile(
+    rf"\b(?P<before>\w++) (?P<letter>[A-Z])\.(?=[{_QUOTES})]* [{_QUOTES}(]*(?![A-Z]\.)(?P<after>[A-Z]\w*))"
+)
 # Where sentencex cuts and should not, with | for the cut.
 _FALSE_END = re.compile(
     r"""^\W*(?:\w|\d\d)\.\|                                  # an initial or a list's number, alone
     | \b(?:M[sxM]?|Mme|Mgr|Cdr|Spc|Atty|Amb|Assoc|Cllr|Ft)\.\|
+    | (?<!\w)(?:و?[\u05d0-\u05ea\u0621-\u064a]|डॉ|प्रो)\.\|     # a title or an initial, in scripts with no capitals
     | \b(?i:approx|est|ch|ca|pp?|vol|art|fig)\.\|\ [$£€]?\d
     | \b[ap]\.m\.\|\ (?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|[A-Z]{1,3}T|UTC|Eastern|Pacific)\b
     | [?!]["'”’]\|\ (?:[\w.]+\ ){1,3}(?:asked|said|shouted|cried|replied|wrote|added|told)\b
@@ -32,14 +43,9 @@ _FALSE_END = re.compile(
 )
 
 
-def split(text: str, language: str = DEFAULT_LANGUAGE) -> list[str]:
-    """All the text's sentences, in order. Only spacing changes."""
-    return [sentence for paragraph in paragraphs(text) for sentence in split_paragraph(paragraph, language)]
-
-
 def split_paragraph(paragraph: str, language: str = DEFAULT_LANGUAGE) -> list[str]:
     cuts = [0]
-    for end in _candidate_ends(paragraph, language):
+    for end in sorted(_candidate_ends(paragraph, language)):
         if end > cuts[-1] and _is_boundary(paragraph, cuts[-1], end):
             cuts.append(end)
     pieces = (paragraph[start:end].strip() for start, end in pairwise([*cuts, len(paragraph)]))
@@ -50,8 +56,13 @@ def words(sentence: str) -> list[str]:
     return _WORD.findall(sentence.replace("’", "'"))
 
 
+def letters(text: str) -> str:
+    """Copies of a text differ in their quotation marks, dashes and spacing."""
+    return re.sub(r"\W", "", text).casefold()
+
+
 def ends_a_sentence(line: str) -> bool:
-    return bool(_ENDED.search(line[-12:]))
+    return bool(_ENDED.search(line[-40:]))
 
 
 def _candidate_ends(paragraph: str, language: str) -> Iterator[int]:
@@ -59,66 +70,35 @@ def _candidate_ends(paragraph: str, language: str) -> Iterator[int]:
     # The same goes for brackets and bullet points.
     masked = _QUOTATION_MARK.sub(" ", paragraph)
     masked = _NO_ABBREVIATION.sub(lambda word: "x" * len(word[0]), masked)
-    for sentence in get_sentence_boundaries(language, masked)[:-1]:
-        end = sentence["start_index"] + len(sentence["text"].rstrip())
+    found = get_sentence_boundaries(language, masked)[:-1]
+    ends = [sentence["start_index"] + len(sentence["text"].rstrip()) for sentence in found]
+    for end in (*ends, *_ends_at_a_letter(paragraph)):
         closing = _CLOSING.match(paragraph, end)
         yield closing.end() if closing else end
+
+
+def _ends_at_a_letter(paragraph: str) -> Iterator[int]:
+    """As in "plan B.", "from A to B." and "so did I.", or before a word that is no name, being also written small."""
+    vocabulary = set(words(paragraph))
+    for lone in _LONE_CAPITAL.finditer(paragraph):
+        before, in_series = lone["before"], re.search(r" [A-Z],? $", paragraph[max(0, lone.start() - 4) : lone.start()])
+        is_no_initial = in_series or lone["letter"] == "I" or lone["after"].lower() in vocabulary
+        if re.fullmatch(_LABELLED, before.lower()) or (before.islower() and is_no_initial):
+            yield lone.end()
 
 
 def _is_boundary(paragraph: str, start: int, end: int) -> bool:
     sentence, following = paragraph[max(start, end - 60) : end], paragraph[end : end + 60]
     if not (re.search(r"\w", sentence) and re.search(r"\w", following)):
         return False
-    if _UNSPACED.search(sentence[-3:]):
+    if UNSPACED.search(sentence[-3:]):
         return True
-    if not following.startswith(" ") or _starts_small(following):
+    if not following.startswith(" ") or starts_small(following):
         return False
     return not _FALSE_END.search(f"{sentence}|{following}")
 
 
-def _starts_small(text: str) -> bool:
+def starts_small(text: str) -> bool:
     """Names such as iPhone may open a sentence; other words in small letters may not."""
     word = text.split()[0]
     return word[0].isalpha() and word.islower() and not "\u10d0" <= word[0] <= "\u10ff"  # Georgian has no capitals
-
-
-def paragraphs(text: str) -> list[str]:
-    """One string a paragraph, whether the text has one to a line or is hard-wrapped."""
-    lines = [tidy(line) for line in text.splitlines()]
-    width = _wrap_width(lines)
-    found: list[list[str]] = []
-    previous, gap = "", False
-    for line in lines:
-        if not line:
-            gap = True
-            continue
-        unfinished = bool(previous) and not ends_a_sentence(previous)
-        runs_on = unfinished and _starts_small(line)
-        if previous and not gap:
-            runs_on |= unfinished and (len(found[-1]) > 1 or previous[-1] in ",;")
-            runs_on |= bool(width) and _is_full(previous, line, width) and not line.startswith(("* ", "• "))
-        if runs_on:
-            tight = re.search(r"\w(-|--)$", previous[-3:]) or _UNSPACED.match(previous[-1])
-            found[-1].append(line if tight else f" {line}")
-        else:
-            found.append([line])
-        previous, gap = line, False
-    return ["".join(parts) for parts in found]
-
-
-def _wrap_width(lines: Sequence[str]) -> int:
-    """0 unless the text is hard-wrapped, which shows in its longest lines stopping in mid-sentence."""
-    pairs = [(line, following) for line, following in pairwise(lines) if line and following]
-    if not pairs:
-        return 0
-    width = sorted(len(line) for line, _ in pairs)[len(pairs) * 3 // 4]
-    broken = [not ends_a_sentence(line) for line, following in pairs if _is_full(line, following, width)]
-    # In a text with blank lines and no wrapping, the only pairs may be a headline and a byline.
-    longest = sorted(map(len, filter(None, lines)))
-    typical = longest[len(longest) * 3 // 4]
-    return width if sum(broken) > len(broken) / 2 and typical < 1.5 * width else 0
-
-
-def _is_full(line: str, following: str, width: int) -> bool:
-    """Whether the next word would hardly have fitted. Proportional fonts make the edge ragged."""
-    return len(line) + 1 + len(following.split()[0]) > 0.8 * width

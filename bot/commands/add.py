@@ -9,7 +9,8 @@ from rich.progress import Progress
 
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from articles.folder import read_texts
-from articles.ingest.shelf import Shelf, flags
+from articles.ingest.flags import flags
+from articles.ingest.shelf import Shelf
 from articles.ingest.sources import gather
 from articles.prepare import refresh
 from articles.prepare.encoder import load_encoder, locate
@@ -89,9 +90,6 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
             added.add(shelf.add(draft).id)
         except InputError as error:
             complain(error)
-        else:
-            for line in draft.left_out:
-                say(f"{draft.origin}: left out “{line}”", "dim")
     return added, len(found) - len(added)
 
 

@@ -23,7 +23,7 @@ STORY = "The ferry sailed."
     ],
 )
 def test_furniture_is_left_out(line):
-    assert sift([STORY, line]) == ([STORY], [line])
+    assert sift([STORY, line]) == [(STORY, True), (line, False)]
 
 
 @pytest.mark.parametrize(
@@ -44,4 +44,4 @@ def test_furniture_is_left_out(line):
     ],
 )
 def test_sentences_that_resemble_it_are_kept(line):
-    assert sift([STORY, line]) == ([STORY, line], [])
+    assert sift([STORY, line]) == [(STORY, True), (line, True)]

@@ -1,8 +1,9 @@
 import pytest
 
 from articles import texts
-from articles.ingest.drafts import from_sentences
-from articles.ingest.shelf import Shelf, flags
+from articles.ingest.drafts import Draft, from_sentences
+from articles.ingest.flags import flags
+from articles.ingest.shelf import Shelf
 from hare_core.errors import InputError
 from tests.articles.stories import FINAL, MOSS
 
@@ -30,6 +31,18 @@ def test_any_title_gives_a_safe_id_and_a_file_that_reads_back(tmp_path, title, s
     stored = texts.read(added.path)
     assert added.id.startswith(start)
     assert (stored.id, stored.sentences, stored.path.parent) == (added.id, added.sentences, tmp_path / "texts")
+
+
+@pytest.mark.parametrize("place", [0, 7, 20])
+@pytest.mark.parametrize(
+    "line", ["It rained.", "Update: it rained.", "Title: it is theirs.", "Source: a friend.", "#MeToo: it spread."]
+)
+def test_deleting_the_mark_before_a_line_left_out_puts_it_in_its_place(tmp_path, place, line):
+    added = Shelf(tmp_path).add(Draft("source", "Moss", MOSS.sentences, left_out=((place, line), (place, "So."))))
+    assert texts.read(added.path) == added
+    assert flags(added) == ["lines left out: 2"]
+    added.path.write_text(added.path.read_text("utf-8").replace(f"# {line}", f" {line}"), "utf-8")
+    assert texts.read(added.path).sentences == (*MOSS.sentences[:place], line, *MOSS.sentences[place:])
 
 
 def test_a_second_article_of_the_same_title_leaves_even_a_broken_first_alone(tmp_path):

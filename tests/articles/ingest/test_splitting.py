@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from articles.ingest.splitting import split
+from articles.ingest.prose import split
 from tests.articles.stories import ELECTION, FINAL, FORGERY, MOSS, TREATY, paragraphs
 
 
@@ -20,6 +20,16 @@ from tests.articles.stories import ELECTION, FINAL, FORGERY, MOSS, TREATY, parag
         ("en", '"Why?" asked Tom.|"Why not?" Ann asked.|Nobody knew.'),
         ("en", "(It was late.|Very late.)|Acme Corp. (a firm) shut.|iPhones sold out."),
         ("en", "Use a<b & c_d *now* at https://example.org/a?b=1.|It works 👍.|Good."),
+        ("en", "The council has no plan B.|Residents are worried.|It is rich in vitamin C.|Doctors agree."),
+        ("en", 'They topped Group A.|Spain came next.|"Go to gate D."|Drivers go from A to B.|Fuel is dear.'),
+        ("en", "So did I.|Nobody else came.|The islanders call it ferry K.|Islanders like short names."),
+        ("en", "John F. Kennedy, the writer L. Frank Baum and a J. K. Rowling fan met I. M. Pei, said S. George."),
+        ("en", "Michael J. Fox saw a fox."),
+        ("en", "We won the cup! 🎉|The parade is on Sunday.🇫🇷 👨‍👩‍👧|I ❤️ New York."),
+        ("ar", "قال د. سامي إن الجسر سيفتح غدا.|وصل أ.د. أحمد ود. علي في الصباح."),
+        ("he", "אמר א. כהן דבר.|הוא הלך."),
+        ("hi", "डॉ. शर्मा आए।|वह गए।"),
+        ("de", "Es gibt keinen Plan B.|Anwohner sind besorgt."),
         ("de", "Am 3. Oktober kam Dr. Roth z. B. nach Köln.|„Es ist gut.|Wir bleiben.“|Er ging."),
         ("fr", "M. Roy est là.|« C’est bon.|Nous restons. »|Quoi ?|Rien !"),
         ("es", "El Sr. Gil vino.|¿Por qué?|«No sé».|¡Ya!"),

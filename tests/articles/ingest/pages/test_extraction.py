@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from articles.ingest.pages import extract
+from articles.ingest.pages.extraction import extract
 from hare_core.errors import InputError
 from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, news_page, page, tagged
 

@@ -1,0 +1,25 @@
+"""Why a person should read a text before volunteers do."""
+
+import re
+
+from articles.ingest.splitting import ends_a_sentence
+from articles.texts import Text
+
+_USUAL_SENTENCES = range(10, 101)
+_LONG_SENTENCE = 600
+_GARBLED = re.compile("\ufffd|â€|Ã[\xa1-\xbf]")
+_MARKUP = re.compile(r"</\w+>|<br ?/?>|&(?:amp|quot|nbsp|#\d+);|\\n")
+
+
+def flags(text: Text) -> list[str]:
+    sentences = text.sentences
+    doubts = {
+        "short": len(sentences) < _USUAL_SENTENCES.start,
+        "long": len(sentences) >= _USUAL_SENTENCES.stop,
+        "a very long sentence": any(len(sentence) > _LONG_SENTENCE for sentence in sentences),
+        "a repeated sentence": len(set(sentences)) < len(sentences),
+        "an unfinished sentence": not all(ends_a_sentence(s) or s[-1] in ":,;：" for s in sentences),
+        "garbled letters": any(map(_GARBLED.search, sentences)),
+        "leftover markup": any(map(_MARKUP.search, sentences)),
+    }
+    return [flag for flag in (text.header.get("review"), *filter(doubts.get, doubts)) if flag]

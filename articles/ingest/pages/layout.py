@@ -1,0 +1,104 @@
+"""A page's text as a browser breaks it into paragraphs."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from lxml.etree import iterwalk
+from lxml.html import HtmlElement
+
+from articles.ingest.furniture import without_bullet
+from articles.texts import tidy
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_IN_THE_FLOW = ("p", "li", "ul", "ol", "blockquote", "dl", "dd", "dt", "pre")
+_BLOCKS = re.compile(
+    "h[1-6r]|address|article|aside|blockquote|body|caption|center|d[dlt]|details|dialog|div|fieldset|figcaption|figure"
+    "|footer|form|head|header|hgroup|html|legend|li|main|nav|[ou]l|p|pre|section|summary|table|t[dhr]|title"
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stretch of text between two tags: an element's `text` or its `tail`."""
+
+    element: HtmlElement
+    slot: str
+    text: str
+    within: tuple[HtmlElement, ...]  # the inline elements around it
+
+
+@dataclass(frozen=True, eq=False)
+class Paragraph:
+    number: int  # its place on the page
+    block: HtmlElement
+    runs: tuple[Run, ...]
+    after_rule: bool  # whether a line is drawn above it
+
+    @cached_property
+    def text(self) -> str:
+        return without_bullet(tidy("".join(run.text for run in self.runs)))
+
+    @property
+    def links(self) -> list[HtmlElement]:
+        return [element for run in self.runs for element in run.within if element.tag == "a" and element.get("href")]
+
+    @cached_property
+    def container(self) -> HtmlElement:
+        """What holds it and its neighbours. Lists and quotations stand among the paragraphs around them."""
+        return next(
+            e for e in (self.block, *self.block.iterancestors()) if e.tag not in _IN_THE_FLOW or e.getparent() is None
+        )
+
+    @property
+    def look(self) -> str:
+        return look_of(self.block)
+
+    @property
+    def is_quoted(self) -> bool:
+        return bool(self.block.xpath("ancestor-or-self::blockquote"))
+
+    @property
+    def is_bold(self) -> bool:
+        return self.share("b", "strong") == 1
+
+    @property
+    def is_italic(self) -> bool:
+        return self.share("i", "em", "small") > 0.8
+
+    def share(self, *tags: str) -> float:
+        """How many of its letters stand within such tags."""
+        sizes = [(len(re.sub(r"\W", "", run.text)), any(e.tag in tags for e in run.within)) for run in self.runs]
+        return sum(size for size, tagged in sizes if tagged) / max(1, sum(size for size, _ in sizes))
+
+
+def look_of(element: HtmlElement) -> str:
+    """Its first class, which as a rule names the thing. Later ones vary it."""
+    return "".join(element.get("class", "").split()[:1])
+
+
+def lay_out(tree: HtmlElement) -> list[Paragraph]:
+    """In the page's order. Each has a letter or a digit."""
+    paragraphs: list[Paragraph] = []
+    blocks, runs, after_rule = [tree], list[Run](), False
+    inline: list[tuple[HtmlElement, ...]] = [()]
+    for event, element in iterwalk(tree, events=("start", "end")):
+        starts, is_block = event == "start", _BLOCKS.fullmatch(element.tag)
+        # A line that goes on in small letters was only wrapped.
+        if is_block or (starts and element.tag == "br" and not (element.tail or "").lstrip()[:1].islower()):
+            text = tidy("".join(run.text for run in runs))
+            if re.search(r"[^\W_]", text):
+                paragraphs.append(Paragraph(len(paragraphs), blocks[-1], tuple(runs), after_rule))
+                after_rule = False
+            after_rule |= element.tag == "hr" or bool(re.fullmatch(r"[-–—_*• ]+", text))
+            runs = []
+        if starts:
+            blocks.append(element if is_block else blocks[-1])
+            inline.append(inline[-1] if is_block else (*inline[-1], element))
+        else:
+            blocks.pop()
+            inline.pop()
+        slot = "text" if starts else "tail"
+        if text := " " if starts and element.tag == "br" else getattr(element, slot):
+            runs.append(Run(element, slot, text, inline[-1]))
+    return paragraphs

@@ -1,0 +1,136 @@
+"""Taking out of a page what a reader does not meet in its running text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from lxml.html import HtmlElement
+
+_STUB_CHARACTERS = 600
+_NOT_TEXT = (
+    "//script | //style | //svg | //template | //noscript | //iframe | //object | //video | //audio | //select"
+    " | //textarea | //rt | //rp | //annotation | //comment()"
+)
+_HIDDEN = (
+    "//*[@hidden != 'until-found' or @popover or @role = 'tooltip' or @role = 'dialog']"
+    " | //dialog[not(@open)] | //details[not(@open)]"
+)
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display *: *none|visibility *: *hidden|font-size: *0[a-z]*(?: *[;!]|\s*$)|clip: *rect\( *[01]\D"
+    r"|clip-path: *inset\( *(?:50|100)%|(?:left|top|text-indent): *-\d{4})",
+    re.IGNORECASE,
+)
+_SHOWING_STYLE = re.compile(r"display: *(?!none)[a-z]|visibility: *visible", re.IGNORECASE)
+# Most style sheets are files of their own, which are not fetched. Their classes go by common conventions.
+_HIDING_CLASS = re.compile(
+    r"(?:^| )(?:(?:is-|u-|d-)?(?:hidden|hide)|d-none|invisible)(?: |$)"
+    r"|visually[-_]?hidden|(?:sr|reader)[-_]?only|screen[-_]?reader|show-for-sr|off-?screen|assistive"
+    r"|a11y[-_]?(?:hidden|text)|element-invisible"
+    r"|(?:tooltip|pop(?:over|up)|hover|rollover)[-_]*(?:content|text|body|card|box|panel|inner)",
+    re.IGNORECASE,
+)
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|inline|flex|grid)")
+_NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[a-z]|[*†‡§]+)[\])]?")
+_RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
+
+
+def remove_unseen(tree: HtmlElement) -> None:
+    styles = " ".join(tree.xpath("//style[not(contains(@media, 'print') or ancestor::noscript)]/text()"))
+    drop(tree.xpath(_NOT_TEXT))
+    total = _paragraph_text(tree)
+    drop([element for element in _hidden(tree, styles) if not _awaits_a_script(element, total)])
+    drop(list(filter(_is_card, tree.xpath("//p//span | //li//span"))))
+    drop(list(_footnotes(tree)))
+    for raised in tree.xpath("//sup[not(*)]"):  # or 10<sup>6</sup> would read 106
+        raised.text = raised.text and raised.text.translate(_RAISED)
+
+
+def drop(elements: Iterable[HtmlElement]) -> None:
+    for element in elements:
+        if element.getparent() is not None:
+            element.drop_tree()
+
+
+def _awaits_a_script(hidden: HtmlElement, total: int) -> bool:
+    """Whether it holds the story itself: most of the paragraphs, with the headline or leaving next to none."""
+    size = _paragraph_text(hidden)
+    return size > total / 2 and (total - size < _STUB_CHARACTERS or hidden.find(".//h1") is not None)
+
+
+def _paragraph_text(element: HtmlElement) -> int:
+    return sum(len(paragraph.text_content()) for paragraph in element.iterdescendants("p"))
+
+
+def _hidden(tree: HtmlElement, styles: str) -> Iterator[HtmlElement]:
+    yield from tree.xpath(_HIDDEN)
+    hiding, shown = _read_styles(styles)
+    for element in tree.xpath("//body//*[@class or @id or @style]"):
+        classes, style, names = element.get("class", ""), element.get("style", ""), _names(element)
+        by_convention = element.tag not in ("a", "abbr", "button") and _HIDING_CLASS.search(classes)
+        by_rule = any(_matches(element, selector) for name in names - shown for selector in hiding.get(name, ()))
+        overruled = _SHOWN_WHEN_WIDE.search(classes) or _SHOWING_STYLE.search(style)
+        if _HIDING_STYLE.search(style) or ((by_convention or (by_rule and not names & shown)) and not overruled):
+            yield element
+
+
+Selector = list[set[str]]  # the tag, classes and id of an element's ancestors and, last, its own
+
+
+def _read_styles(styles: str) -> tuple[dict[str, list[Selector]], set[str]]:
+    """The plain selectors that hide at any width, by their last name; and the names that some rule shows."""
+    hiding, shown = defaultdict(list), set()
+    opened: list[str] = []
+    for text, brace in re.findall(r"([^{}]*)([{}]|$)", re.sub(r"(?s)/\*.*?(?:\*/|$)", "", styles)):
+        if brace == "{":
+            opened.append(text.rpartition(";")[2])
+        elif opened:
+            selectors, hides = opened.pop(), _HIDING_STYLE.search(text)
+            for selector in selectors.split(",") if hides or _SHOWING_STYLE.search(text) else ():
+                if re.fullmatch(r"[\w\s.#>-]+", selector) and (last := re.findall(r"[.#][\w-]+$", selector.strip())):
+                    if not hides:
+                        shown.add(last[0])
+                    elif not opened:
+                        parts = selector.replace(">", " ").split()
+                        hiding[last[0]].append([set(re.findall(r"[.#]?[\w-]+", part)) for part in parts])
+    return hiding, shown
+
+
+def _names(element: HtmlElement) -> set[str]:
+    return {element.tag, f"#{element.get('id')}", *(f".{name}" for name in element.get("class", "").split())}
+
+
+def _matches(element: HtmlElement, selector: Selector) -> bool:
+    *outer, own = selector
+    around = map(_names, element.iterancestors())
+    return own <= _names(element) and all(any(part <= names for names in around) for part in reversed(outer))
+
+
+def _is_card(span: HtmlElement) -> bool:
+    """A hover card is set right against the name that opens it. Were it shown, their words would run together."""
+    words = " ".join(span.itertext()).split()
+    goes_on = (span.tail or span.getparent().tail or "").strip()
+    return len(words) > 2 and span.text_content()[0].isupper() and _before(span)[-1:].islower() and bool(goes_on)
+
+
+def _before(element: HtmlElement) -> str:
+    previous = element.getprevious()
+    return (element.getparent().text if previous is None else previous.tail or previous.text_content()) or ""
+
+
+def _footnotes(tree: HtmlElement) -> Iterator[HtmlElement]:
+    """The marks in the text, and the notes at which they point."""
+    by_id = {element.get("id"): element for element in tree.xpath("//*[@id]")}
+    for mark in tree.xpath("//sup | //a[contains(@href, '#')]"):
+        text = mark.text_content().strip()
+        targets = [link.get("href").partition("#")[2] for link in mark.iter("a") if "#" in link.get("href", "")]
+        raised = mark.tag == "sup" or mark.find(".//sup") is not None
+        in_brackets = text.startswith("[") and text.endswith("]")
+        after_stop = _before(mark).endswith(tuple('.,;:!?”’"'))
+        if (
+            (in_brackets and (raised or len(text) < 12))
+            or (_NOTE_MARK.fullmatch(text) and (after_stop or (raised and mark.xpath("self::a | .//a"))))
+            or (mark.tag == "sup" and re.search("ref|note|cit", mark.get("class", "")))
+            or mark.get("role") == "doc-noteref"
+        ):
+            yield mark
+            yield from (note for note in map(by_id.get, targets) if note is not None and note.tag in ("li", "p"))
