@@ -1,5 +1,6 @@
 """The command line: `python -m bot`, or `hare`."""
 
+import errno
 import io
 import os
 import signal
@@ -80,6 +81,10 @@ def main() -> None:
         # A model's matrices are small, and on a busy machine a second thread only keeps them waiting.
         for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(library, "1")
+    for name in ("SIGHUP", "SIGTERM") if typed else ():
+        # As with Ctrl-C, a command then undoes what it has half done. Under nohup it goes on.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         command_line(typed)(prog_name="hare")
     except Exception as error:
@@ -92,8 +97,8 @@ def main() -> None:
             complain(f"This needs the {extra} extra. Install it with:\n\n  {install}")
         elif isinstance(error, InputError):
             complain(error)
-        elif isinstance(error, OSError) and error.filename:
-            complain(f"{error.filename}: {error.strerror}.")
+        elif isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
+            complain(f"{error.filename or 'The files cannot be written'}: {error.strerror}.")
         else:
             raise
         sys.exit(1)

@@ -25,7 +25,7 @@ def has_database(settings: Settings) -> bool:
 async def existing_database(settings: Settings) -> AsyncIterator[Database]:
     if not has_database(settings):
         raise InputError(f"There is no database at {settings.database}. Check HARE_STUDY and DATABASE_URL.")
-    async with open_database(settings.database) as database:
+    async with open_database(settings.database, settings.study) as database:
         yield database
 
 
@@ -33,10 +33,11 @@ async def existing_database(settings: Settings) -> AsyncIterator[Database]:
 async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
     """For a study that has never run, an empty one that is thrown away."""
     if has_database(settings):
-        async with open_database(settings.database) as database:
+        async with open_database(settings.database, settings.study) as database:
             yield database
         return
     study = load_study(settings.study)
+    complain(f"Nothing is stored yet: there is no {settings.database}, and DATABASE_URL is empty.")
     with scratch_folder() as folder:
         async with open_database(Path(folder, "empty.db")) as database:
             await database.write(partial(versions.register, study=study))

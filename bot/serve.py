@@ -28,7 +28,7 @@ from bot.telegram.updates import UpdateReader
 from bot.telegram.webhook import Webhook
 from bot.terminal import say
 from surveys.hosting.host import Host
-from surveys.store import erasure, meta, versions
+from surveys.store import meta, versions
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
 from surveys.study.findings import model_problems
@@ -81,7 +81,7 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
     async with AsyncExitStack() as stack:
         if listener := _listener(settings):
             stack.enter_context(listener)
-        database = await stack.enter_async_context(open_database(settings.database))
+        database = await stack.enter_async_context(open_database(settings.database, settings.study))
         secret = settings.secret or (local_secret() if settings.token else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
@@ -101,7 +101,7 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()
-        background = [_task(stack, _after(recorded, intake.run)), _task(stack, erasure.keep_scrubbed(database))]
+        background = [_task(stack, _after(recorded, intake.run)), _task(stack, database.keep_scrubbed())]
         stack.push_async_callback(_stop, channels, recorded)
         if listener:
             app = server.application(channels, database, lambda: intake.healthy)

@@ -15,8 +15,9 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from hare_core.errors import InputError
+from surveys.gitignore import keep_from_git
 
-_SCRATCH = ".hare-writing-"
+_SCRATCH = ".writing-hare-"
 # Its input ends when this process does, however that comes about.
 _REMOVE_AT_EXIT = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1], ignore_errors=True)"
 _DIGESTS = TypeAdapter(dict[str, str])
@@ -44,13 +45,14 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             )
         )
         stack.callback(remover.kill)
+        (folder / ".gitignore").write_text("*\n")
         (files := folder / "files").mkdir()
         yield files
 
 
-def sweep(parent: Path) -> None:
+def sweep(parent: Path | None = None) -> None:
     """Remove the scratch folders that a power cut left. One that is in use is locked."""
-    for files in parent.glob(f"{_SCRATCH}*/files"):
+    for files in Path(parent or tempfile.gettempdir()).glob(f"{_SCRATCH}*/files"):
         with suppress(OSError):
             FileLock(files.with_name("lock")).acquire(blocking=False).lock.release()
             shutil.rmtree(files.parent)
@@ -76,6 +78,7 @@ def output_folder(folder: Path, owner: str, private: bool = False, unlisted: Ite
             if private:
                 for name in new:
                     (aside / name).chmod(0o600)
+                keep_from_git(folder, [listing, *new])
             # The list goes last and comes first, so that it covers whatever a crash leaves.
             with ExitStack() as back:
                 _move([*old, listing], folder, displaced, back)

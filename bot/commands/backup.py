@@ -20,4 +20,4 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
             await back_up(database, file)
 
     asyncio.run(run())
-    say(f"Backed up to {file}. Later withdrawals do not reach a backup, so replace it after each.")
+    say(f"Backed up to {file}. It keeps the data of whoever withdraws later, so replace it from time to time.")

@@ -1,7 +1,8 @@
-"""`hare erase`: a withdrawal that was asked for outside the chat."""
+"""`hare erase`: a withdrawal that was asked for outside the chat, or the recruiting ids once people are paid."""
 
 import asyncio
 import time
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -10,30 +11,40 @@ from bot.responses import existing_database
 from bot.settings import load_settings
 from bot.terminal import say
 from hare_core.errors import InputError
+from surveys.outputs import sweep
 from surveys.store import erasure
+from surveys.store.database import SCRUB_RETRY_SECONDS, Database
 
-# How long `erase` waits for an export that is still reading the old pages.
-SCRUB_SECONDS = 120
+# Long enough for an export that is still reading the old pages.
+SCRUB_SECONDS = 15
 
 
 def erase(
-    code: Annotated[str, typer.Argument(metavar="CODE", help="The code that /privacy showed them.")],
+    code: Annotated[str | None, typer.Argument(metavar="[CODE]", help="The code that /privacy showed them.")] = None,
+    ids: Annotated[bool, typer.Option("--ids", help="Erase every recruiting id instead. Pay people first.")] = False,
 ) -> None:
-    """Erase everything of one participant's."""
+    """Erase everything of one participant's, or every recruiting id."""
+    if ids == (code is not None):
+        raise InputError("Give either one participant's code, or --ids.")
+    sweep()
+    say(asyncio.run(_erase(code)))
 
-    async def run() -> None:
-        async with existing_database(load_settings()) as database:
-            try:
-                await database.write(lambda connection: erasure.erase_by_code(connection, code))
-            finally:
-                deadline = time.monotonic() + SCRUB_SECONDS
-                while not await erasure.scrub(database):
-                    if time.monotonic() > deadline:
-                        raise InputError(
-                            "Their rows are erased, but another program is reading the database and holds the old "
-                            "bytes in place. Close it. The bot, or this command run again, then removes them."
-                        )
-                    await asyncio.sleep(erasure.RETRY_SECONDS)
 
-    asyncio.run(run())
-    say(f"Erased {code}. Older backups and exports still hold their data: replace those.")
+async def _erase(code: str | None) -> str:
+    async with existing_database(load_settings()) as database:
+        try:
+            if code is not None:
+                await database.write(partial(erasure.erase_by_code, code=code))
+                return f"Erased {code}. Older backups and exports still hold their data: replace those."
+            erased = await database.write(erasure.erase_ids)
+            return f"Erased {erased} recruiting ids. Older backups and private exports still hold them: replace those."
+        finally:
+            await _scrub(database)
+
+
+async def _scrub(database: Database) -> None:
+    deadline = time.monotonic() + SCRUB_SECONDS
+    while warning := await database.scrub():
+        if time.monotonic() > deadline:
+            raise InputError(f"{warning} The bot, or `hare status`, then removes it.")
+        await asyncio.sleep(SCRUB_RETRY_SECONDS)

@@ -19,7 +19,6 @@ def export(
     ] = False,
 ) -> None:
     """Write the trials and their sentences as CSV files, with a codebook."""
-
     replacing = ", in place of the export that was there" if (folder / "trials.csv").exists() else ""
     done = asyncio.run(export_study(folder, pilot, private))
     kind = "pilot" if pilot else "real"
@@ -30,5 +29,7 @@ def export(
         say(f"{done.excluded} of them have a reason in the `excluded` column, and are left out of the analysis.")
     if done.practice:
         say(f"trials.csv also holds {done.practice} readings of the practice article, which are never scored.")
+    if private:
+        say("recruitment.csv and comments.csv can identify people. To share the data, export without --private.")
     if not done.trials and not pilot:
         say("Practice chats and rehearsals are exported with --pilot.")

@@ -15,7 +15,6 @@ def init(
     sample: Annotated[bool, typer.Option("--sample", help="Start with the ten fictional sample articles.")] = False,
 ) -> None:
     """Make a study folder, with a study.toml that explains itself."""
-
     create_study(folder, sample)
     steps = [
         f"Put your title and contact in {folder / 'study.toml'}.",

@@ -21,14 +21,13 @@ def rehearse(
     seed: Annotated[int | None, typer.Option(min=0, help="Repeats a rehearsal, from the same start.")] = None,
 ) -> None:
     """Let simulated volunteers take the whole study. They are stored as pilots."""
-
     settings = load_settings()
     offer_sample(settings)
     study = load_study(settings.study)
     configure_logging()
 
     async def run() -> int:
-        async with open_database(settings.database) as database:
+        async with open_database(settings.database, settings.study) as database:
             with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
                 task = bar.add_task("Rehearsing", total=volunteers)
                 return await rehearsal.rehearse(

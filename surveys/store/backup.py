@@ -1,22 +1,27 @@
 """A consistent copy of an SQLite study, also while the bot is writing to it."""
 
+import os
+from math import ceil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from hare_core.errors import InputError
+from surveys.gitignore import keep_from_git
+from surveys.outputs import scratch_folder
 from surveys.store.database import Database
 
 
 async def back_up(database: Database, target: Path) -> None:
-    if not database.path:
+    if not database.file:
         raise InputError("This study is on PostgreSQL. Back it up with pg_dump, or `heroku pg:backups:capture`.")
-    if target.exists():
+    if os.path.lexists(target):
         raise InputError(f"{target} already exists, and a backup never overwrites. Choose a new name.")
-    target.parent.mkdir(parents=True, exist_ok=True)
+    target.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if lacking := database.file.lacking_bytes(target.parent, copies=1):
+        raise InputError(f"There is no room for {target}. Free {ceil(lacking / 1e6)} MB, or name another disk.")
     # Written aside and then renamed, so that a file under this name is always a whole backup.
-    with TemporaryDirectory(dir=target.parent) as aside:
-        copy = Path(aside, target.name)
+    with scratch_folder(target.parent) as aside:
+        (copy := aside / target.name).touch(0o600)
         with database.outages():
-            async with database.engine.connect() as connection:
-                await connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+            await database.file.execute("VACUUM INTO ?", str(copy))
+        keep_from_git(target.parent, [target.name])
         copy.rename(target)

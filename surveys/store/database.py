@@ -1,23 +1,33 @@
 """Opening the database, and the two kinds of transaction."""
 
+import asyncio
+import logging
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy import URL, Connection, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
+from sqlalchemy import Connection, inspect, text
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from hare_core.errors import InputError
+from surveys.store import erasure, scrubbing
+from surveys.store.sqlite import SQLite
+
+if TYPE_CHECKING:
+    from surveys.store.postgresql import PostgreSQL
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-BUSY_MILLISECONDS = 3000
-# The lock's number spells HARE. The timeout takes it back from a process that froze or lost its network.
-_WRITE_LOCK = "SELECT set_config('idle_in_transaction_session_timeout', '15s', true), pg_advisory_xact_lock(1212240453)"
+SCRUB_RETRY_SECONDS = 0.5
+# Rewriting the file holds up every tap, so it may take at most this share of the time.
+SCRUB_SHARE = 0.05
+WARNING_SECONDS = 300
 
 
 class Unavailable(InputError):
@@ -25,34 +35,21 @@ class Unavailable(InputError):
 
 
 class Database:
-    def __init__(self, location: Path | str) -> None:
-        self.path = location if isinstance(location, Path) else None
-        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
-        self._inode: int | None = None
-        event.listen(self.engine.sync_engine, "do_connect", self._before_connecting)
+    def __init__(self, location: Path | str, erased: Path | None = None) -> None:
+        self.file = SQLite(location) if isinstance(location, Path) else None
+        self._store = self.file or _postgresql(str(location))
+        self.engine = self._store.engine
+        self.engine.update_execution_options(erased=erased)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """One durable transaction. Writers take turns across processes, so each sees all that came before."""
         with self.outages():
-            async with self.engine.connect() as connection:
-                return await connection.run_sync(self._write, work)
-
-    def _write(self, connection: Connection, work: Callable[[Connection], T]) -> T:
-        with connection.begin():
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else _WRITE_LOCK)
-            result = work(connection)
-            self._check_file()
-            return result
+            return await self._store.transaction(work, writing=True)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         """One snapshot, which holds up no writer."""
         with self.outages():
-            async with self.engine.connect() as connection:
-                await connection.exec_driver_sql(
-                    "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
-                )
-                self._check_file()
-                return await connection.run_sync(work)
+            return await self._store.transaction(work, writing=False)
 
     @contextmanager
     def outages(self) -> Iterator[None]:
@@ -64,24 +61,9 @@ class Database:
         except Exception as error:
             if isinstance(error, DBAPIError | OSError | PoolTimeout) or type(error).__module__.startswith("asyncpg"):
                 cause = getattr(error, "orig", error)
-                where = self.path or "at DATABASE_URL"
+                where = self.file.path if self.file else "at DATABASE_URL"
                 raise Unavailable(f"The database {where} cannot be used: {str(cause) or repr(cause)}") from error
             raise
-
-    def _before_connecting(self, *_: object) -> None:
-        # Finding no file, SQLite would make an empty one and delete the log beside it, with the latest answers.
-        if self._inode:
-            self._check_file()
-        elif self.path and not self.path.exists() and Path(f"{self.path}-wal").exists():
-            raise OSError(f"it is missing, but its log {self.path.name}-wal is there. Put it back, or delete the log")
-
-    def _check_file(self) -> None:
-        # SQLite would go on writing to a deleted file, and all of that would be lost at exit.
-        if self.path:
-            inode = self.path.stat().st_ino
-            if inode != (self._inode or inode):
-                raise OSError("the file was replaced while in use. Put it back, or restart the bot")
-            self._inode = inode
 
     async def migrate(self) -> None:
         known = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
@@ -91,67 +73,59 @@ class Database:
                 f"The database was written by a newer release (format {revision}; this one knows up to "
                 f"{known[-1]}). It was left untouched. Upgrade this program to open it."
             )
-        if self.path:
+        if self.file:
             with self.outages():
-                async with self.engine.connect() as connection:
-                    await connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                await self.file.execute("PRAGMA journal_mode = WAL")
         if revision != known[-1]:
             await self.write(_upgrade)
 
+    async def scrub(self) -> str | None:
+        """Get erased bytes out of the file. Returns what to tell the experimenter for as long as they stay."""
+        try:
+            with self.outages():
+                obstacle = await scrubbing.scrub(self.file) if self.file else None
+        except Unavailable as error:
+            obstacle = f"it cannot be rewritten ({getattr(error.__cause__, 'orig', error.__cause__)}). Check the disk"
+        return obstacle and f"Erased data is still in the database's files, as {obstacle}."
+
+    async def keep_scrubbed(self) -> None:
+        """Runs beside the bot, and also finishes what an `erase` command or an earlier run could not."""
+        warned: float | None = None
+        while self.file:
+            start = time.monotonic()
+            warning = await self.scrub()
+            if warning and (warned is None or start - warned > WARNING_SECONDS):
+                log.warning("%s The bot keeps trying.", warning)
+                warned = start
+            elif warned and not warning:
+                log.info("The erased data has now left the database's files.")
+                warned = None
+            await asyncio.sleep(max(SCRUB_RETRY_SECONDS, (time.monotonic() - start) / SCRUB_SHARE))
+
 
 @asynccontextmanager
-async def open_database(location: Path | str) -> AsyncIterator[Database]:
-    """An SQLite file or a PostgreSQL URL, created or brought up to date."""
-    database = Database(location)
+async def open_database(location: Path | str, folder: Path | None = None) -> AsyncIterator[Database]:
+    """An SQLite file or a PostgreSQL URL: created or brought up to date, and without anyone who has been erased.
+
+    The list of erasures is kept beside the file or, for PostgreSQL, in the study's `folder`.
+    """
+    beside = location if isinstance(location, Path) else folder / "responses.db" if folder and folder.is_dir() else None
+    database = Database(location, beside and beside.with_name(f"{beside.name}-erased"))
     try:
         await database.migrate()
+        if not await database.read(erasure.is_in_step):
+            await database.write(erasure.catch_up)
+            await database.scrub()
         yield database
     finally:
         with suppress(Unavailable), database.outages():
             await database.engine.dispose()
 
 
-def _sqlite(path: Path) -> AsyncEngine:
-    engine = create_async_engine(
-        URL.create("sqlite+aiosqlite", database=str(path)),
-        # We begin each transaction ourselves, to choose its lock.
-        connect_args={"isolation_level": None, "timeout": BUSY_MILLISECONDS / 1000},
-        hide_parameters=True,
-        pool_reset_on_return=None,
-    )
+def _postgresql(address: str) -> "PostgreSQL":
+    from surveys.store.postgresql import PostgreSQL  # needs an extra
 
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        cursor = connection.cursor()
-        # fullfsync: on macOS a plain fsync stops at the drive's cache.
-        for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-
-    return engine
-
-
-def _postgresql(address: str) -> AsyncEngine:
-    try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        url = None
-    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
-        raise InputError(
-            "DATABASE_URL must look like postgresql://user:password@host/database. "
-            "Leave it unset to use responses.db in the study folder."
-        )
-    return create_async_engine(
-        "postgresql+asyncpg://",
-        connect_args={
-            # asyncpg reads libpq's options, such as sslmode, only from a whole address.
-            "dsn": url.set(drivername="postgresql").render_as_string(hide_password=False),
-            "timeout": 10,
-            "command_timeout": 30,
-        },
-        hide_parameters=True,
-        pool_size=2,
-    )
+    return PostgreSQL(address)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -1,24 +1,29 @@
-"""Removing everything of one person's: first the rows, then the bytes."""
+"""Erasing a person, or the recruiting ids, so that no restored backup undoes it.
 
-import asyncio
+Each erasure leaves a mark in the database and in a file beside it. A mark is a hash of a participant code, which
+means nothing once its rows are gone. A database that lacks a mark from the file is older than that erasure.
+"""
+
+import hashlib
 import logging
-import time
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from hare_core.errors import InputError
 from surveys.conversation.course import STATUS_AT
-from surveys.store import meta, tally
-from surveys.store.database import BUSY_MILLISECONDS, Database, Unavailable
+from surveys.gitignore import keep_from_git
+from surveys.store import meta, schema, tally
 from surveys.store.participant import SELECT_PEOPLE, Participant
 from surveys.store.schema import answers, participants, trials, withdrawals
 from surveys.store.tally import Claim
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 0.5
-# Rewriting the file holds up every tap, so it may take at most this share of the time.
-SCRUB_SHARE = 0.05
+_MARK = re.compile(r"erased-(?:person|id)-[0-9a-f]{24}")
 
 
 def count(connection: Connection) -> int:
@@ -34,6 +39,7 @@ def erase(connection: Connection, person: Participant) -> None:
     arm, stage = state.trial.arm if state.trial else "", STATUS_AT.get(state.stage, state.stage)
     tally.add(connection, withdrawals, 1, kind=person.kind.value, arm=arm, stage=stage.value)
     meta.put(connection, "erasures", str(count(connection) + 1))
+    _remember(connection, {_mark("person", person.code)})
 
 
 def erase_by_code(connection: Connection, code: str) -> None:
@@ -46,42 +52,68 @@ def erase_by_code(connection: Connection, code: str) -> None:
     erase(connection, Participant.from_row(row))
 
 
-async def scrub(database: Database) -> bool:
-    """Get erased bytes out of an SQLite file and its log. False while a reader still needs the old pages.
-
-    secure_delete alone misses the copies that SQLite leaves behind when it moves rows between pages.
-    Each step is noted in the database, so that a crash only postpones it.
-    """
-    if not database.path:
-        return True
-    erasures, rewritten, scrubbed = await database.read(
-        lambda connection: [meta.get(connection, key) for key in ("erasures", "rewritten", "scrubbed")]
-    )
-    if erasures is None or erasures == scrubbed:
-        return True
-    with database.outages():
-        async with database.engine.connect() as connection:
-            if erasures != rewritten:
-                await connection.exec_driver_sql("VACUUM")
-                await database.write(lambda other: meta.put(other, "rewritten", erasures))
-            # A checkpoint that waited for readers would block every writer meanwhile.
-            await connection.exec_driver_sql("PRAGMA busy_timeout = 0")
-            try:
-                busy = (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar()
-            finally:
-                await connection.exec_driver_sql(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
-    if not busy:
-        await database.write(lambda connection: meta.put(connection, "scrubbed", erasures))
-    return not busy
+def erase_ids(connection: Connection, codes: Collection[str] | None = None) -> int:
+    """The recruiting ids of these people, or of everyone. Returns how many there were."""
+    known = connection.scalars(select(participants.c.code).where(participants.c.recruit_id.is_not(None))).all()
+    if found := [code for code in known if codes is None or code in codes]:
+        theirs = update(participants).where(participants.c.code == bindparam("whose"))
+        connection.execute(theirs.values(recruit_id=None), [{"whose": code} for code in found])
+        meta.put(connection, "id erasures", str(int(meta.get(connection, "id erasures") or 0) + 1))
+        _remember(connection, {_mark("id", code) for code in found})
+    return len(found)
 
 
-async def keep_scrubbed(database: Database) -> None:
-    """Runs beside the bot, and also finishes what an `erase` command or an earlier run could not."""
-    while database.path:
-        start = time.monotonic()
-        try:
-            await scrub(database)
-        except Unavailable as error:
-            log.debug("Scrubbing is postponed: %s", error)
-            start = time.monotonic()
-        await asyncio.sleep(max(RETRY_SECONDS, (time.monotonic() - start) / SCRUB_SHARE))
+def is_in_step(connection: Connection) -> bool:
+    return not _list(connection) or _listed(connection) == _stored(connection)
+
+
+def catch_up(connection: Connection) -> None:
+    """Repeat the erasures that the database has missed, and list those that the file has."""
+    listed, stored = _listed(connection), _stored(connection)
+    missed, codes = listed - stored, connection.scalars(select(participants.c.code)).all()
+    for code in (gone := [code for code in codes if _mark("person", code) in missed]):
+        erase_by_code(connection, code)
+    ids = erase_ids(connection, {code for code in codes if _mark("id", code) in missed})
+    _remember(connection, listed | stored)
+    if gone or ids:
+        log.warning("The database was restored from a backup, so erased again: %d people, %d ids.", len(gone), ids)
+
+
+def _mark(what: str, code: str) -> str:
+    return f"erased-{what}-{hashlib.sha256(code.encode()).hexdigest()[:24]}"
+
+
+def _stored(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(schema.meta.c.key).where(schema.meta.c.key.startswith("erased-"))))
+
+
+def _list(connection: Connection) -> Path | None:
+    path: Path | None = connection.get_execution_options()["erased"]
+    return path
+
+
+def _listed(connection: Connection) -> set[str]:
+    path = _list(connection)
+    # Searched for, since a crash or a full disk can leave half a line.
+    return set(_MARK.findall(path.read_text("latin-1"))) if path and path.exists() else set()
+
+
+def _remember(connection: Connection, marks: set[str]) -> None:
+    if new := marks - _stored(connection):
+        connection.execute(insert(schema.meta), [{"key": mark, "value": ""} for mark in new])
+    if not (path := _list(connection)):
+        return
+    try:
+        keep_from_git(path.parent, [path.name.removesuffix("-erased")])
+        path.touch(0o600)
+        with path.open("a", encoding="ascii") as file:
+            file.writelines(f"{mark}\n" for mark in sorted(marks - _listed(connection)))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        # The erasure itself must not wait for this.
+        log.error(
+            "%s cannot be written (%s). Mend that and run `hare status` before restoring a backup.",
+            path,
+            error.strerror,
+        )

@@ -127,11 +127,11 @@ async def test_erased_bytes_leave_the_files_once_a_reader_lets_go(sample_study):
             reader.execute("BEGIN")
             reader.execute("SELECT count(*) FROM answers").fetchall()
             await person.withdraw()
-            assert not await erasure.scrub(database)
+            assert "another program is reading" in await database.scrub()
             await (await run.reading("next")).tap("Accept")
         assert all(trace.encode() in on_disk() for trace in traces)
 
-        assert await erasure.scrub(database)
+        assert await database.scrub() is None
         assert not any(trace.encode() in on_disk() for trace in traces)
 
 
