@@ -1,4 +1,6 @@
 import os
+import subprocess
+from functools import partial
 
 import pytest
 
@@ -24,11 +26,19 @@ def sample_study(tmp_path):
     return tmp_path / "study"
 
 
+@pytest.fixture
+def untracked(tmp_path):
+    """Makes the test's folder a repository, and lists what `git add .` would take from it."""
+    git = partial(subprocess.check_output, cwd=tmp_path, encoding="utf-8")
+    git(["git", "init", "--quiet"])
+    return lambda: git(["git", "ls-files", "--others", "--exclude-standard"]).splitlines()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     if not (programs := find_programs()):
         pytest.skip("PostgreSQL is not installed")
-    with Postgres(programs) as server:
+    with Postgres(programs, tls=True) as server:
         yield server
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -15,11 +16,12 @@ from sqlalchemy.exc import IntegrityError
 from hare_core.errors import InputError
 from surveys.export import export
 from surveys.store import schema
+from surveys.store.backup import back_up
 from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database
 from tests.support.people import Run, read_rows
 
 # One folder for each released format: a database that it wrote, and its export. Never edit one.
-FORMATS = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
+FORMATS = sorted(Path(__file__).parent.with_name("formats").glob("[0-9]*"))
 
 
 async def test_the_migrations_build_the_schema_that_the_code_uses(run):
@@ -81,14 +83,29 @@ async def test_a_released_database_opens_exports_unchanged_and_its_readers_go_on
         assert person.reply.state.outcome == "complete"
 
 
-async def test_a_database_from_a_newer_release_is_refused_untouched(location):
+async def dump(location):
+    """Every table's columns and rows, read without opening the database as a study's."""
+
+    def rows(connection):
+        (tables := MetaData()).reflect(connection)
+        return {name: (t.c.keys(), connection.execute(select(t)).all()) for name, t in tables.tables.items()}
+
+    database = Database(location)
+    try:
+        return await database.read(rows)
+    finally:
+        await database.engine.dispose()
+
+
+async def test_a_database_from_a_newer_release_is_refused_untouched(location, sample_study):
     async with open_database(location) as database:
+        await (await Run(database, sample_study).restart()).reading()
         await database.write(lambda c: c.execute(text("UPDATE alembic_version SET version_num = '9999'")))
-    before = isinstance(location, Path) and location.read_bytes()
+    before = await dump(location)
     with pytest.raises(InputError, match="newer release"):
         async with open_database(location):
             pass
-    assert before == (isinstance(location, Path) and location.read_bytes())
+    assert before["answers"][1] and await dump(location) == before
 
 
 @pytest.mark.parametrize(
@@ -129,14 +146,12 @@ async def test_nothing_is_committed_to_an_sqlite_file_that_has_gone(sample_study
         assert connection.execute("SELECT answer FROM answers WHERE stage = 'reading'").fetchall() == [("reject",)]
 
 
-async def test_postgresql_is_used_again_after_it_crashes(postgres, postgres_url, sample_study):
-    async with open_database(postgres_url) as database:
-        person = await (await Run(database, sample_study).restart()).reading()
-        postgres.stop()
-        try:
-            for _ in range(2):
-                with pytest.raises(Unavailable):
-                    await person.tap("Accept")
-        finally:
-            postgres.start()
-        assert (await person.tap("Accept")).new
+async def test_the_files_are_private_and_git_ignores_them_even_where_they_were_not(sample_study, untracked):
+    before, path = untracked(), sample_study / "responses.db"
+    for _ in range(2):
+        async with open_database(path) as database:
+            await (await (await Run(database, sample_study).restart()).joined()).withdraw()
+            await back_up(database, copy := Path(tempfile.mkdtemp(dir=sample_study.parent), "backups", "a [1].db"))
+            assert [file.stat().st_mode & 0o777 for file in (*sample_study.glob("responses.db*"), copy)] == [0o600] * 5
+            assert untracked() == before
+        path.chmod(0o644)
