@@ -109,13 +109,18 @@ def _move(names: Iterable[str], source: Path, target: Path, undo: ExitStack) -> 
     for name in (name for name in names if (source / name).exists()):
         try:
             _make_folder((target / name).parent, undo)
+            undo.callback(_move_back, source / name, target / name)
             (source / name).rename(target / name)
         except OSError as error:
             raise InputError(
                 f"{name} cannot be replaced ({error.strerror}), so nothing was. If another program has it open, "
                 "close it and try again."
             ) from error
-        undo.callback((target / name).rename, source / name)
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if not source.exists():
+        target.rename(source)
 
 
 def _make_folder(folder: Path, undo: ExitStack, mode: int = 0o777) -> None:

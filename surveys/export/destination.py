@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection
-
 from hare_core.errors import InputError
 from surveys.export.tables import Exported, write_export
 from surveys.outputs import output_folder
@@ -29,9 +27,9 @@ async def export(
     can be changed without serving the study again.
     """
 
-    def write(connection: Connection) -> Exported:
+    def write(records: Records) -> Exported:
         try:
-            return write_export(Records(connection, pilot), aside, pilot, edited, private)
+            return write_export(records, aside, pilot, edited, private)
         except OSError as error:
             if isinstance(error, ConnectionError | TimeoutError):
                 raise
@@ -39,7 +37,7 @@ async def export(
 
     earlier = Contents.of(folder)
     with output_folder(folder, "export", private=True, unlisted=earlier.files) as aside:
-        done = await database.read(write)
+        done = await database.read(lambda connection: write(Records(connection, pilot)))
         if loss := earlier.lost_to(Contents.of(aside)):
             raise InputError(
                 f"{folder} holds real data of {len(earlier.people)} participants, and {loss}. Nothing was replaced. "

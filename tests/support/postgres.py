@@ -23,7 +23,7 @@ def find_programs():
 class Postgres:
     def __init__(self, programs, tls=False):
         self._tls = tls
-        self._programs, self._names = programs, count()
+        self.programs, self._names = programs, count()
         self._folder = Path(tempfile.mkdtemp(prefix="hare-postgres-"))
         # PostgreSQL refuses to run as root.
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
@@ -62,7 +62,7 @@ class Postgres:
         self._run("psql", address, "-c", f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {theirs}")
 
     def _run(self, program, *arguments):
-        command = [self._programs / program, *arguments]
+        command = [self.programs / program, *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
 

@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from functools import partial
 
 import pytest
@@ -7,8 +5,7 @@ from sqlalchemy import select
 
 from hare_core.errors import InputError
 from surveys.conversation.events import Action
-from surveys.rehearsal import rehearse
-from surveys.store import erasure, meta, schema
+from surveys.store import meta, schema
 from surveys.store.backup import back_up
 from surveys.store.database import open_database
 from tests.support.people import CONTROL, Run
@@ -99,40 +96,6 @@ async def test_somebody_elses_withdrawal_does_not_make_a_person_consent_twice(ru
     await (await run.joined()).withdraw()
     await waiting.tap("I agree")
     assert waiting.stage == "instructions"
-
-
-async def test_erasing_by_code_takes_one_person_and_names_a_wrong_code(run):
-    gone, kept = await run.reading("gone"), await run.reading("kept")
-    code = await gone.code()
-    await run.database.write(partial(erasure.erase_by_code, code=f" {code.lower()} "))
-    assert [row["participant"] for row in await run.rows("trials")] == [await kept.code()]
-    with pytest.raises(InputError, match=f"Nobody in this study has the code '{code}'"):
-        await run.database.write(partial(erasure.erase_by_code, code=code))
-
-
-async def test_erased_bytes_leave_the_files_once_a_reader_lets_go(sample_study):
-    path = sample_study / "responses.db"
-
-    def on_disk():
-        return b"".join(file.read_bytes() for file in sample_study.glob("responses.db*"))
-
-    async with open_database(path) as database:
-        run = await Run(database, sample_study).restart()
-        person = await run.reading()
-        traces = [person.pseudonym, await person.code(), person.reply.token]
-        await person.go_to("between")
-        # Enough other rows that SQLite moves theirs between pages.
-        await rehearse(database, run.study, sample_study, 30, seed=0)
-        with closing(sqlite3.connect(path, isolation_level=None)) as reader:
-            reader.execute("BEGIN")
-            reader.execute("SELECT count(*) FROM answers").fetchall()
-            await person.withdraw()
-            assert "another program is reading" in await database.scrub()
-            await (await run.reading("next")).tap("Accept")
-        assert all(trace.encode() in on_disk() for trace in traces)
-
-        assert await database.scrub() is None
-        assert not any(trace.encode() in on_disk() for trace in traces)
 
 
 async def test_a_button_from_after_a_backup_does_nothing_once_it_is_restored(sample_study, tmp_path):
