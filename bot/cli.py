@@ -59,7 +59,7 @@ def command_line(typed: str | None) -> typer.Typer:
 def serve(
     context: typer.Context,
     take_over: Annotated[
-        bool, typer.Option("--take-over", help="Remove the bot's webhook, and poll from here instead.")
+        bool, typer.Option("--take-over", help="Take the bot from another database or server, or change bots.")
     ] = False,
 ) -> None:
     """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""

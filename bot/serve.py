@@ -22,6 +22,7 @@ from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
 from bot.telegram.allowance import SECONDS_PER_CALL
 from bot.telegram.api import Api, connect
+from bot.telegram.claim import Claim, admit_bot
 from bot.telegram.intake import Intake
 from bot.telegram.polling import Polling
 from bot.telegram.updates import UpdateReader
@@ -82,6 +83,8 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         if listener := _listener(settings):
             stack.enter_context(listener)
         database = await stack.enter_async_context(open_database(settings.database, settings.study))
+        if settings.token:
+            await admit_bot(database, settings, take_over)
         secret = settings.secret or (local_secret() if settings.token else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
@@ -89,10 +92,10 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         if settings.token:
             api = await stack.enter_async_context(connect(settings.api_url, settings.token))
             intake = _intake(api, settings, study, database, key)
-            if settings.webhook_url:
-                channels.append(Webhook(api, intake, study, key, settings.webhook_url))
-            else:
-                channels.append(Polling(api, intake, study, take_over))
+            claim = Claim(api, database, settings, key, study.design.title, take_over)
+            channels.append(
+                Webhook(api, intake, study, claim, key) if claim.webhook else Polling(api, intake, study, claim)
+            )
         elif listener:
             chats = BotApi(study.design.title)
             api = chats.client()

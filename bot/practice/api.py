@@ -53,16 +53,16 @@ class BotApi:
         self.commands: list[Json] = []
         self.chats: defaultdict[int, Chat] = defaultdict(Chat)
         self.updates: deque[Json] = deque()
-        self.update_ids = itertools.count(1)
+        # The store remembers some update ids, so those of an earlier run must not come again.
+        self.update_ids = itertools.count(secrets.randbelow(2**30) + 1)
         self.serials = itertools.count(1)
         self.arrival = asyncio.Event()
         self.unanswered: dict[str, int] = {}
         self.methods: dict[str, Callable[[Json], Awaitable[Any]]] = {
             "getMe": self.get_me,
             "getUpdates": self.get_updates,
-            "getWebhookInfo": self.get_webhook_info,
-            "deleteWebhook": self.delete_webhook,
             "setMyCommands": self.set_my_commands,
+            "sendChatAction": self.send_chat_action,
             "sendMessage": self.send_message,
             "editMessageText": self.edit_message,
             "editMessageReplyMarkup": self.edit_message,
@@ -136,16 +136,12 @@ class BotApi:
                     await self.arrival.wait()
         return list(itertools.islice(self.updates, int(given.get("limit", 100))))
 
-    async def get_webhook_info(self, given: Json) -> Json:
-        return {"url": "", "has_custom_certificate": False, "pending_update_count": len(self.updates)}
-
-    async def delete_webhook(self, given: Json) -> bool:
+    async def set_my_commands(self, given: Json) -> bool:
+        self.commands = given["commands"]
         return True
 
-    async def set_my_commands(self, given: Json) -> bool:
-        # A narrower scope, such as an experimenter's own chat, is not the volunteers' menu.
-        if "chat_id" not in given.get("scope", ()):
-            self.commands = given["commands"]
+    async def send_chat_action(self, given: Json) -> bool:
+        self.chats[int(given["chat_id"])].announce({"action": given["action"]})
         return True
 
     async def send_message(self, given: Json) -> Json:

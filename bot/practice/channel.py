@@ -35,7 +35,7 @@ def listen_locally(port: int) -> socket.socket:
 
 class Practice(Polling):
     def __init__(self, api: Api, intake: Intake, study: Study, chats: BotApi, port: int) -> None:
-        super().__init__(api, intake, study, take_over=False)
+        super().__init__(api, intake, study, claim=None)
         self._chats, self.url = chats, f"http://{LOOPBACK}:{port}/"
 
     def add_routes(self, app: web.Application) -> None:

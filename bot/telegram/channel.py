@@ -4,36 +4,58 @@ import asyncio
 from contextlib import suppress
 
 from aiohttp import web
-from telegram.error import TelegramError
 
 from bot.telegram.api import Api
+from bot.telegram.claim import Claim
 from bot.telegram.intake import Intake
+from hare_core.errors import InputError
 from surveys.conversation import screens
 from surveys.study.version import Study
 
 
 class ChatChannel:
-    trouble: str | None = None
-
-    def __init__(self, api: Api, intake: Intake, study: Study) -> None:
-        self._api, self._intake, self._study = api, intake, study
+    def __init__(self, api: Api, intake: Intake, study: Study, claim: Claim | None) -> None:
+        self._api, self._intake, self._study, self._claim = api, intake, study, claim
+        self.trouble: str | None = None
 
     def add_routes(self, app: web.Application) -> None:
-        pass
+        """None, unless Telegram or a page calls in."""
 
     async def start(self) -> str:
-        return f"{self._study.design.title} is live at https://t.me/{await self._api.username()}"
+        self.trouble = "Waiting for Telegram, to start."
+        username = await self._api.username()
+        if self._claim:
+            await self._claim.take()
+        await self._subscribe()
+        self.trouble = None
+        return f"{self._study.design.title} is live at https://t.me/{username}"
 
     async def run(self) -> None:
-        commands = [{"command": name, "description": text} for name, text in screens.menu(self._study).items()]
-        with suppress(TelegramError):
-            await self._api.call("setMyCommands", commands=commands)
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._take_updates())
+                group.create_task(self._set_menu())
+                if self._claim:
+                    group.create_task(self._claim.watch())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
 
     async def stop(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._intake.submit([]), 1.5)
             await asyncio.wait_for(self._confirm(), 0.5)
         await self._intake.sender.finish(sending_seconds=4.5, tidying_seconds=1)
+
+    async def _take_updates(self) -> None:
+        """Until the stop."""
+
+    async def _set_menu(self) -> None:
+        commands = [{"command": name, "description": text} for name, text in screens.menu(self._study).items()]
+        with suppress(InputError):
+            await self._api.set_up("setMyCommands", commands=commands)
+
+    async def _subscribe(self) -> None:
+        """Tell Telegram where to deliver."""
 
     async def _confirm(self) -> None:
         """Tell Telegram what has been committed, if it does not know yet."""

@@ -3,75 +3,74 @@
 import asyncio
 import logging
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError, TimedOut
 
-from bot.telegram.api import ALLOWED_UPDATES, POLL_SECONDS, Api, backoff, wait_of
+from bot.telegram.api import ALLOWED_UPDATES, POLL_SECONDS, backoff, wait_of
 from bot.telegram.channel import ChatChannel
-from bot.telegram.intake import Intake
-from hare_core.errors import InputError
-from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 
 # A retry this soon is part of delivery. After a longer wait, no open question has a true time.
 BLIP_SECONDS = 0.5
-
-
-async def claim_updates(api: Api, take_over: bool) -> None:
-    if url := (await api.set_up("getWebhookInfo")).get("url"):
-        if not take_over:
-            raise InputError(
-                f"This bot is live on a webhook at {urlsplit(url).hostname}, and polling from here would take its "
-                "volunteers away. Use another bot's token to test. If that server has stopped for good, run "
-                "`hare --take-over`."
-            )
-        await api.set_up("deleteWebhook")
+RECOVERY_SECONDS = 5
 
 
 class Polling(ChatChannel):
-    def __init__(self, api: Api, intake: Intake, study: Study, take_over: bool) -> None:
-        super().__init__(api, intake, study)
-        self._take_over = take_over
-        # From the last batch committed, never from the highest id seen: ids can start again lower.
-        self._offset: int | None = None
+    # From the last batch committed, never from the highest id seen: ids can start again lower.
+    _offset: int | None = None
 
-    async def start(self) -> str:
-        live = await super().start()
-        await claim_updates(self._api, self._take_over)
-        return live
+    async def stop(self) -> None:
+        await asyncio.gather(super().stop(), self._release())
 
-    async def run(self) -> None:
-        await asyncio.gather(super().run(), self._poll())
-
-    async def _poll(self) -> None:
+    async def _take_updates(self) -> None:
         failures = 0
         while True:
             try:
                 updates = await self._api.call(
-                    "getUpdates", offset=self._offset, timeout=POLL_SECONDS, allowed_updates=ALLOWED_UPDATES
+                    "getUpdates",
+                    offset=self._offset,
+                    # After a fault, a short poll shows soon that it is over.
+                    timeout=RECOVERY_SECONDS if failures else POLL_SECONDS,
+                    allowed_updates=ALLOWED_UPDATES,
                 )
             except InvalidToken:
                 raise self._api.rejected() from None
             except TelegramError as error:
                 failures += 1
-                if isinstance(error, Conflict):
-                    log.warning("Another process is taking this bot's updates (409 %s). Waiting for it.", error)
-                elif failures % 30 == 3:
-                    log.warning("Telegram is not answering (%s). Retrying.", error)
-                wait = wait_of(error) if isinstance(error, RetryAfter) else backoff(failures)
-                await asyncio.sleep(wait)
-                if wait > BLIP_SECONDS or isinstance(error, TimedOut):
-                    self._intake.clock.doubt()
+                await self._wait_out(error, failures)
                 continue
-            failures = 0
+            failures, self.trouble = 0, None
             if updates:
                 await self._intake.submit(updates)
             self._offset = updates[-1]["update_id"] + 1 if updates else None
+
+    async def _wait_out(self, error: TelegramError, failures: int) -> None:
+        wait = wait_of(error) if isinstance(error, RetryAfter) else backoff(failures)
+        if isinstance(error, Conflict):
+            if self._claim:
+                self._claim.note_conflict()
+            if "webhook" not in str(error).lower():
+                # Straight back, so that a newcomer's probe finds us, and no answer waits.
+                wait = backoff(1)
+            trouble = "Another process is taking this bot's updates"
+        else:
+            trouble = "Telegram is not answering"
+        if failures % 30 == (1 if isinstance(error, Conflict) else 3):
+            log.warning("%s (%s). Retrying.", trouble, error)
+        if failures >= 3:
+            self.trouble = f"{trouble}."
+        await asyncio.sleep(wait)
+        if wait > BLIP_SECONDS or isinstance(error, TimedOut):
+            self._intake.clock.doubt()
 
     async def _confirm(self) -> None:
         """At exit, so that the next start does not show anyone their screen twice."""
         if self._offset:
             with suppress(TelegramError):
                 await self._api.call("getUpdates", offset=self._offset, limit=1, allowed_updates=ALLOWED_UPDATES)
+
+    async def _release(self) -> None:
+        if self._claim:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._claim.release(), 2)

@@ -3,13 +3,19 @@
 import asyncio
 import hmac
 import json
+import logging
+import time
 
 from aiohttp import web
+from telegram.error import InvalidToken, RetryAfter, TelegramError
 
-from bot.telegram.api import ALLOWED_UPDATES, Api
+from bot.telegram.api import ALLOWED_UPDATES, Api, Json, wait_of
 from bot.telegram.channel import ChatChannel
+from bot.telegram.claim import WATCH_SECONDS, Claim
 from bot.telegram.intake import Intake
 from surveys.study.version import Study
+
+log = logging.getLogger(__name__)
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 QUEUE_LIMIT = 10_000
@@ -21,9 +27,11 @@ MAX_CONNECTIONS = 100
 class Webhook(ChatChannel):
     """It stays set after the stop: Telegram keeps the updates for whichever process comes next."""
 
-    def __init__(self, api: Api, intake: Intake, study: Study, key: bytes, url: str) -> None:
-        super().__init__(api, intake, study)
-        self._url = f"{url}/telegram"
+    _claim: Claim
+
+    def __init__(self, api: Api, intake: Intake, study: Study, claim: Claim, key: bytes) -> None:
+        super().__init__(api, intake, study, claim)
+        self._heard_at = time.time()
         # Derived, so that every process on this database expects the same one.
         self._secret = hmac.digest(key, b"webhook", "sha256").hex()
 
@@ -31,21 +39,48 @@ class Webhook(ChatChannel):
         # Under any prefix, since a proxy may or may not strip the one in WEBHOOK_URL.
         app.router.add_post("/{prefix:(?:.*/)?}telegram", self._receive)
 
-    async def start(self) -> str:
-        live = await super().start()
+    async def _subscribe(self) -> None:
         await self._api.set_up(
             "setWebhook",
-            url=self._url,
+            url=self._claim.webhook,
             secret_token=self._secret,
             allowed_updates=ALLOWED_UPDATES,
             max_connections=MAX_CONNECTIONS,
         )
-        return live
+        self._heard_at = time.time()
+
+    async def _take_updates(self) -> None:
+        """They come by themselves. When they cannot, only Telegram knows."""
+        while True:
+            await asyncio.sleep(WATCH_SECONDS / 2)
+            try:
+                self._report(self._trouble_in(await self._api.call("getWebhookInfo")))
+            except InvalidToken:
+                raise self._api.rejected() from None
+            except TelegramError as error:
+                await asyncio.sleep(wait_of(error) if isinstance(error, RetryAfter) else 0)
+
+    def _trouble_in(self, info: Json) -> str | None:
+        if info.get("url") != self._claim.webhook:
+            done = "pointed it elsewhere" if info.get("url") else "removed it"
+            return f"The webhook is lost: another program with this token has {done}. Stop that, and restart this."
+        # Telegram keeps its last error long after deliveries work again.
+        if info.get("pending_update_count") and info.get("last_error_date", 0) >= int(self._heard_at):
+            cause = info.get("last_error_message")
+            return f"Telegram cannot deliver to the webhook ({cause}). Check WEBHOOK_URL, and the proxy behind it."
+        return None
+
+    def _report(self, trouble: str | None) -> None:
+        if trouble != self.trouble:
+            log.log(logging.ERROR if trouble else logging.INFO, "%s", trouble or "The webhook works again.")
+        self.trouble = trouble
 
     async def _receive(self, request: web.Request) -> web.Response:
         given = request.headers.get(SECRET_HEADER, "")
         if not hmac.compare_digest(given.encode(errors="replace"), self._secret.encode()):
+            self._claim.doubt()
             return web.Response(status=403)
+        self._heard_at = time.time()
         try:
             update = json.loads(await request.read())
         except (ValueError, RecursionError):

@@ -10,6 +10,7 @@ from tests.support.process import BotProcess
 from tests.support.telegram.server import Telegram
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deployment", ["SQLite by polling", "PostgreSQL with two webhook processes"])
 async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployment, sample_study, request):
     async with Telegram().running() as telegram:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 import shutil
 import sqlite3
 import sys
@@ -18,6 +17,7 @@ from tests.support.telegram.scene import staged
 from tests.support.telegram.server import NAME, SURNAME, USERNAME, Telegram
 from tests.support.telegram.volunteers import FIRST_ID
 
+pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 
 FRAGILE = """
@@ -259,28 +259,16 @@ async def test_no_token_id_name_or_typed_text_reaches_the_log_the_database_or_th
     assert [(file.name, needle) for file in files for needle in needles if needle in file.read_bytes()] == []
 
 
-async def refusal(bot):
-    """What a bot that must not start says."""
-    await bot.launch()
-    try:
-        assert await bot.exit_code() == 1
-    finally:
-        await bot.kill()
-    assert "Traceback" not in bot.log
-    assert bot.settings["TELEGRAM_BOT_TOKEN"].partition(":")[2] not in bot.log
-    return re.sub(r"\s+", " ", bot.log)
-
-
 async def test_a_wrong_token_gets_one_clear_message(sample_study):
     async with Telegram().running() as telegram:
-        said = await refusal(BotProcess(sample_study, telegram, TELEGRAM_BOT_TOKEN="1000:not-the-right-one"))
+        said = await BotProcess(sample_study, telegram, TELEGRAM_BOT_TOKEN="1000:not-the-right-one").refusal()
     assert "rejected TELEGRAM_BOT_TOKEN" in said
     assert "@BotFather" in said
 
 
 async def test_an_unreachable_telegram_gets_one_clear_message(sample_study):
     nobody = f"http://127.0.0.1:{free_port()}"
-    said = await refusal(BotProcess(sample_study, Telegram(), TELEGRAM_API_URL=nobody))
+    said = await BotProcess(sample_study, Telegram(), TELEGRAM_API_URL=nobody).refusal()
     assert "Telegram cannot be reached at 127.0.0.1" in said
     assert "Check the network" in said
 
@@ -298,4 +286,4 @@ async def test_another_secret_is_refused(scene, sample_study):
     await scene.reader()
     await scene.bot.kill()
     other = BotProcess(sample_study, scene.telegram, HARE_SECRET="another secret, just as long as the first")
-    assert "HARE_SECRET" in await refusal(other)
+    assert "HARE_SECRET" in await other.refusal()

@@ -68,7 +68,7 @@ async def chaos(telegram, bots, *, volunteers, articles, taps_per_kill, seed, at
                 await restart(victim)
             if len(bots) > 1:
                 # The others carry on meanwhile. Without this wait, all would be for ever starting.
-                while not await victim.ready(0):
+                while not victim.ready:
                     assert victim.alive, victim.log[-4000:]
                     await asyncio.sleep(0.05)
 

@@ -5,7 +5,6 @@ import os
 import socket
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
@@ -75,27 +74,37 @@ class BotProcess:
 
     async def launch(self, *arguments):
         with self.log_file.open("ab") as log:
+            self.log_start = log.tell()
             self.process = await self.spawn(*arguments, output=log)
 
-    async def start(self):
+    async def start(self, *arguments):
         """Launch, and wait until updates are taken."""
-        polls = self.telegram.calls["getUpdates"] if self.telegram else 0
-        await self.launch()
+        await self.launch(*arguments)
         async with asyncio.timeout(90):
-            while not await self.ready(polls):
+            while not self.ready:
                 assert self.alive, self.log
                 await asyncio.sleep(0.02)
         return self
 
-    async def ready(self, polls):
-        if not self.telegram:
-            return "http://127.0.0.1:" in self.log
-        if not self.settings.get("WEBHOOK_URL"):
-            return self.telegram.calls["getUpdates"] > polls
-        with suppress(aiohttp.ClientError):
-            async with aiohttp.request("GET", f"{self.address}/health") as reply:
-                return reply.ok and self.telegram.webhook is not None
-        return False
+    @property
+    def ready(self):
+        said = self.log_file.read_bytes()[self.log_start :]
+        return b" is live at " in said or b"The practice chat is at " in said
+
+    async def refusal(self, *arguments):
+        """What a bot that must not start says."""
+        await self.launch(*arguments)
+        try:
+            assert await self.exit_code() == 1, self.log
+        finally:
+            await self.kill()
+        assert "Traceback" not in self.log
+        assert self.settings["TELEGRAM_BOT_TOKEN"].partition(":")[2] not in self.log
+        return " ".join(self.log_file.read_bytes()[self.log_start :].decode().split())
+
+    async def health(self):
+        async with aiohttp.request("GET", f"{self.address}/health") as reply:
+            return reply.status, await reply.text()
 
     async def exit_code(self, within=60):
         return await asyncio.wait_for(self.process.wait(), within)

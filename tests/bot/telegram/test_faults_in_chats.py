@@ -1,7 +1,6 @@
 """What people and Telegram can do to a running bot. The tests share one process, as volunteers do."""
 
 import asyncio
-import math
 import time
 
 import pytest
@@ -15,7 +14,7 @@ from tests.support.telegram.scene import staged
 from tests.support.telegram.server import Allowance
 from tests.support.telegram.volunteers import Screen
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 
 # The bot does not repeat a screen that is younger than 2 s.
 NO_LONGER_FRESH = 2.2
@@ -210,11 +209,13 @@ async def test_a_send_that_arrives_late_is_an_old_screen_like_any_other(scene):
 async def test_refusals_of_late_notices_and_needless_edits_are_harmless(scene):
     person, telegram = await scene.reader(), scene.telegram
     too_old = faults.refused(400, "Bad Request: query is too old and response timeout expired")
-    telegram.inject(too_old, "answerCallbackQuery", times=math.inf)
+    telegram.inject(too_old, "answerCallbackQuery", times=2)
     telegram.inject(faults.refused(400, "Bad Request: message is not modified"), "editMessageText", person.id)
     await person.press("Accept")
     await until(lambda: not telegram.faults[1]["left"])
     await person.press("Accept")
+    await until(lambda: not telegram.faults[0]["left"])
+    assert (await person.press("Accept")).kind == "read"
     await scene.assert_recorded(person)
 
 
@@ -293,7 +294,7 @@ async def test_update_ids_may_start_again_lower(scene):
 async def test_a_409_is_logged_and_waited_out(scene):
     person = await scene.reader()
     await scene.confirmed()
-    await scene.telegram.perform("getUpdates", {})
+    await scene.telegram.perform("getUpdates", {"timeout": 0.05})
     await until(lambda: "Another process is taking this bot's updates" in scene.bot.log)
     await person.press("Accept")
     await scene.assert_recorded(person)

@@ -10,12 +10,13 @@ import pytest
 import pytest_asyncio
 
 from surveys.study.folder import create_study
-from tests.support.process import BotProcess, until
+from tests.support.process import BotProcess, free_port, until
+from tests.support.telegram import faults
 from tests.support.telegram.scene import Scene, staged
 from tests.support.telegram.server import Telegram
 from tests.support.telegram.webhook import SECRET_HEADER
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -30,11 +31,6 @@ async def post(scene, body, headers=None):
     webhook = scene.telegram.webhook
     headers = webhook.headers if headers is None else headers
     async with aiohttp.request("POST", webhook.url, data=io.BytesIO(body), headers=headers) as reply:
-        return reply.status
-
-
-async def health(bot):
-    async with aiohttp.request("GET", f"{bot.address}/health") as reply:
         return reply.status
 
 
@@ -76,18 +72,18 @@ async def test_a_tap_and_a_command_may_race(scene):
 async def test_while_postgresql_is_gone_there_is_no_200_and_then_all_goes_on(scene, postgres):
     person = await scene.reader()
     await scene.confirmed()
-    assert await health(scene.bot) == 200
+    assert (await scene.bot.health())[0] == 200
     await asyncio.to_thread(postgres.stop)
     try:
         person.tap("Accept")
         await until(lambda: "Nothing is confirmed" in scene.bot.log)
-        assert await health(scene.bot) == 503
+        assert (await scene.bot.health())[0] == 503
         assert scene.telegram.pending == 1
     finally:
         await asyncio.to_thread(postgres.start)
     await person.question()
     await person.press("Reject")
-    assert await health(scene.bot) == 200
+    assert (await scene.bot.health())[0] == 200
     await scene.assert_recorded(person)
 
 
@@ -125,3 +121,33 @@ async def test_two_processes_serve_one_reader_in_turn_and_one_can_leave(sample_s
             assert telegram.webhook
             await person.take_part()
             await scene.assert_recorded(person)
+
+
+async def test_a_wrong_address_shows_in_the_log_and_health_until_deliveries_work(sample_study):
+    async with staged(sample_study, webhook=True) as scene:
+        right, scene.telegram.ports = scene.telegram.ports, [free_port()]
+        person = scene.volunteer()
+        person.say("/start")
+        await until(lambda: "Telegram cannot deliver to the webhook" in scene.bot.log)
+        status, text = await scene.bot.health()
+        assert (status, "502 Bad Gateway" in text) == (503, True)
+        scene.telegram.ports = right
+        await person.look()
+        await until(lambda: "The webhook works again" in scene.bot.log)
+        assert await scene.bot.health() == (200, "ok\n")
+
+        await scene.telegram.delete_webhook({})
+        await until(lambda: "The webhook is lost" in scene.bot.log)
+        assert (await scene.bot.health())[0] == 503
+
+
+@pytest.mark.parametrize("method", ["getMe", "setWebhook"])
+async def test_a_429_at_start_is_logged_and_volunteers_are_served_meanwhile(sample_study, method):
+    async with staged(sample_study, webhook=True) as scene:
+        person = await scene.reader()
+        await scene.bot.kill()
+        scene.telegram.inject(faults.flood_wait(600), method)
+        await scene.bot.launch()
+        await until(lambda: f"429 on {method}" in scene.bot.log)
+        assert await scene.bot.health() == (503, "Waiting for Telegram, to start.\n")
+        assert (await person.press("Accept")).kind == "read"

@@ -12,7 +12,10 @@ FIELDS = {
     "getWebhookInfo": ("", ""),
     "setWebhook": ("url", "secret_token max_connections allowed_updates drop_pending_updates"),
     "deleteWebhook": ("", "drop_pending_updates"),
-    "setMyCommands": ("commands", "scope"),
+    "setMyCommands": ("commands", "scope language_code"),
+    "getMyCommands": ("", "scope language_code"),
+    "deleteMyCommands": ("", "scope language_code"),
+    "sendChatAction": ("chat_id action", ""),
     "sendMessage": ("chat_id text", "entities link_preview_options reply_markup"),
     "editMessageText": ("chat_id message_id text", "entities link_preview_options reply_markup"),
     "editMessageReplyMarkup": ("chat_id message_id", "reply_markup"),
@@ -56,6 +59,9 @@ def check(method, given):
     for command in given.get("commands", ()):
         require(re.fullmatch(r"[a-z0-9_]{1,32}", command["command"]), "BOT_COMMAND_INVALID")
         require(1 <= len(command["description"]) <= 256, "BOT_COMMAND_DESCRIPTION_INVALID")
+    require(re.fullmatch(r"([a-z]{2})?", given.get("language_code", "")), "invalid language code specified")
+    if method == "sendChatAction":
+        require(given["action"] == "typing", "wrong parameter action in request")
     if method == "setWebhook":
         secret = given.get("secret_token", "none")
         require(re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret), "secret token contains unallowed characters")
@@ -75,6 +81,11 @@ def check_text(text, entities):
 def check_button(button):
     require(button.get("text"), "can't parse inline keyboard button: text is empty")
     require(button.get("style", "primary") in ("primary", "success", "danger"), "invalid button style specified")
-    require(("url" in button) != ("callback_data" in button), "text buttons are unallowed in the inline keyboard")
+    actions = list(button.keys() - {"text", "style"})
+    require(actions in (["url"], ["callback_data"], ["copy_text"]), "text buttons are unallowed in the inline keyboard")
+    if "url" in button:
+        require(re.fullmatch(r"https?://[^\s/.]+\.\S+", button["url"]), "BUTTON_URL_INVALID")
+    if "copy_text" in button:
+        require(1 <= len(button["copy_text"]["text"]) <= 256, "BUTTON_COPY_TEXT_INVALID")
     if "callback_data" in button:
         require(1 <= len(button["callback_data"].encode()) <= 64, "BUTTON_DATA_INVALID")

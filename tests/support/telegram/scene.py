@@ -45,8 +45,9 @@ class Scene:
 
 
 @asynccontextmanager
-async def staged(study, webhook=False, **settings):
+async def staged(study, webhook=False, keeps_commands=True, **settings):
     async with Telegram().running() as telegram:
+        telegram.keeps_commands = keeps_commands
         # Left by some earlier program with this token, and in force until the bot asks for something else.
         telegram.allowed = ["poll"]
         [bot] = (

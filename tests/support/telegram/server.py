@@ -42,7 +42,17 @@ class Telegram(BotApi):
 
     def __init__(self, latency=0.0, allowance=None, history=None):
         super().__init__("Reading study")
-        self.methods["setWebhook"] = self.set_webhook
+        self.methods |= {
+            "setWebhook": self.set_webhook,
+            "deleteWebhook": self.delete_webhook,
+            "getWebhookInfo": self.get_webhook_info,
+            "getMyCommands": self.get_my_commands,
+            "deleteMyCommands": self.set_my_commands,
+        }
+        # By scope and language. A server that is not Telegram's own may keep none: set `keeps_commands` to False.
+        self.command_lists, self.keeps_commands = {}, True
+        # Telegram's own server sends one 409 at once, and holds any other within 3 s for that long.
+        self.conflict_seconds, self.conflict_from = 0, 0.0
         self.latency, self.allowance, self.history = latency, allowance, history
         self.url = None
         self.faults = []
@@ -223,10 +233,17 @@ class Telegram(BotApi):
         for update in [update for update in self.updates if self.expired(update)]:
             self.updates.remove(update)
             self.forget(update)
+        limit, timeout = min(max(int(given.get("limit", 100)), 1), 100), float(given.get("timeout", 0))
+        # Only a call that has to wait takes the place of the one that was waiting.
+        if self.updates or not timeout:
+            return await super().get_updates({"limit": limit})
         mine = self.displace_poller()
-        limit = min(max(int(given.get("limit", 100)), 1), 100)
-        batch = await super().get_updates({"timeout": given.get("timeout", 0), "limit": limit})
+        batch = await super().get_updates({"timeout": timeout, "limit": limit})
         if self.poller is not mine:
+            if self.now() < self.conflict_from:
+                await asyncio.sleep(self.conflict_seconds)
+            else:
+                self.conflict_from = self.now() + self.conflict_seconds
             raise Refusal(
                 409,
                 "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running",
@@ -265,8 +282,16 @@ class Telegram(BotApi):
         return True
 
     async def get_webhook_info(self, given):
-        url = self.webhook.settings["url"] if self.webhook else ""
-        return await super().get_webhook_info(given) | {"url": url, "pending_update_count": self.pending}
+        info = {"url": "", "has_custom_certificate": False, "pending_update_count": self.pending}
+        return info | {"url": self.webhook.settings["url"]} | self.webhook.last_error if self.webhook else info
+
+    async def set_my_commands(self, given):
+        if self.keeps_commands:
+            self.command_lists[_audience(given)] = given.get("commands", [])
+        return True
+
+    async def get_my_commands(self, given):
+        return self.command_lists.get(_audience(given), [])
 
     async def answer_callback_query(self, given):
         query = str(given["callback_query_id"])
@@ -292,6 +317,10 @@ async def _parameters(request):
         return {key: json.loads(str(value)) if key in STRUCTURED else value for key, value in form.items()}
     except (ValueError, TypeError):
         raise Refusal(400, "Bad Request: can't parse JSON object") from None
+
+
+def _audience(given):
+    return json.dumps(given.get("scope", {"type": "default"}), sort_keys=True), given.get("language_code", "")
 
 
 def _drops(given):

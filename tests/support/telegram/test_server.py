@@ -67,6 +67,8 @@ async def test_a_second_poller_displaces_the_first(telegram, bot):
     await until(lambda: telegram.poller)
     async with Bot(telegram.token, base_url=f"{telegram.url}/bot") as rival:
         await rival.get_updates()
+        assert not first.done()
+        await rival.get_updates(timeout=1)
     with pytest.raises(Conflict):
         await first
 

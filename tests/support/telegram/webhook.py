@@ -2,8 +2,10 @@
 
 import asyncio
 import itertools
+import time
 from collections import Counter, deque
 from contextlib import suppress
+from http import HTTPStatus
 
 import aiohttp
 from yarl import URL
@@ -24,6 +26,7 @@ class Webhook:
         self.queues = {}
         self.couriers = set()
         self.statuses = Counter()
+        self.last_error = {}
 
     def add(self, update):
         kind = next(key for key in update if key != "update_id")
@@ -58,7 +61,10 @@ class Webhook:
                 status = 502
             await self.telegram.travel()
         self.statuses[status] += 1
-        return 200 <= status < 300
+        if not (delivered := 200 <= status < 300):
+            message = f"Wrong response from the webhook: {status} {HTTPStatus(status).phrase}"
+            self.last_error = {"last_error_date": int(time.time()), "last_error_message": message}
+        return delivered
 
     async def route(self, update):
         """To each process in turn. As routers do, one that refuses the connection is passed over."""
