@@ -53,11 +53,11 @@ class Polling(ChatChannel):
             if "webhook" not in str(error).lower():
                 # Straight back, so that a newcomer's probe finds us, and no answer waits.
                 wait = backoff(1)
-            trouble = "Another process is taking this bot's updates"
+            trouble = "Another process is taking this bot's updates (409)"
         else:
             trouble = "Telegram is not answering"
         if failures % 30 == (1 if isinstance(error, Conflict) else 3):
-            log.warning("%s (%s). Retrying.", trouble, error)
+            log.warning("%s: %s. Retrying.", trouble, error)
         if failures >= 3:
             self.trouble = f"{trouble}."
         await asyncio.sleep(wait)

@@ -11,7 +11,7 @@ import aiohttp
 
 ROOT = Path(__file__).parents[2]
 SECRET = "a secret that only the tests use, 0123456789"
-SETTINGS = ("HARE_", "TELEGRAM_", "DATABASE_URL", "WEBHOOK_URL", "PORT", "DYNO")
+SETTINGS = ("HARE_", "TELEGRAM_", "DATABASE_URL", "WEBHOOK_URL", "WEB_URL", "PORT", "DYNO")
 
 
 async def until(condition, within=30):
