@@ -25,7 +25,7 @@ def splitters() -> dict[str, Splitter]:
     def by_paragraph(peer: Splitter) -> Splitter:
         return lambda text: [sentence for paragraph in text.split("\n\n") for sentence in peer(paragraph)]
 
-    found = {"hare": split, "sentencex": by_paragraph(lambda text: sentencex.segment("en", text))}
+    found = {"hare": split, "sentencex": by_paragraph(lambda text: list(sentencex.segment("en", text)))}
     with suppress(ImportError):
         from syntok.segmenter import analyze
 

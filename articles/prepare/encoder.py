@@ -15,6 +15,8 @@ from hare_core.errors import InputError
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
+_BATCH = 12
+
 
 def locate(study: Path, encoder: str) -> str:
     """An encoder's folder is named from the study's, wherever the command is run."""
@@ -44,6 +46,11 @@ def load_encoder(name: str) -> "SentenceTransformer":
 
 def encode(sentences: Sequence[str], encoder: str = DEFAULT_ENCODER) -> NDArray[np.float32]:
     """One row a sentence, as the encoder gives it: not normalised."""
-    # Small batches waste the least on padding.
-    embeddings = load_encoder(encoder).encode(list(sentences), batch_size=4, show_progress_bar=False)
-    return np.asarray(embeddings, dtype=np.float32)
+    model = load_encoder(encoder)
+    # A batch is padded to its longest sentence. The library sorts by characters, which foretell tokens poorly.
+    ordered = sorted(dict.fromkeys(sentences), key=lambda sentence: model.preprocess([sentence])["input_ids"].numel())
+    rows: dict[str, NDArray[np.float32]] = {}
+    for start in range(0, len(ordered), _BATCH):
+        batch = ordered[start : start + _BATCH]
+        rows.update(zip(batch, np.asarray(model.encode(batch, show_progress_bar=False)), strict=True))
+    return np.array([rows[sentence] for sentence in sentences], dtype=np.float32)

@@ -10,11 +10,13 @@ import pytest
 from typer.testing import CliRunner
 
 import articles
-from articles.prepare import refresh
+from articles.prepare import prepared
 from articles.prepare.encoder import encode
 from bot.cli import command_line
 from surveys.study.folder import create_study
 from tests.articles.stories import COOKIE_WALL, ELECTION, FINAL, MOSS, PAYWALL, news_page, page, tagged
+
+pytestmark = pytest.mark.slow
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GERMAN = (
@@ -107,7 +109,8 @@ def test_an_interrupted_run_keeps_its_work_and_the_next_finishes_it(study, monke
         return encode(sentences, encoder)
 
     with monkeypatch.context() as patch:
-        patch.setattr(refresh, "encode", interrupt_the_second)
+        patch.setattr(prepared, "SENTENCES_AT_ONCE", 4)
+        patch.setattr(prepared, "encode", interrupt_the_second)
         assert "Run `hare add`" in add(corpus(study, FINAL, MOSS)).stderr
     assert add().stdout.count("updated") == 1
     assert len(articles.load(study)) == 2

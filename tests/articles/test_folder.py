@@ -41,6 +41,7 @@ def test_an_article_that_only_shares_an_id_with_the_sample_is_not_of_it():
     assert not articles.is_sample(replace(articles.load(SAMPLE)[0], sentences=("Mine.",)))
 
 
+@pytest.mark.slow
 def test_the_samples_features_are_what_the_encoder_and_the_rankers_give():
     sample = articles.load(SAMPLE)
     documents = [articles.unpack(article.features) for article in sample]
@@ -52,6 +53,7 @@ def test_the_samples_features_are_what_the_encoder_and_the_rankers_give():
             np.testing.assert_allclose(document.rankings[name], scores, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_loading_needs_nothing_from_the_extra():
     script = (
         "import sys, articles, articles.folder as f; articles.unpack(articles.load(f.SAMPLE)[0].features).concepts;"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from lxml.html import HtmlElement
 
 _STUB_CHARACTERS = 600
+_SELECTORS_TRIED = 30  # for each class, or a huge style sheet would take minutes
 _NOT_TEXT = (
     "//script | //style | //svg | //template | //noscript | //iframe | //object | //video | //audio | //select"
     " | //textarea | //rt | //rp | //annotation | //comment()"
@@ -67,9 +68,10 @@ def _hidden(tree: HtmlElement, styles: str) -> Iterator[HtmlElement]:
     for element in tree.xpath("//body//*[@class or @id or @style]"):
         classes, style, names = element.get("class", ""), element.get("style", ""), _names(element)
         by_convention = element.tag not in ("a", "abbr", "button") and _HIDING_CLASS.search(classes)
-        by_rule = any(_matches(element, selector) for name in names - shown for selector in hiding.get(name, ()))
+        selectors = (selector for name in names for selector in hiding.get(name, [])[:_SELECTORS_TRIED])
+        by_rule = names.isdisjoint(shown) and any(_matches(element, selector) for selector in selectors)
         overruled = _SHOWN_WHEN_WIDE.search(classes) or _SHOWING_STYLE.search(style)
-        if _HIDING_STYLE.search(style) or ((by_convention or (by_rule and not names & shown)) and not overruled):
+        if _HIDING_STYLE.search(style) or ((by_convention or by_rule) and not overruled):
             yield element
 
 

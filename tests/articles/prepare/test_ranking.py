@@ -64,8 +64,11 @@ def test_the_sentence_that_links_the_others_wins_in_any_language(language, sente
     assert np.argmax(rank(sentences, language)["text_rank"]) == 1
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_bits():
-    script = "import sys; from articles.ranking import rank;print([s.tolist() for s in rank(sys.argv[1:]).values()])"
+    script = (
+        "import sys; from articles.prepare.ranking import rank;print([s.tolist() for s in rank(sys.argv[1:]).values()])"
+    )
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     printed = subprocess.check_output([sys.executable, "-c", script, *MOSS.sentences], env=environment, text=True)
     assert printed.strip() == str([scores.tolist() for scores in rank(MOSS.sentences).values()])
