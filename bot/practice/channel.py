@@ -16,8 +16,9 @@ from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 
+PILOTS = "Its trials are stored as pilots, whom `open`, `cap` and `require_link` do not turn away."
 GOING_LIVE = """
-Its trials are stored as pilots. To go live on Telegram:
+To go live on Telegram:
   1. Send /newbot to @BotFather in Telegram, and copy the token that it gives you.
   2. Put TELEGRAM_BOT_TOKEN=<that token> in a file named .env in this folder.
   3. Run this command again, and share the t.me link that it prints.
@@ -39,7 +40,13 @@ class Practice(Polling):
         self._chats, self.url = chats, f"http://{LOOPBACK}:{port}/"
 
     def add_routes(self, app: web.Application) -> None:
-        add_page(app, self._chats)
+        add_page(app, self._chats, self._study.design)
 
     async def start(self) -> str:
-        return f"The practice chat is at {self.url}\n{GOING_LIVE}"
+        lines = [f"The practice chat is at {self.url}", PILOTS]
+        if sources := self._study.design.sources:
+            lines.append("To preview a source, choose it under New volunteer, or open its link:")
+            for source in sources:
+                with_id = f" (with an id: ?start={source.link}_ID)" if source.needs_id else ""
+                lines.append(f"  {source.name}: {self.url}?start={source.link}{with_id}")
+        return "\n".join([*lines, GOING_LIVE])

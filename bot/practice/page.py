@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 
 from bot.practice.api import BotApi
 from bot.telegram.api import Json
+from surveys.study.design import Design
 
 FILES = Path(__file__).parent / "static"
 TYPES = {"chat.html": "text/html", "chat.css": "text/css", "chat.js": "text/javascript"}
@@ -17,11 +18,13 @@ HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
 }
-API = web.AppKey("api", BotApi)
+API, STUDY = web.AppKey("api", BotApi), web.AppKey("study", Json)
 
 
-def add_page(app: web.Application, api: BotApi) -> None:
+def add_page(app: web.Application, api: BotApi, design: Design) -> None:
     app[API] = api
+    sources = [source.model_dump(include={"name", "link", "needs_id"}) for source in design.sources]
+    app[STUDY] = {"title": design.title, "sources": sources}
     app.middlewares.append(_this_computer_only)
     app.router.add_get("/", _file)
     app.router.add_get(r"/{name:chat\.(css|js)}", _file)
@@ -49,7 +52,7 @@ async def _socket(request: web.Request) -> web.WebSocketResponse:
     await socket.prepare(request)
     chat = api.chats[user]
     events: asyncio.Queue[Json] = asyncio.Queue()
-    events.put_nowait({"title": api.me["first_name"], "history": list(chat.messages.values())})
+    events.put_nowait(request.app[STUDY] | {"history": list(chat.messages.values())})
     chat.watchers.append(events.put_nowait)
     forwarding = asyncio.create_task(_forward(events, socket, api))
     try:

@@ -7,7 +7,7 @@ const opening = payload ? `/start ${payload}` : "/start";
 // As in Telegram, following a link into a chat that exists sends its payload at once. A reload does not.
 let followedLink = payload && performance.getEntriesByType("navigation")[0].type === "navigate";
 const spinning = new Map();
-let socket, toastTimer;
+let socket, toastTimer, typingTimer, sources = [];
 
 function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -15,8 +15,23 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
-function newVolunteer() {
-  localStorage.volunteer = 1e9 + crypto.getRandomValues(new Uint32Array(1))[0];
+// A cookie, unlike local storage, is shared by all ports: the reader is the same person if the bot has to move.
+function volunteer(id = document.cookie.match(/\bhare-practice=(\d+)/)?.[1] ?? localStorage.volunteer ?? stranger()) {
+  document.cookie = `hare-practice=${id}; max-age=31536000; samesite=strict`;
+  return id;
+}
+
+function stranger() {
+  return 1e9 + crypto.getRandomValues(new Uint32Array(1))[0];
+}
+
+function setStatus(text) {
+  $("status").textContent = text;
+  clearTimeout(typingTimer);
+}
+
+function copy(text) {
+  navigator.clipboard.writeText(text).then(() => toast("Copied"));
 }
 
 function toast(text) {
@@ -49,32 +64,43 @@ function styled({ text, entities = [] }) {
   return cuts.slice(1).map((end, index) => {
     const start = cuts[index];
     const over = entities.filter(({ offset, length }) => offset <= start && end <= offset + length);
-    return element("span", { className: over.map(({ type }) => type).join(" ") }, ...linked(text.slice(start, end)));
+    const types = over.map(({ type }) => type), part = text.slice(start, end), className = types.join(" ");
+    if (types.includes("code")) return element("span", { className, onclick: () => copy(part) }, part);
+    return element("span", { className }, ...linked(part));
   });
 }
 
-function key(message, { text, style = "", callback_data: data, url }) {
-  const onclick = () => (url ? open(url, "_blank", "noreferrer") : send({ tap: message.message_id, data }));
-  return element("button", { className: style, value: data, onclick }, text);
+function key(message, { text, style = "", callback_data: data = "", url, copy_text: copied }) {
+  if (url) return element("a", { className: style, dir: "auto", href: url, target: "_blank", rel: "noreferrer" }, text);
+  const onclick = () => (copied ? copy(copied.text) : send({ tap: message.message_id, data }));
+  return element("button", { className: style, dir: "auto", value: data, onclick }, text);
+}
+
+// A message taller than the screen is read from its top.
+function reveal() {
+  $("messages").lastChild?.scrollIntoView({ block: "start" });
 }
 
 function show(message) {
   const id = `message-${message.message_id}`;
   const time = new Date(message.date * 1000).toLocaleTimeString([], { timeStyle: "short" });
-  const bubble = element("div", { className: "bubble", dir: "auto" }, ...styled(message), element("time", {}, time));
+  const bubble = element("div", { className: "bubble", dir: "auto" }, ...styled(message), element("time", { dir: "ltr" }, time));
   const rows = (message.reply_markup?.inline_keyboard ?? []).map((row) =>
     element("div", { className: "row" }, ...row.map((button) => key(message, button))));
   const node = element("div", { id, className: message.from.is_bot ? "message" : "message mine" }, bubble, ...rows);
   if ($(id)) return $(id).replaceWith(node);
   $("messages").append(node);
-  // A message taller than the screen is read from its top.
-  node.scrollIntoView({ block: "start" });
+  if (message.from.is_bot) setStatus("bot");
+  reveal();
 }
 
-function begin({ title, history }) {
+function begin({ title, history, ...study }) {
+  sources = study.sources;
+  $("source").replaceChildren(new Option("no link", ""), ...sources.map(({ name, link }) => new Option(name, link)));
+  $("way").hidden = $("preview").hidden = !sources.length;
   $("title").textContent = title;
   $("avatar").textContent = [...title][0] ?? "";
-  $("status").textContent = "bot";
+  setStatus("bot");
   document.title = `${title} (practice)`;
   $("messages").replaceChildren();
   history.forEach(show);
@@ -85,6 +111,10 @@ function begin({ title, history }) {
 function receive(event) {
   if (event.history) begin(event);
   if (event.message) show(event.message);
+  if (event.action) {
+    setStatus(`${event.action}…`);
+    typingTimer = setTimeout(() => setStatus("bot"), 5000);
+  }
   if (event.tapped) {
     const button = [...$(`message-${event.on}`).querySelectorAll("button")].find(({ value }) => value === event.data);
     button?.setAttribute("aria-busy", "true");
@@ -96,24 +126,32 @@ function receive(event) {
     if (event.notice) toast(event.notice);
   }
   $("menu").replaceChildren(...event.commands.map(({ command, description }) =>
-    element("button", { onclick: () => send({ say: `/${command}` }) }, description, element("span", {}, `/${command}`))));
+    element("button", { dir: "auto", onclick: () => send({ say: `/${command}` }) },
+      description, element("span", { dir: "ltr" }, `/${command}`))));
   const begun = $("messages").hasChildNodes();
   $("start").hidden = $("empty").hidden = begun;
   $("composer").hidden = !begun;
 }
 
 function connect() {
-  if (!localStorage.volunteer) newVolunteer();
-  socket = new WebSocket(`ws://${location.host}/chat/${localStorage.volunteer}`);
+  socket = new WebSocket(`ws://${location.host}/chat/${volunteer()}`);
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = () => {
-    $("status").textContent = "waiting for the bot…";
+    setStatus("waiting for the bot…");
     setTimeout(connect, 1000);
   };
 }
 
 $("start").onclick = () => send({ say: opening });
-$("again").onclick = () => { newVolunteer(); location.reload(); };
+$("again").onclick = () => $("newcomer").showModal();
+$("stay").onclick = () => $("newcomer").close();
+$("source").onchange = () => ($("recruit").hidden = !sources[$("source").selectedIndex - 1]?.needs_id);
+$("newcomer").onsubmit = () => {
+  volunteer(stranger());
+  const link = [$("source").value, $("recruit").hidden ? "" : $("id").value].filter(Boolean).join("_");
+  location.assign(location.pathname + (link && `?start=${link}`));
+};
+new ResizeObserver(reveal).observe($("scroller"));
 $("open-menu").onclick = () => ($("menu").hidden = !$("menu").hidden);
 $("composer").onsubmit = (event) => {
   event.preventDefault();

@@ -7,23 +7,25 @@ import aiohttp
 import pytest
 from aiohttp import web
 from playwright.async_api import expect
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
+from telegram import Bot, CopyTextButton, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 from telegram.error import BadRequest
 from yarl import URL
 
 from bot.practice.api import BotApi
 from bot.practice.page import add_page
 from bot.telegram.api import Transport
+from surveys.study.design import Design
 from tests.support.chromium import phone
 from tests.support.http import listening
 
+slow = pytest.mark.slow
 KEYBOARD = InlineKeyboardMarkup([[InlineKeyboardButton("Accept", callback_data="yes", style="success")]])
 
 
 @asynccontextmanager
-async def practice_chat(title, port=0):
+async def practice_chat(title, port=0, sources=()):
     chats, app = BotApi(title), web.Application()
-    add_page(app, chats)
+    add_page(app, chats, Design.model_validate({"title": title, "sources": sources}))
     transport = Transport(chats.respond)
     async with listening(app, port) as url, Bot(chats.token, request=transport, get_updates_request=transport) as bot:
         yield SimpleNamespace(url=f"{url}/", bot=bot)
@@ -77,6 +79,7 @@ async def test_an_edit_that_changes_nothing_is_refused_as_telegram_does(bot):
         await message.edit_text("A sentence.")
 
 
+@slow
 async def test_the_page_shows_text_as_text_and_a_tap_spins_until_it_is_answered(practice, bot):
     text = "😀 Bold <img src=x onerror=alert(1)> & *stars* and/or /help https://news.example/a_b."
     async with phone() as page:
@@ -108,6 +111,7 @@ async def test_the_page_shows_text_as_text_and_a_tap_spins_until_it_is_answered(
         assert all(url.startswith(practice.url) for url in requested)
 
 
+@slow
 async def test_commands_can_be_typed_tapped_or_picked_from_the_menu(practice, bot):
     await bot.set_my_commands([("privacy", "What is stored")])
     async with phone() as page:
@@ -124,7 +128,8 @@ async def test_commands_can_be_typed_tapped_or_picked_from_the_menu(practice, bo
         assert typed.parse_entity(typed.entities[0]) == "/withdraw"
 
 
-async def test_a_reload_keeps_the_chat_and_a_new_volunteer_gets_an_empty_one(practice, bot):
+@slow
+async def test_a_reload_keeps_the_chat_and_so_does_a_slip_on_new_volunteer(practice, bot):
     async with phone() as page:
         first = await started(page, f"{practice.url}?start=poster", bot)
         assert first.text == "/start poster"
@@ -134,13 +139,20 @@ async def test_a_reload_keeps_the_chat_and_a_new_volunteer_gets_an_empty_one(pra
         assert not await bot.get_updates()
 
         await page.get_by_role("button", name="New volunteer").click()
+        await page.keyboard.press("Enter")
+        await page.reload()
+        await expect(page.locator(".bubble")).to_have_count(2)
+
+        await page.get_by_role("button", name="New volunteer").click()
+        await page.get_by_role("button", name="Start afresh").click()
         await page.get_by_role("button", name="Start", exact=True).click()
         assert (await next_update(bot)).message.chat_id != first.chat_id
         await expect(page.locator(".bubble")).to_have_count(1)
 
 
+@slow
 async def test_an_open_page_is_the_same_person_after_a_restart():
-    port, people = 0, []
+    port, updates = 0, []
     async with phone() as page:
         for _ in range(2):
             async with practice_chat("Study", port) as practice:
@@ -148,6 +160,59 @@ async def test_an_open_page_is_the_same_person_after_a_restart():
                     await page.goto(practice.url)
                 port = URL(practice.url).port
                 await page.get_by_role("button", name="Start", exact=True).click()
-                people.append((await next_update(practice.bot)).message.chat_id)
+                updates.append(await next_update(practice.bot))
             await expect(page.get_by_text("waiting for the bot")).to_be_visible()
-    assert people[0] == people[1]
+        async with practice_chat("Study") as elsewhere:
+            moved = await started(page, elsewhere.url, elsewhere.bot)
+    assert updates[0].message.chat_id == updates[1].message.chat_id == moved.chat_id
+    assert updates[0].update_id != updates[1].update_id
+
+
+@slow
+async def test_a_new_volunteer_can_arrive_by_any_source():
+    sources = [{"name": "poster"}, {"name": "prolific", "link": "p", "needs_id": True}]
+    async with practice_chat("Study", sources=sources) as practice, phone() as page:
+        await page.goto(practice.url)
+        await expect(page.get_by_text("To preview a source")).to_be_visible()
+        for source, sent in [("prolific", "/start p_abc1"), ("poster", "/start poster"), ("no link", "/start")]:
+            await page.get_by_role("button", name="New volunteer").click()
+            await page.get_by_label("Arrives by").select_option(label=source)
+            if source == "prolific":
+                await page.get_by_label("With the id").fill("abc1")
+            async with page.expect_navigation():
+                await page.get_by_role("button", name="Start afresh").click()
+            await page.get_by_role("button", name="Start", exact=True).click()
+            assert (await next_update(practice.bot)).message.text == sent
+
+
+@slow
+async def test_a_sentence_and_its_buttons_are_in_view_however_the_phone_is_turned(practice, bot):
+    rows = [[InlineKeyboardButton(label, callback_data=label) for label in row] for row in (["No", "Yes"], ["Stop"])]
+    async with phone() as page:
+        start = await started(page, practice.url, bot)
+        for _ in range(4):
+            await bot.send_message(
+                start.chat_id, "A long sentence goes on. " * 10, reply_markup=InlineKeyboardMarkup(rows)
+            )
+        await expect(page.locator(".message")).to_have_count(5)
+        for width, height in [(844, 390), (568, 320), (320, 568), (1280, 720)]:
+            await page.set_viewport_size({"width": width, "height": height})
+            await expect(page.locator(".message").last).to_be_in_viewport(ratio=0.99)
+
+
+@slow
+async def test_typing_shows_until_the_next_message_and_a_code_can_be_copied(practice, bot):
+    copy = InlineKeyboardButton("Copy", copy_text=CopyTextButton("4821-7730"))
+    link = InlineKeyboardButton("Return", url=f"{practice.url}done?cc=1")
+    async with phone() as page:
+        await page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        start = await started(page, practice.url, bot)
+        await bot.send_chat_action(start.chat_id, "typing")
+        await expect(page.locator("#status")).to_have_text("typing…")
+        code, buttons = [MessageEntity("code", offset=5, length=2)], InlineKeyboardMarkup([[copy, link]])
+        await bot.send_message(start.chat_id, "Code C0", entities=code, reply_markup=buttons)
+        await expect(page.locator("#status")).to_have_text("bot", timeout=3000)
+        for target, copied in [(page.get_by_role("button", name="Copy"), "4821-7730"), (page.locator(".code"), "C0")]:
+            await target.click()
+            assert await page.evaluate("navigator.clipboard.readText()") == copied
+        await expect(page.get_by_role("link", name="Return")).to_have_attribute("href", link.url)
