@@ -4,6 +4,7 @@ import io
 import shutil
 import zipfile
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from articles import texts
@@ -22,6 +23,10 @@ class Article:
     title: str
     sentences: tuple[str, ...]
     features: bytes = field(repr=False)
+
+    @cached_property
+    def lengths(self) -> tuple[int, ...]:
+        return tuple(map(len, self.sentences))
 
     def document(self) -> Document:
         """The article as models see it."""

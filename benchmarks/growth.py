@@ -28,7 +28,8 @@ import articles
 import hare_core
 from articles.features import pack
 from benchmarks.load import MIB, Load, telegram_readers
-from surveys.conversation.events import Action, Event, Kind
+from surveys.conversation.events import Answered, Event, Opened, Visitor
+from surveys.conversation.states import Cohort, Medium
 from surveys.hosting.host import Host
 from surveys.store import versions
 from surveys.store.database import open_database
@@ -56,14 +57,14 @@ def command(folder: Path, *arguments: object) -> str:
 
 async def take_study(host: Host, times: dict[str, list[float]], rng: np.random.Generator) -> None:
     """One person, who never stops early. Each transaction is timed under what its tap led to."""
-    who = secrets.token_hex()
-    (reply,) = await host.handle([Event(who, Action.START, time.time(), kind=Kind.SIMULATED)])
-    while reply.screen.rows:
-        button = reply.screen.rows[0][int(bool(reply.state and reply.state.trial) and rng.random() < 0.4) * -1]
-        event = Event(who, Action.TAP, time.time(), f"{reply.token}:{button.answer}", Kind.SIMULATED)
-        start = time.perf_counter()
-        (reply,) = await host.handle([event])
-        times["assignment" if reply.state.stage == "title" else "tap"].append(1000 * (time.perf_counter() - start))
+    who = Visitor(secrets.token_hex(), Medium.REHEARSAL, Cohort.SIMULATED)
+    ((reply, _),) = await host.handle([Event(who, Opened(), time.time())])
+    while reply and (options := reply.screen.options):
+        option = options[bool(reply.state and reply.state.trial and len(options) > 1 and rng.random() < 0.4)]
+        event, start = Event(who, Answered(reply.token, option.choice), time.time()), time.perf_counter()
+        ((reply, _),) = await host.handle([event])
+        assigned = reply and reply.state and reply.state.stage == "title"
+        times["assignment" if assigned else "tap"].append(1000 * (time.perf_counter() - start))
 
 
 async def compare_taps(empty: Path, full: Path) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from bot.settings import TELEGRAM, Settings, secret_file
+from bot.telegram.layout import oversized
 from bot.terminal import say
 from hare_core.errors import InputError
-from surveys.conversation.script import oversized
+from surveys.conversation.states import Medium
 from surveys.study import findings
 from surveys.study.folder import create_study
 from surveys.study.version import Study
@@ -32,7 +33,8 @@ def ready_study(settings: Settings) -> Study:
 def examine(settings: Settings, live: bool) -> tuple[Study | None, list[str]]:
     """The study, if it loads, and all that stands in the way of serving it."""
     study, problems = findings.examine(settings.study, live)
-    problems = [*_deployment_problems(settings), *problems, *(oversized(study) if study else ())]
+    in_chat = Medium.TELEGRAM in settings.media
+    problems = [*_deployment_problems(settings), *problems, *(oversized(study) if in_chat and study else ())]
     return study, problems
 
 

@@ -55,6 +55,11 @@ async def export_study(folder: Path, pilot: bool, private: bool = False) -> Expo
         done = await export(database, folder, pilot, edited, private)
     if done.folder_rules:
         say(f"Following [analysis] in {settings.study / 'study.toml'}, which has changed since the study last ran.")
+    if done.other_title:
+        complain(
+            f"{settings.study / 'study.toml'} has another title than the study in this database, {done.other_title!r}, "
+            "so its [analysis] section is not used. To use it, put that title back or serve the study once."
+        )
     return done
 
 

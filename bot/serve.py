@@ -28,6 +28,7 @@ from bot.telegram.polling import Polling
 from bot.telegram.updates import UpdateReader
 from bot.telegram.webhook import Webhook
 from bot.terminal import say
+from surveys.hosting.desk import Desk
 from surveys.hosting.host import Host
 from surveys.store import meta, versions
 from surveys.store.database import Database, open_database
@@ -88,10 +89,11 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         secret = settings.secret or (local_secret() if settings.token else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
+        desk = Desk(Host(database, study, settings.study, key, settings.debounce))
         channels: list[Channel] = []
         if settings.token:
             api = await stack.enter_async_context(connect(settings.api_url, settings.token))
-            intake = _intake(api, settings, study, database, key)
+            intake = _intake(api, settings, desk, database, key)
             claim = Claim(api, database, settings, key, study.design.title, take_over)
             channels.append(
                 Webhook(api, intake, study, claim, key) if claim.webhook else Polling(api, intake, study, claim)
@@ -99,15 +101,15 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         elif listener:
             chats = BotApi(study.design.title)
             api = chats.client()
-            intake = _intake(api, settings, study, database, key)
+            intake = _intake(api, settings, desk, database, key)
             channels.append(Practice(api, intake, study, chats, listener.getsockname()[1]))
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()
-        background = [_task(stack, _after(recorded, intake.run)), _task(stack, database.keep_scrubbed())]
+        background = [_task(stack, _after(recorded, desk.run)), _task(stack, database.keep_scrubbed())]
         stack.push_async_callback(_stop, channels, recorded)
         if listener:
-            app = server.application(channels, database, lambda: intake.healthy)
+            app = server.application(channels, database, lambda: desk.healthy)
             await stack.enter_async_context(server.serving(app, listener))
         starts = [_task(stack, channel.start()) for channel in channels]
         await _first_failure(starts, START_SECONDS)
@@ -118,11 +120,10 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         await _first_failure(background + runs)
 
 
-def _intake(api: Api, settings: Settings, study: Study, database: Database, key: bytes) -> Intake:
-    host = Host(database, study, settings.study, key, settings.debounce)
+def _intake(api: Api, settings: Settings, desk: Desk, database: Database, key: bytes) -> Intake:
     reader = UpdateReader(key, settings.admins, practice=not settings.token)
     # The practice chat has no allowance to spare.
-    return Intake(api, host, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
+    return Intake(api, desk, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
 
 
 def _listener(settings: Settings) -> socket.socket | None:

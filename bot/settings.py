@@ -16,6 +16,7 @@ from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, Pydant
 
 from articles.files import read_text, write_whole
 from hare_core.errors import InputError
+from surveys.conversation.states import Medium
 
 TELEGRAM = "https://api.telegram.org"
 DOTENV = Path(".env")
@@ -75,6 +76,11 @@ class Settings(BaseSettings):
     @property
     def database(self) -> Path | str:
         return self.database_url or self.study / "responses.db"
+
+    @property
+    def media(self) -> list[Medium]:
+        """Where volunteers take part. The practice chat stands for Telegram."""
+        return [Medium.TELEGRAM] * bool(self.token or not self.web_url) + [Medium.BROWSER] * bool(self.web_url)
 
     @property
     def live(self) -> bool:

@@ -1,7 +1,7 @@
 """A study's progress, for the terminal and for /status in the chat. Neither shows any outcome."""
 
 from bot.terminal import say, table
-from surveys.conversation.course import Stage, Status
+from surveys.conversation.states import Stage, Status
 from surveys.store.progress import RECENT_PEOPLE, Progress
 
 UNFINISHED = Status.READING, Status.RATING, Status.LABELLING

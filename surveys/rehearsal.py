@@ -1,65 +1,84 @@
-"""Simulated volunteers, who take the study through the real conversation and store."""
+"""Simulated volunteers, who take the study through the real conversation, models and store."""
 
+import asyncio
 import random
 import secrets
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-import articles
 import hare_core
-from surveys.conversation import course as conversation
-from surveys.conversation.course import ACCEPT, REJECT, STOP, Stage, Status, Trial
-from surveys.conversation.events import Action, Event, Kind, Reply
-from surveys.conversation.screens import AGREE
+from surveys.conversation import course
+from surveys.conversation.events import Act, Answered, Event, Opened, Reply, Typed, Visitor
+from surveys.conversation.screens import ACCEPT, REJECT, STOP
+from surveys.conversation.states import Cohort, Medium, Stage, State, Status, Trial
 from surveys.hosting.clock import Clock
+from surveys.hosting.desk import Desk
 from surveys.hosting.host import Host
 from surveys.store import versions
 from surveys.store.database import Database
+from surveys.study.questions import Comment, Comprehension, MultipleChoice, Question, Quiz, Rating
 from surveys.study.version import Study
 
 AT_ONCE = 200
-SECONDS_PER_ANSWER = 4.0
+# The clock moves on by this much after each round of answers. No answer takes longer.
+SECONDS_PER_ROUND = 30.0
+COMMENT = "A simulated comment."
 
 
 class Volunteer:
     """Reads as the paper's noisy reader does, drawn anew for each article.
 
-    The paper does not simulate ratings. Here coherence falls with the share of jumps between the sentences
-    read, and the rest are noise around this volunteer's own leniency. They only give the plots something to show.
+    The paper simulates nothing else. Here coherence falls with the share of jumps between the sentences read, other
+    ratings are noise around this volunteer's own leniency, a quiz goes better the more was read, and a wanted
+    sentence takes a little longer. All that only gives the plots something to show.
     """
 
     def __init__(self, study: Study, document: Callable[[str], hare_core.Document], rng: np.random.Generator) -> None:
-        self.pseudonym = f"simulated-{secrets.token_hex(16)}"
+        self.visitor = Visitor(f"simulated-{secrets.token_hex(16)}", Medium.REHEARSAL, Cohort.SIMULATED)
         self.readers: dict[str, hare_core.SimulatedReader] = {}
         self._study, self._document, self._rng = study, document, rng
         self._leniency = rng.normal(0, 0.1)
 
-    def answer(self, reply: Reply) -> str:
-        if (state := reply.state) is None:
-            return AGREE
-        design, options = self._study.design, conversation.answers(state, self._study)
-        match state.stage, state.trial:
-            case Stage.TITLE, Trial(article=article):
-                self.readers[article] = hare_core.draw_reader(self._document(article), self._rng)
-            case Stage.READING, Trial() as trial if len(trial.shown) == self.readers[trial.article].length:
-                return STOP
-            case Stage.READING | Stage.LABELLING, Trial(article=article):
-                return ACCEPT if self.readers[article].accepts[state.item] else REJECT
-            case Stage.RATING, Trial(shown=shown):
-                rating = design.ratings[state.item]
+    def act(self, reply: Reply) -> tuple[Act, float]:
+        """What they do, and how many seconds it takes them."""
+        state, choice, seconds = reply.state, reply.screen.options[0].choice, 4.0
+        if state and (asked := course.question(self._study.design, state.stage, state.item)):
+            if isinstance(asked, Comment):
+                return Typed(COMMENT), seconds
+            choice = self._answer(asked, state.trial)
+        elif state and state.trial and state.stage is Stage.TITLE:
+            self.readers[state.trial.article] = hare_core.draw_reader(self._document(state.trial.article), self._rng)
+        elif state and state.trial and state.stage in (Stage.READING, Stage.LABELLING):
+            choice, seconds = self._judge(state, state.trial, [option.choice for option in reply.screen.options])
+        return Answered(reply.token, choice), seconds
+
+    def _judge(self, state: State, trial: Trial, choices: list[str]) -> tuple[str, float]:
+        reader = self.readers[trial.article]
+        wanted, length = reader.accepts[state.item], self._study.articles[trial.article].lengths[state.item]
+        seconds = min((1.5 + length / 40) * self._rng.lognormal(0.1 if wanted else -0.1, 0.25), SECONDS_PER_ROUND)
+        choice = STOP if STOP in choices and len(trial.shown) == reader.length else ACCEPT if wanted else REJECT
+        return choice if choice in choices else choices[0], seconds
+
+    def _answer(self, asked: Question, trial: Trial | None) -> str:
+        shown = trial.shown if trial else ()
+        match asked:
+            case Rating(expect=int() as expected):
+                return str(expected)
+            case Rating():
                 jumps = sum(b - a > 1 for a, b in pairwise(shown)) / max(1, len(shown) - 1)
-                level = 0.8 - 0.5 * jumps * (rating.name == "coherence") + self._rng.normal(self._leniency, 0.15)
-                return str(rating.expect or 1 + round(min(1, max(0, level)) * (rating.points - 1)))
-            case Stage.COMPREHENSION, _ if check := design.comprehension:
-                return options[check.options.index(check.correct)]
-            case Stage.CHOICES, _:
-                return options[self._rng.integers(len(options))]
-        return options[0]
+                level = 0.8 - 0.5 * jumps * (asked.name == "coherence") + self._rng.normal(self._leniency, 0.15)
+                return asked.answers[round(min(1, max(0, level)) * (asked.points - 1))]
+            case Quiz() if self._rng.random() * len(self._study.articles[asked.article].sentences) >= len(shown):
+                pass  # a guess
+            case Quiz() | Comprehension():
+                return asked.answers[asked.options.index(asked.correct)]
+        assert isinstance(asked, MultipleChoice)
+        return asked.answers[self._rng.integers(len(asked.answers))]
 
 
 class _SteppedClock(Clock):
@@ -85,27 +104,25 @@ async def rehearse(
 
     `on_finish` is given each volunteer as they reach the goodbye.
     """
-    await database.write(lambda connection: versions.register(connection, study))
+    await database.write(lambda connection: versions.register(connection, study, Cohort.SIMULATED))
     clock, rng = _SteppedClock(), np.random.default_rng(seed)
-    host = Host(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed))
-    document = cache(lambda name: articles.unpack(study.articles[name].features))
+    desk = Desk(Host(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed)))
+    document = lru_cache(maxsize=128)(lambda name: study.articles[name].document())
     active: dict[Volunteer, Reply | None] = {}
-    interrupted = 0
-    while volunteers or active:
-        while volunteers and len(active) < AT_ONCE:
-            active[Volunteer(study, document, rng.spawn(1)[0])] = None
-            volunteers -= 1
-        clock.time += SECONDS_PER_ANSWER
-        events = [
-            Event(who.pseudonym, Action.TAP, clock.time, f"{reply.token}:{who.answer(reply)}", Kind.SIMULATED)
-            if reply
-            else Event(who.pseudonym, Action.START, clock.time, kind=Kind.SIMULATED)
-            for who, reply in active.items()
-        ]
-        for who, reply in zip(list(active), await host.handle(events), strict=True):
-            active[who] = reply
-            interrupted += bool(reply and reply.state and reply.state.outcome is Status.INTERRUPTED)
-            if not (reply and reply.screen.rows):
-                del active[who]
-                on_finish(who)
-    return interrupted
+    interrupted = set()
+    async with desk.running():
+        while volunteers or active:
+            while volunteers and len(active) < AT_ONCE:
+                active[Volunteer(study, document, rng.spawn(1)[0])] = None
+                volunteers -= 1
+            acts = {who: who.act(reply) if reply else (Opened(), 0.0) for who, reply in active.items()}
+            events = [Event(who.visitor, act, clock.time + seconds) for who, (act, seconds) in acts.items()]
+            clock.time += SECONDS_PER_ROUND
+            for who, reply in zip(acts, await asyncio.gather(*map(desk.ask, events)), strict=True):
+                active[who] = reply
+                if reply and reply.state and reply.state.outcome is Status.INTERRUPTED:
+                    interrupted.add((who.visitor, len(reply.state.history)))
+                if not (reply and reply.screen.options):
+                    del active[who]
+                    on_finish(who)
+    return len(interrupted)

@@ -1,7 +1,7 @@
 """`hare check`: everything that can be wrong before launch, and the design in a few lines."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Annotated
@@ -12,11 +12,13 @@ from bot import preflight
 from bot.logs import configure_logging
 from bot.responses import existing_database, has_database
 from bot.settings import Settings, load_settings, local_secret, secret_file
+from bot.telegram import layout
 from bot.telegram.api import connect
 from bot.terminal import say, table
 from hare_core.errors import InputError
-from surveys.conversation.admission import link
-from surveys.conversation.script import script
+from surveys.conversation.screens import Notice
+from surveys.conversation.script import script, wording_notes
+from surveys.conversation.states import Medium
 from surveys.store import meta
 from surveys.study import findings
 from surveys.study.version import Study
@@ -40,6 +42,7 @@ def check(
     study, obstacles = preflight.examine(settings, live=True)
     problems += obstacles
     with noting():
+        problems += findings.source_problems(settings.study)
         problems += findings.model_problems(settings.study)
     if has_database(settings):
         with noting():
@@ -49,10 +52,12 @@ def check(
             bot_name = asyncio.run(_bot_name(settings.api_url, settings.token))
 
     if study and show_script:
-        _print_script(study)
+        _print_script(study, settings.media)
     elif study:
-        _print_design(study, bot_name)
-        for note in (*findings.notes(study, settings.study), *preflight.notes(settings)):
+        _print_design(study)
+        _print_links(study, settings, bot_name)
+        wording = wording_notes(study, settings.media)
+        for note in (*findings.notes(study, settings.study), *wording, *preflight.notes(settings)):
             say(f"Note: {note}", "yellow")
     if found := list(dict.fromkeys(problems)):
         raise InputError(*found, f"{len(found)} problem{'s' * (len(found) > 1)} to mend before launch.")
@@ -72,19 +77,20 @@ async def _bot_name(api_url: str, token: str) -> str:
         return await api.username()
 
 
-def _print_design(study: Study, bot_name: str) -> None:
+def _print_design(study: Study) -> None:
     design = study.design
     lengths = [len(study.articles[name].sentences) for name in study.scored]
     say(f"{design.title} ({'open' if design.open else 'closed'}, version {study.version})", "bold")
     say(f"Contact: {design.contact}")
     practice = f", after {design.practice_article} for practice" if design.practice_article else ""
     say(f"Articles: {len(lengths)}, of {min(lengths)} to {max(lengths)} sentences{practice}")
-    say(f"After each: {', '.join(rating.name for rating in design.ratings) or 'no ratings'}")
-    once = [
-        *(["the comprehension check"] if design.comprehension else []),
-        *(choice.name for choice in design.choices),
-    ]
-    say(f"Asked once: {', '.join(once) or 'nothing'}")
+    for when, label in (("start", "At the start"), ("article", "After each article"), ("end", "At the end")):
+        asked = [question.name for question in design.named_questions if question.when == when]
+        asked += ["the comprehension check"] * (when == "start" and bool(design.comprehension))
+        asked += ["the quiz"] * (when == "article" and bool(design.quiz))
+        say(f"{label}: {', '.join(asked) or 'no questions'}")
+    budget = f"{design.budget:.0%} of each article" if design.budget else "none"
+    say(f"Budget: {budget}. Sentences labelled afterwards: {design.labelling}.")
     say(f"Assignment: {design.assignment}. Primary measure: {design.analysis.primary_measure}.")
     say(
         f"Estimated time: {study.minutes_per_article:.1f} minutes an article, "
@@ -92,25 +98,41 @@ def _print_design(study: Study, bot_name: str) -> None:
     )
     table(
         "Arms",
-        ["name", "model", "parameters"],
-        ((arm.name, arm.model, ", ".join(f"{k}={v}" for k, v in arm.parameters.items())) for arm in design.arms),
+        ["name", "model", "feedback", "parameters"],
+        ((a.name, a.model, a.feedback, ", ".join(f"{k}={v}" for k, v in a.parameters.items())) for a in design.arms),
     )
-    say("Links" + (" (with a token, BOT becomes your bot's name)" if bot_name == "BOT" else ""), "bold")
-    if not design.require_link:
-        say(f"anyone: https://t.me/{bot_name}")
+
+
+def _print_links(study: Study, settings: Settings, bot_name: str) -> None:
+    telegram, design = Medium.TELEGRAM in settings.media, study.design
+    say("Links" + (" (with a token, BOT becomes your bot's name)" if telegram and bot_name == "BOT" else ""), "bold")
+    ways = {} if design.require_link else {"anyone": ""}
     for source in design.sources:
         cap = "" if source.cap is None else f", at most {source.cap} people"
         terms = f"{study.most_articles(source)} articles, {study.total_minutes(source)} minutes{cap}"
-        say(f"{source.name} ({terms}): {link(source, bot_name)}")
+        ways[f"{source.name} ({terms})"] = source.payload
+    for who, payload in ways.items():
+        query = f"?start={payload}" if payload else ""
+        if telegram:
+            say(f"{who}: https://t.me/{bot_name}{query}")
+        if settings.web_url:
+            say(f"{who}: {settings.web_url}/{query}")
     say()
 
 
-def _print_script(study: Study) -> None:
-    for when, screen in script(study):
-        say(f"── {when} ──", "bold")
-        if screen.preface:
-            say(f"{screen.preface}\n")
-        say(screen.text)
-        for row in screen.rows:
-            say("  ".join(f"[ {button.label} ]" for button in row))
-        say()
+def _print_script(study: Study, media: Sequence[Medium]) -> None:
+    printed = set()
+    for medium in media:
+        for when, screen in script(study, medium):
+            if (when, screen) in printed:
+                continue
+            printed.add((when, screen))
+            say(f"── {when}{f' ({medium})' * (len(media) > 1 and medium is not media[0])} ──", "bold")
+            if screen.preface:
+                say(f"{screen.preface}\n")
+            say(screen.text)
+            for row in layout.rows(screen):
+                say("  ".join(f"[ {option.label} ]" for option in row))
+            if isinstance(screen, Notice) and screen.url:
+                say(f"[ {screen.url_label} ] {screen.url}")
+            say()

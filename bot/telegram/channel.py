@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from aiohttp import web
 
+from bot.telegram import layout
 from bot.telegram.api import Api
 from bot.telegram.claim import Claim
 from bot.telegram.intake import Intake
 from hare_core.errors import InputError
-from surveys.conversation import screens
 from surveys.study.version import Study
 
 
@@ -44,15 +44,14 @@ class ChatChannel:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._intake.submit([]), 1.5)
             await asyncio.wait_for(self._confirm(), 0.5)
-        await self._intake.sender.finish(sending_seconds=4.5, tidying_seconds=1)
+        await self._intake.finish(sending_seconds=4.5, tidying_seconds=1)
 
     async def _take_updates(self) -> None:
         """Until the stop."""
 
     async def _set_menu(self) -> None:
-        commands = [{"command": name, "description": text} for name, text in screens.menu(self._study).items()]
         with suppress(InputError):
-            await self._api.set_up("setMyCommands", commands=commands)
+            await self._api.set_up("setMyCommands", commands=layout.menu(self._study))
 
     async def _subscribe(self) -> None:
         """Tell Telegram where to deliver."""

@@ -1,105 +1,134 @@
-"""The one sender of a chat. It sends only the current screen, and tidies older ones from what is spare."""
+"""The one sender of a chat. It sends only the current screen, and has older ones tidied once that has arrived."""
 
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum, auto
 from time import monotonic
 from typing import NamedTuple
 
 from telegram.error import BadRequest, Forbidden, RetryAfter, TelegramError
 
-from bot.telegram import messages
+from bot.telegram import layout
 from bot.telegram.allowance import Allowance
-from bot.telegram.api import Api, Json, backoff, wait_of
-from bot.telegram.updates import Tapped
-from surveys.conversation.events import Action, Reply
-from surveys.conversation.screens import Screen
-from surveys.hosting.host import FRESH_SECONDS
+from bot.telegram.api import Api, backoff, wait_of
+from bot.telegram.tidier import Tidier
+from bot.telegram.updates import Incoming
+from surveys.conversation.events import Act, Answered, Failed, Reply, Typed, Untimed
+from surveys.conversation.screens import Notice, Screen, Waiting
+from surveys.conversation.turns import FRESH_SECONDS
+from surveys.hosting.desk import Listener
 
 log = logging.getLogger(__name__)
 
-# Older messages than these keep their buttons, which still bring up the current screen.
-UNTIDY_LIMIT = 100
+# A screen that takes longer than this to send has been held up, and its time would pass for reading.
+LATE_SECONDS = 1.0
+# "typing…" shows for 5 s at most. It is not worth a call for a model that answers sooner than the first of these.
+TYPING_AFTER_SECONDS, TYPING_EVERY_SECONDS = 0.2, 4.5
 
 
-class Delivered(NamedTuple):
+class Delivery(Enum):
+    """Where the current screen is. A new one starts at AWAITED or DUE.
+
+    AWAITED -> DUE -> SHOWN;  DUE -> NONE, if Telegram refuses it;  SHOWN or NONE -> DUE, when it is wanted again
+    """
+
+    NONE = auto()  # this process has sent none, or has given up
+    AWAITED = auto()  # a model is deciding what it will be
+    DUE = auto()  # queued, or on its way
+    SHOWN = auto()
+
+
+class Shown(NamedTuple):
     token: str
-    message_id: int
-    has_buttons: bool
+    message_id: int | None  # None if it has no buttons to remove
     at: float
 
 
 class Chat:
-    def __init__(self, api: Api, chat_id: int, allowance: Allowance, report: Callable[[Action, str], None]) -> None:
-        self._api, self._id, self._allowance, self._report = api, chat_id, allowance, report
+    def __init__(
+        self,
+        api: Api,
+        chat_id: int,
+        allowance: Allowance,
+        language: str,
+        report: Callable[[Act, Listener | None], None],
+    ) -> None:
+        """`report` takes what the study must hear of: a screen that arrived late or twice, or that cannot be sent."""
+        self._api, self._id, self._allowance, self._language, self._report = api, chat_id, allowance, language, report
+        self._delivery, self._shown = Delivery.NONE, Shown("", None, 0.0)
         self._current: Reply | None = None
-        self._unsent = False
-        self._preface = ""
+        # Messages to send before the screen, in order and each once.
         self._notes: dict[str, None] = {}
-        self._delivered: Delivered | None = None
-        # By message: the edit that shows its answer, or None to remove its buttons and no more.
-        self._untidy: dict[int, Json | None] = {}
-        self._send_from = self._edit_from = 0.0
+        self._send_from = 0.0
         self.heard_at = monotonic()
         self.sending: asyncio.Task[None] | None = None
-        self.tidying: asyncio.Task[None] | None = None
+        # Old buttons stay until the new ones are delivered.
+        self.tidier = Tidier(api, chat_id, allowance, lambda: not self.sending)
 
-    def expects(self, data: str) -> bool:
-        """Whether this is a button of the current screen, as far as this process knows."""
-        token, _, answer = data.partition(":")
-        return bool(self._current and self._current.token == token and self._current.screen.label(answer))
-
-    def show(self, reply: Reply, tapped: Tapped | None = None, tapped_token: str = "") -> None:
-        last, same = self._delivered, self._current is not None and self._current.token == reply.token
-        if not (reply.new or same or reply.notes) and reply.fresh:
+    def show(self, reply: Reply | None, cause: Incoming | None = None) -> None:
+        if not reply:
+            return
+        remarks, known = reply.remarks, self._current is not None and self._current.token == reply.token
+        if reply.fresh and not (remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED):
             return  # another process has just sent it, and will tidy up
-        if tapped_token and tapped_token != reply.token:
-            self._retire(tapped, tapped_token, reply.mark)
-        self._notes |= dict.fromkeys(reply.notes)
-        if reply.new or not same:
-            send = True
-        elif self._unsent:
-            send = False
-        elif reply.notes:
-            send = bool(reply.screen.rows)  # so that the buttons are under the notes
-        else:
-            # A bounce is told by its notice; the question that it landed on is plainly there.
-            send = not reply.notice and not (
-                last and last.token == reply.token and monotonic() - last.at < FRESH_SECONDS
-            )
-        if send:
-            if not reply.new:
-                self._report(Action.RESENT, reply.token)
-            if self._unsent and self.sending:
-                # They have answered that screen, so it arrived, and its reply must not be waited for.
-                self.sending.cancel()
-                self.sending = None
-            self._current, self._unsent, self._preface = reply, True, reply.screen.preface
+        if cause and not remarks.aside:
+            self._retire(cause, reply)
+        self._notes |= dict.fromkeys(remarks.notes)
+        if not remarks.aside and (remarks.new or not known or self._is_wanted_again(reply)):
+            self._replace(reply)
         self._wake()
 
     def tell(self, note: str) -> None:
         self._notes[note] = None
         self._wake()
 
-    def _retire(self, tapped: Tapped | None, token: str, mark: str) -> None:
-        if (last := self._delivered) and last.token == token and last.has_buttons:
-            self._untidy.setdefault(last.message_id, None)
-        if tapped and not mark:
-            self._untidy.setdefault(tapped.message_id, None)
-        elif tapped and not tapped.text.endswith(f"\n{mark}"):
-            self._untidy[tapped.message_id] = messages.answered(tapped, mark)
-        while len(self._untidy) > UNTIDY_LIMIT:
-            del self._untidy[next(iter(self._untidy))]
+    def _is_wanted_again(self, reply: Reply) -> bool:
+        if self._delivery is not Delivery.SHOWN:
+            return self._delivery is Delivery.NONE
+        if reply.remarks.notes:
+            return bool(reply.screen.options)  # so that the buttons are under the notes
+        # A bounce is told by its notice; the question that it landed on is plainly there.
+        return not reply.remarks.notice and monotonic() - self._shown.at >= FRESH_SECONDS
+
+    def _replace(self, reply: Reply) -> None:
+        if not reply.remarks.new:
+            self._report(Untimed(reply.token), None)
+        if self.sending and self._delivery in (Delivery.DUE, Delivery.AWAITED):
+            # They are past that screen, so its call must not be waited for.
+            self.sending.cancel()
+            self.sending = None
+        self._current = reply
+        self._delivery = Delivery.AWAITED if isinstance(reply.screen, Waiting) else Delivery.DUE
+        if reply.screen.preface:
+            self._notes[reply.screen.preface] = None
+
+    def _retire(self, cause: Incoming, reply: Reply) -> None:
+        """Have the buttons taken from the screen that this update has answered, or found stale."""
+        act, tap, chosen = cause.event.act, cause.tap, reply.remarks.chosen
+        closed = act.token if isinstance(act, Answered) else self._shown.token if isinstance(act, Typed) else None
+        if closed in (None, reply.token):
+            return
+        if closed == self._shown.token and self._shown.message_id:
+            self.tidier.add(self._shown.message_id)
+        if tap and not chosen:
+            self.tidier.add(tap.message_id)
+        elif tap and (edit := layout.answered(tap, chosen, self._language)):
+            self.tidier.add(tap.message_id, edit)
+
+    def _is_busy(self) -> bool:
+        return bool(self._notes) or self._delivery in (Delivery.DUE, Delivery.AWAITED)
 
     def _wake(self) -> None:
-        if self._unsent or self._notes:
+        if self._is_busy():
             self.sending = self.sending or asyncio.create_task(self._send_all())
-        elif self._untidy:
-            self.tidying = self.tidying or asyncio.create_task(self._tidy_all())
+        else:
+            self.tidier.wake()
 
     async def _send_all(self) -> None:
         failures = 0
-        while self._notes or self._unsent:
+        while self._is_busy():
             if (wait := self._send_from - monotonic()) > 0:
                 await asyncio.sleep(wait)
             try:
@@ -114,62 +143,53 @@ class Chat:
             except Exception as error:
                 failures += 1
                 log.log(logging.WARNING if failures == 3 else logging.DEBUG, "A message keeps failing: %s", error)
-                await asyncio.sleep(backoff(failures))
-            if self._unsent and self._current:
-                self._report(Action.RESENT, self._current.token)
+                self._send_from = monotonic() + backoff(failures)
+            self._untime()
         self.sending = None
         self._wake()
 
     async def _send_next(self) -> None:
         if self._notes:
             note = next(iter(self._notes))
-            await self._send(Screen(note))
+            await self._send(Notice(note))
             del self._notes[note]
-        elif self._preface:
-            await self._send(Screen(self._preface))
-            self._preface = ""
+        elif self._delivery is Delivery.AWAITED:
+            await self._type()
         elif reply := self._current:
             message_id = await self._send(reply.screen, reply.token)
-            if (last := self._delivered) and last.token == reply.token and last.has_buttons:
-                self._untidy.setdefault(last.message_id, None)
-            self._delivered = Delivered(reply.token, message_id, bool(reply.screen.rows), monotonic())
-            self._unsent = False
+            if self._shown.token == reply.token and self._shown.message_id:
+                self.tidier.add(self._shown.message_id)
+            self._delivery = Delivery.SHOWN
+            self._shown = Shown(reply.token, message_id if reply.screen.options else None, monotonic())
 
     async def _send(self, screen: Screen, token: str = "") -> int:
-        began = monotonic()
-        sent = await self._api.call("sendMessage", chat_id=self._id, **messages.message(screen, token))
+        # On a timer, so that the store hears of it before the screen can be answered.
+        began, late = monotonic(), asyncio.get_running_loop().call_later(LATE_SECONDS, self._untime)
+        try:
+            sent = await self._api.call(
+                "sendMessage", chat_id=self._id, **layout.message(screen, token, self._language)
+            )
+        finally:
+            late.cancel()
         self._allowance.note_send(began, monotonic())
         return int(sent["message_id"])
+
+    async def _type(self) -> None:
+        await asyncio.sleep(TYPING_AFTER_SECONDS)
+        with suppress(TelegramError):
+            await self._api.call("sendChatAction", chat_id=self._id, action="typing")
+        await asyncio.sleep(TYPING_EVERY_SECONDS - TYPING_AFTER_SECONDS)
+
+    def _untime(self) -> None:
+        if self._current and self._delivery is Delivery.DUE:
+            self._report(Untimed(self._current.token), None)
 
     def _give_up(self, error: TelegramError) -> None:
         """Retrying cannot help. Nothing is tidied, so that an old button is there when they come back."""
         reply, in_screen = self._current, not self._notes
-        self._unsent, self._notes, self._untidy = False, {}, {}
+        self._delivery, self._notes = Delivery.NONE, {}
+        self.tidier.clear()
         if isinstance(error, BadRequest) and "chat not found" not in str(error).lower():
             log.error("Telegram refused a message: %s", error)
             if in_screen and reply and reply.state and reply.state.trial:
-                self._report(Action.FAILED, "")
-
-    async def _tidy_all(self) -> None:
-        failures = 0
-        # Old buttons stay until the new ones are delivered.
-        while self._untidy and not self.sending:
-            now = monotonic()
-            if (wait := max(self._allowance.edit_from, self._send_from, self._edit_from) - now) > 0:
-                # In short naps, since the next sentence may make room sooner.
-                await asyncio.sleep(min(wait, 0.25))
-                continue
-            message_id, edit = next(reversed(self._untidy.items()))
-            self._allowance.note_edit(now)
-            try:
-                method = "editMessageText" if edit else "editMessageReplyMarkup"
-                await self._api.call(method, chat_id=self._id, message_id=message_id, **edit or {})
-            except (BadRequest, Forbidden):
-                pass  # already edited, deleted, or blocked
-            except Exception as error:
-                failures += 1
-                self._edit_from = monotonic() + (wait_of(error) if isinstance(error, RetryAfter) else backoff(failures))
-                continue
-            if self._untidy.get(message_id) is edit:
-                self._untidy.pop(message_id, None)
-        self.tidying = None
+                self._report(Failed(reply.token), self.show)

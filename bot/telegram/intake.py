@@ -1,49 +1,43 @@
-"""The path of an update: queued, committed with those that arrived beside it, and only then confirmed."""
+"""Updates go to the desk as events, and its replies to their chats. Chat ids live here, in memory, and nowhere else."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
-from itertools import count
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from time import monotonic
 
-from bot.telegram.api import Api, Json, backoff
-from bot.telegram.sender import Sender
+from telegram.error import TelegramError
+
+from bot.telegram.allowance import Allowance
+from bot.telegram.api import Api, Json
+from bot.telegram.chat import Chat
 from bot.telegram.throttle import Throttle
 from bot.telegram.updates import Incoming, UpdateReader
-from surveys.conversation.events import Action, Reply
-from surveys.hosting.host import Host
+from surveys.conversation.events import Event, Reply
+from surveys.hosting.desk import Desk
 from surveys.store.database import Unavailable
 
 log = logging.getLogger(__name__)
 
-BATCH_LIMIT = 200
-LONGEST_RETRY_SECONDS = 2
+KEPT_SECONDS = 120
 
 
 class Intake:
     def __init__(
-        self,
-        api: Api,
-        host: Host,
-        reader: UpdateReader,
-        seconds_per_call: float,
-        gist: Callable[[], Awaitable[str]],
+        self, api: Api, desk: Desk, reader: UpdateReader, seconds_per_call: float, gist: Callable[[], Awaitable[str]]
     ) -> None:
-        self.sender = Sender(api, seconds_per_call, self._enqueue)
-        self.clock = host.clock
-        self.healthy = True
-        self._host, self._reader, self._gist, self._throttle = host, reader, gist, Throttle()
-        # A future in the queue is resolved once everything before it is committed.
-        self._queue: asyncio.Queue[Incoming | asyncio.Future[None]] = asyncio.Queue()
+        self.desk = desk
+        self._api, self._reader, self._seconds_per_call, self._gist = api, reader, seconds_per_call, gist
+        self._throttle = Throttle()
+        self._chats: OrderedDict[int, Chat] = OrderedDict()
         self._errands: set[asyncio.Task[None]] = set()
-
-    @property
-    def waiting(self) -> int:
-        return self._queue.qsize()
 
     async def submit(self, updates: Iterable[Json]) -> None:
         """Returns when these updates may be confirmed. If the caller stops waiting, they are still committed."""
-        now = self.clock.now()
+        now = self.desk.clock.now()
         for update in updates:
             try:
                 incoming = self._reader.read(update, now)
@@ -51,70 +45,67 @@ class Intake:
                 log.warning("Skipped an update that is not shaped as the Bot API says (%s).", type(error).__name__)
                 continue
             if incoming and incoming.wants_status:
-                errand = asyncio.create_task(self._tell_status(incoming))
-                self._errands.add(errand)
-                errand.add_done_callback(self._errands.discard)
-            elif incoming and (not self._throttle.flooding(incoming.chat_id) or self.sender.expects(incoming)):
-                self._enqueue(incoming)
-        done = asyncio.get_running_loop().create_future()
-        self._queue.put_nowait(done)
-        await done
+                self._run_errand(self._tell_status(self._chat(incoming)))
+            elif incoming and not self._throttle.flooding(incoming.chat_id, incoming.event.act):
+                chat = self._chat(incoming)
+                self.desk.post(incoming.event, partial(self._reply, chat, incoming), chat.show)
+        await self.desk.settled()
 
-    async def run(self) -> None:
-        while True:
-            batch = [await self._queue.get()]
-            while len(batch) < BATCH_LIMIT and not self._queue.empty():
-                batch.append(self._queue.get_nowait())
-            if arrivals := [item for item in batch if isinstance(item, Incoming)]:
-                await self._process(arrivals)
-            for item in batch:
-                if isinstance(item, asyncio.Future) and not item.done():
-                    item.set_result(None)
+    async def finish(self, sending_seconds: float, tidying_seconds: float) -> None:
+        """Wait a while for what is on its way, then drop the rest."""
+        chats = self._chats.values()
+        await _wait_or_cancel([*(chat.sending for chat in chats), *self._errands], sending_seconds)
+        await _wait_or_cancel([chat.tidier.task for chat in chats], tidying_seconds)
 
-    def _enqueue(self, incoming: Incoming) -> None:
-        self._queue.put_nowait(incoming)
+    def _reply(self, chat: Chat, incoming: Incoming, reply: Reply | None) -> None:
+        notice = reply.remarks.notice if reply else ""
+        if not (notice or (reply and reply.remarks.new and reply.state)):
+            self._throttle.note_idle(incoming.chat_id, incoming.event.act)
+        if incoming.query_id:
+            self._run_errand(self._acknowledge(incoming.query_id, notice))
+        elif notice:
+            chat.tell(notice)
+        chat.show(reply, incoming)
 
-    async def _process(self, batch: list[Incoming]) -> None:
+    def _chat(self, incoming: Incoming) -> Chat:
+        chat_id, visitor = incoming.chat_id, incoming.event.visitor
+        if chat_id not in self._chats:
+            self._forget_quiet_chats()
+            self._chats[chat_id] = Chat(
+                self._api,
+                chat_id,
+                Allowance(self._seconds_per_call),
+                self.desk.study.design.language,
+                lambda act, on_reply: self.desk.post(Event(visitor, act, self.desk.clock.now()), on_reply),
+            )
+        self._chats.move_to_end(chat_id)
+        self._chats[chat_id].heard_at = monotonic()
+        return self._chats[chat_id]
+
+    def _forget_quiet_chats(self) -> None:
+        """Nothing is lost with one: its next tap names the message to tidy, and the store has the rest."""
+        long_ago = monotonic() - KEPT_SECONDS
+        for chat_id, chat in list(takewhile(lambda entry: entry[1].heard_at < long_ago, self._chats.items())):
+            if not (chat.sending or chat.tidier.task):
+                del self._chats[chat_id]
+
+    def _run_errand(self, errand: Coroutine[None, None, None]) -> None:
+        self._errands.add(task := asyncio.create_task(errand))
+        task.add_done_callback(self._errands.discard)
+
+    async def _acknowledge(self, query_id: str, notice: str) -> None:
+        # This only stops the button's spinner, and is refused once the tap is old.
+        with suppress(TelegramError):
+            await self._api.call("answerCallbackQuery", callback_query_id=query_id, text=notice or None)
+
+    async def _tell_status(self, chat: Chat) -> None:
         try:
-            replies = await self._commit(batch)
-        except Exception:
-            await self._isolate(batch)
-            return
-        for incoming, reply in zip(batch, replies, strict=True):
-            if reply and not (reply.new and incoming.query_id):
-                self._throttle.note_stray(incoming.chat_id)
-            self.sender.reply(incoming, reply)
-
-    async def _isolate(self, batch: list[Incoming]) -> None:
-        """Find the update that cannot be processed, and let it cost only its own trial."""
-        if len(batch) > 1:
-            await self._process(batch[: len(batch) // 2])
-            await self._process(batch[len(batch) // 2 :])
-        elif (event := batch[0].event).action is Action.FAILED:
-            log.exception("Its trial could not be marked as interrupted either. The update is skipped.")
-        else:
-            log.exception("An update could not be processed, so its trial, if any, is interrupted.")
-            await self._process([replace(batch[0], event=replace(event, action=Action.FAILED, text=""))])
-
-    async def _commit(self, batch: list[Incoming]) -> list[Reply | None]:
-        for failures in count():
-            try:
-                replies = await self._host.handle([incoming.event for incoming in batch])
-                break
-            except Unavailable as error:
-                if failures % 30 == 0:
-                    log.error("%s. Nothing is confirmed until it is back; retrying.", str(error).rstrip("."))
-                self.healthy = False
-                await asyncio.sleep(min(backoff(failures), LONGEST_RETRY_SECONDS))
-                self.clock.doubt()
-        if not self.healthy:
-            self.healthy = True
-            log.info("The database is back.")
-        return replies
-
-    async def _tell_status(self, incoming: Incoming) -> None:
-        try:
-            text = await self._gist()
+            chat.tell(await self._gist())
         except Unavailable as error:
-            text = str(error)
-        self.sender.chat(incoming).tell(text)
+            chat.tell(str(error))
+
+
+async def _wait_or_cancel(tasks: Iterable[asyncio.Task[None] | None], seconds: float) -> None:
+    if running := {task for task in tasks if task}:
+        for task in (await asyncio.wait(running, timeout=seconds))[1]:
+            task.cancel()

@@ -1,23 +1,22 @@
 """From Telegram's updates to the study's events. This is the last place that sees a name or a username."""
 
 import hmac
+import re
+import zlib
 from dataclasses import dataclass, field
 
 from bot.telegram.api import Json
-from surveys.conversation.events import Action, Event, Kind
+from surveys.conversation.events import Act, Answered, Asked, Event, Opened, Typed, Visitor
+from surveys.conversation.states import Cohort, Medium
 
-COMMANDS = {
-    "/start": Action.START,
-    "/help": Action.HELP,
-    "/privacy": Action.PRIVACY,
-    "/withdraw": Action.WITHDRAW,
-}
+COMMANDS = {"/help": Asked.HELP, "/privacy": Asked.PRIVACY, "/withdraw": Asked.WITHDRAW}
 
 
 @dataclass(frozen=True, slots=True)
-class Tapped:
-    """The message that a tapped button was on, as Telegram shows it."""
+class Tap:
+    """The message that a tapped button was on, as Telegram shows it, and the token that the button names."""
 
+    token: str
     message_id: int
     text: str
     entities: list[Json]
@@ -28,8 +27,13 @@ class Incoming:
     chat_id: int = field(repr=False)
     event: Event
     query_id: str | None = field(default=None, repr=False)
-    tapped: Tapped | None = None
+    tap: Tap | None = None
     wants_status: bool = False
+
+
+def callback_data(token: str, choice: str) -> str:
+    """At most 64 bytes: the longest token is the consent screen's, with a link's payload in it."""
+    return f"{token}:{choice}"
 
 
 @dataclass(frozen=True)
@@ -48,29 +52,31 @@ class UpdateReader:
         if user != message["chat"]["id"]:
             return None
         admin = user in self.admins
-        pseudonym = hmac.digest(
-            self.key, f"{'practice' if self.practice else 'telegram'} {user}".encode(), "sha256"
-        ).hex()
+        pseudonym = hmac.digest(self.key, f"{'practice' if self.practice else 'telegram'} {user}".encode(), "sha256")
+        visitor = Visitor(pseudonym.hex(), Medium.TELEGRAM, Cohort.PILOT if admin or self.practice else Cohort.REAL)
 
-        def event(action: Action, text: str) -> Event:
-            kind = Kind.PILOT if admin or self.practice else Kind.REAL
-            return Event(pseudonym, action, at, text, kind, int(update["update_id"]))
+        def event(act: Act, detail: object) -> Event:
+            # Update ids can come round again, so they are no serial on their own.
+            serial = zlib.crc32(ascii([int(update["update_id"]), message.get("message_id"), detail]).encode())
+            return Event(visitor, act, at, f"{serial:x}")
 
         if query:
             data = str(query.get("data", ""))
-            return Incoming(user, event(Action.TAP, data), query["id"], _tapped(message, data))
+            token, _, choice = data.partition(":")
+            return Incoming(user, event(Answered(token, choice), data), query["id"], _tap(message, token, data))
         text = str(message.get("text", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
-        if command in COMMANDS:
-            return Incoming(user, event(COMMANDS[command], payload.strip()))
-        return Incoming(user, event(Action.TEXT, text), wants_status=admin and command == "/status")
+        # A mistyped command is nobody's comment.
+        typed = Typed("" if re.fullmatch(r"/\w+", text) else text)
+        act = Opened(payload.strip()) if command == "/start" else COMMANDS.get(command, typed)
+        return Incoming(user, event(act, message.get("date")), wants_status=admin and command == "/status")
 
 
-def _tapped(message: Json, data: str) -> Tapped | None:
+def _tap(message: Json, token: str, data: str) -> Tap | None:
     """None if the message was deleted, or if the data is not its own: it may then be the open question."""
     rows = message.get("reply_markup", {}).get("inline_keyboard", [])
     own = [button.get("callback_data") for row in rows for button in row]
     if not message.get("text") or (own and data not in own):
         return None
-    return Tapped(message["message_id"], message["text"], message.get("entities", []))
+    return Tap(token, message["message_id"], message["text"], message.get("entities", []))

@@ -86,7 +86,7 @@ class Webhook(ChatChannel):
         except (ValueError, RecursionError):
             # Any other status would have it sent again, and hold up the updates behind it.
             return web.Response()
-        if self._intake.waiting > QUEUE_LIMIT:
+        if self._intake.desk.waiting > QUEUE_LIMIT:
             return web.Response(status=503)
         try:
             async with asyncio.timeout(COMMIT_SECONDS):

@@ -1,127 +1,158 @@
-"""The conversation before consent, when nothing about the person may be stored.
+"""The conversation before consent, when nothing about the person may be stored; and who may join on which terms.
 
-What has to be remembered rides in the buttons: `I agree` carries the link's payload, and a token that
-signs the person, the payload, the consent text and the number of erasures so far. So it cannot be
-invented, lent, used for another text, or used again after a withdrawal.
+What must outlast a restart rides in the consent screen's token. That holds the link's payload, and a signature of
+the person, the payload and the consent text. So it cannot be invented, lent, used for another text, or used again
+after a withdrawal.
 """
 
 import hashlib
-import hmac
-import re
-from collections import OrderedDict
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
-from surveys.conversation import screens
-from surveys.conversation.events import Action, Event, Kind, Reply
-from surveys.conversation.screens import AGREE, DECLINE, ERASE, Screen, phrase
-from surveys.store.ledger import Ledger
-from surveys.store.participant import Participant
-from surveys.study.sources import DIRECT, Source
+from surveys.conversation import course, fingers, phrasing
+from surveys.conversation.context import Context, Outside
+from surveys.conversation.events import Answered, Asked, Event, Looked, Opened, Remarks, Reply, Typed, Visitor
+from surveys.conversation.records import Enrolled, Turn
+from surveys.conversation.screens import AGREE, DECLINE, ERASE, Notice, paragraphs
+from surveys.conversation.states import Cohort, Guest, Person, Prompt, Standing, Terms
+from surveys.study.sources import DIRECT, Link, Source, read_link
 from surveys.study.version import Study
-from surveys.study.wording import fill
 
-# With the token and the answer, this fills most of a button's 64 bytes.
-PAYLOAD_LIMIT = 40
-KEPT_INVITATIONS = 10_000
-# The token of the screens that end a conversation with nothing stored.
-GONE = "gone"
+# Only experimenters see this, so it is not part of the wording.
+WAIVED = "You are let in as a pilot. A real volunteer would be turned away here, with:"
 
 
-@dataclass(frozen=True)
-class Consent:
-    text: str
-    source: Source | None
-    recruit_id: str | None
+def take(guest: Guest, event: Event, outside: Outside) -> Turn:
+    act, visitor = event.act, event.visitor
+    if not isinstance(act, Answered | Typed | Opened | Looked | Asked):
+        return Turn(guest, None)
+    hasty = fingers.is_hasty(guest, event, outside.debounce)
+    guest = guest if isinstance(act, Looked) else fingers.acted(guest, event)
+    context = _context(guest, visitor, outside.newest)
+    say, words = context.say, context.words
+
+    if act is Asked.HELP:
+        return Turn(guest, Remarks(notes=(phrasing.help_text(context),), aside=True))
+    if act is Asked.PRIVACY:
+        return Turn(guest, Remarks(notes=(phrasing.consent(context).text, say(words.nothing_stored)), aside=True))
+    gone = guest.standing in (Standing.DECLINED, Standing.WITHDRAWN)
+    # After they have left, a stray tap must not put the consent screen under their finger.
+    if act is Asked.WITHDRAW or (isinstance(act, Answered) and (gone or act.choice == ERASE)):
+        return Turn(guest, Remarks(notes=(say(words.nothing_stored),), aside=True))
+    if gone and isinstance(act, Looked):
+        return Turn(guest)
+
+    offered = (
+        act.payload if isinstance(act, Opened) else act.token.partition(".")[2] if isinstance(act, Answered) else ""
+    )
+    link = read_link(outside.newest.design.sources, offered)
+    notes: tuple[str, ...] = (say(words.link_unknown),) if offered and not link else ()
+    if guest.standing is Standing.STRANGER and outside.newest.design.sources and isinstance(act, Typed):
+        # They may have opened a link before a restart, and a consent screen without it would cost them their pay.
+        return Turn(guest, Remarks(notes=(say(words.find_link),), aside=True))
+    invited = _invite(guest, link.payload if link else guest.payload, visitor, outside)
+    if invited.standing is Standing.REFUSED:
+        return Turn(invited, Remarks(new=not isinstance(act, Answered), notes=notes))
+
+    context = _context(invited, visitor, outside.newest)
+    valid = invited.token, _token(invited.payload, visitor, context, outside)
+    if isinstance(act, Answered) and act.choice in (AGREE, DECLINE) and act.token in valid:
+        if hasty:
+            return Turn(replace(invited, spent=fingers.spent(guest, event)), Remarks(notice=words.too_fast))
+        if act.choice == AGREE:
+            return _enrol(invited, event, context, outside)
+        chosen = phrasing.chosen(words.decline, context)
+        return Turn(replace(invited, standing=Standing.DECLINED, token=""), Remarks(new=True, chosen=chosen))
+    if isinstance(act, Opened) and (waived := refusal(context.source, context, outside)):
+        notes += (paragraphs(WAIVED, waived),)
+    return Turn(invited, Remarks(notes=notes))
 
 
-class _Invitation(NamedTuple):
-    payload: str
-    token: str | None  # None once they have declined or withdrawn
+def reply(guest: Guest, remarks: Remarks, visitor: Visitor, outside: Outside) -> Reply:
+    context = _context(guest, visitor, outside.newest)
+    if guest.standing is Standing.INVITED:
+        return Reply(phrasing.consent(context), guest.token, remarks)
+    if guest.standing is Standing.REFUSED:
+        text = refusal(context.source, context, outside)
+    else:
+        words = {Standing.DECLINED: context.words.declined, Standing.WITHDRAWN: context.words.withdrawn}
+        text = context.say(words.get(guest.standing, context.words.nothing_stored))
+    reopens = guest.standing is not Standing.REFUSED
+    return Reply(Notice(text, reopens=reopens), guest.standing.name, remarks)
 
 
-class Admission:
-    def __init__(self, study: Study, key: bytes) -> None:
-        self._study, self._key = study, key
-        # In memory only. It spares people a second asking when somebody else withdraws in the meantime.
-        self._invited: OrderedDict[str, _Invitation] = OrderedDict()
-
-    def turn(self, event: Event, ledger: Ledger) -> Reply | Consent:
-        study, words = self._study, self._study.design.wording
-        last = self._invited.get(event.pseudonym)
-        token, _, answer = event.text.partition(":") if event.action is Action.TAP else ("", "", "")
-        payload = token.partition(".")[2] or (event.text if event.action is Action.START else "")
-        source, recruit_id = read_link(study, payload or (last.payload if last else ""))
-        payload = "_".join(filter(None, [source.link, recruit_id])) if source else ""
-        screen = screens.consent(study, source)
-
-        has_left = event.action is Action.TAP and last and last.token is None
-        if event.action is Action.WITHDRAW or answer == ERASE or has_left:
-            return Reply(Screen(phrase(words.nothing_stored, study)), GONE)
-        notes = {
-            Action.HELP: (screens.help_text(study, source),),
-            Action.PRIVACY: (screen.text, phrase(words.nothing_stored, study)),
-        }.get(event.action, ())
-        if refusal := self._refusal(event.kind, source, ledger):
-            return Reply(Screen(phrase(refusal, study)), "refused", notes=notes)
-
-        current = self._token(event.pseudonym, payload, screen, ledger)
-        if answer in (AGREE, DECLINE) and token in (current, last and last.token):
-            if answer == AGREE:
-                self._invited.pop(event.pseudonym, None)
-                return Consent(screen.text, source, recruit_id)
-            self._remember(event.pseudonym, _Invitation(payload, None))
-            mark = fill(words.chosen, {"choice": words.decline})
-            return Reply(Screen(phrase(words.declined, study)), GONE, new=True, mark=mark)
-        if last and last.token and last.payload == payload:
-            current = last.token
-        self._remember(event.pseudonym, _Invitation(payload, current))
-        # The consent screen is itself the privacy notice.
-        return Reply(screen, current, notes=notes[-1:])
-
-    def follow_link(self, event: Event, person: Participant, ledger: Ledger) -> None:
-        """A link opened after consent mends an enrolment that lost its source, or has a wrong id or none."""
-        # Their own version: its consent text told them of its sources' ids.
-        source, recruit_id = read_link(ledger.study(person.version), event.text)
-        if not source or (source.needs_id and not recruit_id) or (person.state.finished and person.recruit_id):
-            return
-        terms = self._study.design.source(source.name)
-        if person.source == source.name or (
-            person.source == DIRECT and terms and not self._refusal(person.kind, terms, ledger)
-        ):
-            ledger.credit(person, source.name, recruit_id)
-
-    def see_off(self, pseudonym: str) -> None:
-        """After a withdrawal, a stray tap must not put the consent screen under their finger."""
-        self._remember(pseudonym, _Invitation("", None))
-
-    def _refusal(self, kind: Kind, source: Source | None, ledger: Ledger) -> str:
-        design = self._study.design
-        if kind is not Kind.REAL:
-            return ""
-        if not design.open or (source and source.cap is not None and ledger.enrolled(source.name) >= source.cap):
-            return design.wording.closed
-        return design.wording.link_needed if design.require_link and not source else ""
-
-    def _token(self, pseudonym: str, payload: str, screen: Screen, ledger: Ledger) -> str:
-        signed = f"{pseudonym} {payload} {ledger.erasures()} {screen.text}".encode()
-        return f"{hmac.new(self._key, signed, hashlib.sha256).hexdigest()[:16]}.{payload}"
-
-    def _remember(self, pseudonym: str, invitation: _Invitation) -> None:
-        self._invited[pseudonym] = invitation
-        self._invited.move_to_end(pseudonym)
-        if len(self._invited) > KEPT_INVITATIONS:
-            self._invited.popitem(last=False)
+def refusal(source: Source | None, context: Context, outside: Outside) -> str:
+    """Why a real volunteer cannot have a place through this source now; empty if they can."""
+    design = outside.newest.design
+    if not design.open or (source and source.cap is not None and outside.places_taken(source) >= source.cap):
+        return context.say(context.words.closed)
+    return context.say(context.words.link_needed) if design.require_link and not source else ""
 
 
-def read_link(study: Study, payload: str) -> tuple[Source | None, str | None]:
-    """The source and the platform's id in a payload such as `p_5f3c...`. Anything else in it is dropped."""
-    for source in sorted(study.design.sources, key=lambda source: -len(source.link)):
-        if found := re.fullmatch(f"{source.link}(?:_(.*))?", payload):
-            usable = source.needs_id and len(payload) <= PAYLOAD_LIMIT and source.accepts_id(found[1] or "")
-            return source, found[1] if usable else None
-    return None, None
+def follow(payload: str, person: Person, outside: Outside) -> tuple[Terms, str]:
+    """A link that is opened after consent: the terms that they have now, and the word that they get on it."""
+    context, terms = Context.of(person, outside), person.terms
+    say, words = context.say, context.words
+    own = own_link(payload, context)
+    if not (link := own or read_link(outside.newest.design.sources, payload)):
+        return terms, say(words.link_unknown)
+    if not own and terms.source != DIRECT:
+        return terms, say(words.link_other)
+    if link.source.needs_id and not link.recruit_id:
+        return terms, say(words.link_without_id)
+    if own:
+        return replace(terms, recruit_id=link.recruit_id), say(words.link_accepted)
+    full = person.cohort is Cohort.REAL and refusal(link.source, context, outside)
+    if full or (link.source.needs_id and not context.agreed.keeps_ids):
+        return terms, say(words.link_refused)
+    return Terms(outside.newest.version, link.source.name, link.recruit_id), say(words.link_accepted)
 
 
-def link(source: Source, bot_name: str) -> str:
-    return f"https://t.me/{bot_name}?start={source.link}" + (f"_{source.id_placeholder}" if source.needs_id else "")
+def own_link(payload: str, context: Context) -> Link | None:
+    """The link, if it is to the source that they came through, under its old name or its new."""
+    if not context.source:
+        return None
+    link = read_link([*context.newest.design.sources, context.source], payload)
+    return link if link and link.source in (context.source, context.newest.successor(context.source)) else None
+
+
+def _context(guest: Guest, visitor: Visitor, study: Study) -> Context:
+    link = read_link(study.design.sources, guest.payload)
+    return replace(Context.offered(study, visitor.medium, link and link.source), recruit_id=link and link.recruit_id)
+
+
+def _invite(guest: Guest, payload: str, visitor: Visitor, outside: Outside) -> Guest:
+    """The guest as INVITED or REFUSED, through this link."""
+    # A token that they hold stays good, or somebody else's withdrawal would have them asked twice.
+    held = guest.token if payload == guest.payload else ""
+    guest = replace(guest, payload=payload, token=held)
+    context = _context(guest, visitor, outside.newest)
+    if visitor.cohort is Cohort.REAL and refusal(context.source, context, outside):
+        return replace(guest, standing=Standing.REFUSED)
+    return replace(guest, standing=Standing.INVITED, token=held or _token(payload, visitor, context, outside))
+
+
+def _token(payload: str, visitor: Visitor, context: Context, outside: Outside) -> str:
+    return f"{outside.sign(f'{visitor.pseudonym} {payload}', phrasing.consent(context).text)}.{payload}"
+
+
+def _enrol(guest: Guest, event: Event, context: Context, outside: Outside) -> Turn:
+    study, source, visitor = context.study, context.source, event.visitor
+    text = phrasing.consent(context).text
+    origin = "rehearsal" if visitor.cohort is Cohort.SIMULATED else source.name if source else DIRECT
+    person = Person(
+        pseudonym=visitor.pseudonym,
+        code=outside.new_code(),
+        cohort=visitor.cohort,
+        medium=visitor.medium,
+        version=study.version,
+        consent="c" + hashlib.sha256(text.encode()).hexdigest()[:15],
+        consented_at=event.at,
+        terms=Terms(study.version, origin, context.recruit_id),
+        state=course.enrol(study, needs_id=bool(source and source.needs_id and not context.recruit_id)),
+        prompt=Prompt(outside.new_token(), 0, outside.now()),
+        leaving=None,
+        answered_at=event.at,
+        acted_at=event.at,
+        spent=fingers.spent(guest, event),
+    )
+    return Turn(person, Remarks(new=True, chosen=phrasing.chosen(context.words.agree, context)), (Enrolled(text),))

@@ -1,90 +1,30 @@
-"""The conversation after consent, as a state machine. Every state and transition is in this file.
+"""The course of the study for someone who is enrolled: every change of `Stage`.
 
-Two rules keep it so. There is no I/O, clock or randomness here: what the model shows comes from
-`Context.next_sentence`, and a state that needs a trial says ASSIGNING and waits for `begin`. And a state
-is one open question, which takes only the answers that `answers` lists.
-
-    [IDENTIFYING] -> INSTRUCTIONS -> [COMPREHENSION, twice at most] -> [CHOICES...] -> ASSIGNING
-    ASSIGNING -> TITLE -> READING... -> [RATING...] -> [BRIEFING -> LABELLING...] -> BETWEEN or FINISHED
-    (the practice article leads straight back to ASSIGNING)
-    BETWEEN -> ASSIGNING or FINISHED;  FINISHED -> BETWEEN, on /start while articles are left
-
-`item` is the sentence's position, the question's index, or the tries used at the comprehension question.
+A state is one open question, which takes only the choices that `choices` lists.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from surveys.study.design import PRACTICE_ARM
-from surveys.study.sources import Source
+from hare_core import budget_spent
+from surveys.conversation.context import Context
+from surveys.conversation.dwell import Pace
+from surveys.conversation.screens import ACCEPT, FINISH, GO, NEXT, ONWARD, REJECT, STOP
+from surveys.conversation.states import Stage, State, Status, Trial
+from surveys.study.design import PRACTICE_ARM, Design, Feedback
+from surveys.study.questions import Comment, Question, When
 from surveys.study.version import Study
 
-ACCEPT, REJECT, STOP = "accept", "reject", "stop"
-GO, NEXT, FINISH = "go", "next", "finish"
 COMPREHENSION_TRIES = 2
-
-
-class Stage(StrEnum):
-    IDENTIFYING = "identifying"
-    INSTRUCTIONS = "instructions"
-    COMPREHENSION = "comprehension"
-    CHOICES = "choices"
-    ASSIGNING = "assigning"
-    TITLE = "title"
-    READING = "reading"
-    RATING = "rating"
-    BRIEFING = "briefing"
-    LABELLING = "labelling"
-    BETWEEN = "between"
-    FINISHED = "finished"
-
-
-class Status(StrEnum):
-    READING = "reading"
-    RATING = "rating"
-    LABELLING = "labelling"
-    COMPLETE = "complete"
-    INTERRUPTED = "interrupted"
-
-
-STATUS_AT = {
-    Stage.TITLE: Status.READING,
-    Stage.READING: Status.READING,
-    Stage.RATING: Status.RATING,
-    Stage.BRIEFING: Status.LABELLING,
-    Stage.LABELLING: Status.LABELLING,
+# The section of study.toml behind each kind of question, in the order in which they are asked.
+SECTIONS = {Stage.RATING: "ratings", Stage.CHOICES: "choices", Stage.QUIZ: "quiz", Stage.COMMENT: "comments"}
+READING_CHOICES: dict[Feedback, tuple[str, ...]] = {
+    "answer": (ACCEPT, REJECT, STOP),
+    "reject_only": (ONWARD, REJECT, STOP),
+    "dwell": (ONWARD, STOP),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    order: int
-    article: str
-    arm: str
-    seed: int
-    shown: tuple[int, ...] = ()
-    accepts: tuple[bool, ...] = ()
-    ended_by: str | None = None
-    # The model has decided on every sentence before this one, and the reader has passed it.
-    reached: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class State:
-    stage: Stage
-    # The version that the open question belongs to; None between trials, where the newest applies.
-    version: str | None
-    item: int = 0
-    trial: Trial | None = None
-    # The (article, arm) of every trial begun.
-    history: tuple[tuple[str, str], ...] = ()
-    # How the last trial ended, until the person moves on.
-    outcome: Status | None = None
-    # They have done all that the study asks. This is never taken back.
-    finished: bool = False
-    debriefed: bool = False
 
 
 class Step(NamedTuple):
@@ -93,68 +33,69 @@ class Step(NamedTuple):
     progress: tuple[Trial, Status] | None = None
 
 
-class ModelFailure(Exception):
-    """The model raised, or is no longer the one that began the reading."""
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    study: Study  # of the open question
-    newest: Study
-    source: Source | None
-    quota: int | None  # the articles asked of this person; None leaves it to them
-    next_sentence: Callable[[Study, Trial], int | None]
-
-
 def enrol(study: Study, needs_id: bool) -> State:
     return State(Stage.IDENTIFYING if needs_id else Stage.INSTRUCTIONS, study.version)
 
 
-def answers(state: State, study: Study) -> tuple[str, ...]:
-    design = study.design
-    match state.stage:
-        case Stage.READING:
-            return ACCEPT, REJECT, STOP
-        case Stage.LABELLING:
+def question(design: Design, stage: Stage, item: int) -> Question | None:
+    if stage is Stage.COMPREHENSION:
+        return design.comprehension
+    return getattr(design, SECTIONS[stage])[item] if stage in SECTIONS else None
+
+
+def questions(design: Design) -> Iterator[tuple[Stage, int, Question]]:
+    for stage, section in SECTIONS.items():
+        for item, asked in enumerate(getattr(design, section)):
+            yield stage, item, asked
+
+
+def choices(state: State, design: Design) -> tuple[str, ...]:
+    if asked := question(design, state.stage, state.item):
+        return asked.answers
+    match state.stage, state.trial:
+        case Stage.READING, Trial(arm=arm):
+            return READING_CHOICES[design.arm(arm).feedback]
+        case Stage.LABELLING, _:
             return ACCEPT, REJECT
-        case Stage.RATING:
-            return _numbers(design.ratings[state.item].points)
-        case Stage.CHOICES:
-            return _numbers(len(design.choices[state.item].options))
-        case Stage.COMPREHENSION if design.comprehension:
-            return _numbers(len(design.comprehension.options))
-        case Stage.BETWEEN:
+        case Stage.BETWEEN, _:
             return NEXT, FINISH
-        case Stage.FINISHED | Stage.ASSIGNING:
+        case Stage.FINISHED | Stage.ASSIGNING | Stage.DECIDING, _:
             return ()
     return (GO,)
 
 
-def advance(state: State, answer: str, context: Context) -> Step:
-    """The step that one of `answers(state)` takes."""
-    design, trial = context.study.design, state.trial
-    match state.stage, trial:
+def heard(state: State, choice: str, seconds: float | None, study: Study) -> str:
+    """The answer that a choice stands for. Moving on accepts or, under `dwell`, does so after lingering."""
+    if choice != ONWARD or not (trial := state.trial):
+        return choice
+    timed = study.design.arm(trial.arm).feedback == "dwell"
+    length = study.articles[trial.article].lengths[state.item]
+    return REJECT if timed and not (state.pace or Pace()).lingered(length, seconds) else ACCEPT
+
+
+def advance(state: State, answer: str, seconds: float | None, context: Context) -> Step:
+    """The step that an answer takes, as `heard` gives it."""
+    design = context.study.design
+    state = replace(state, waited=0.0) if state.waited != 0 else state
+    if state.stage in SECTIONS and (asked := question(design, state.stage, state.item)):
+        return _ask(state, state.trial, asked.when, context)
+    match state.stage, state.trial:
         case Stage.IDENTIFYING, None:
             return Step(replace(state, stage=Stage.INSTRUCTIONS))
         case Stage.INSTRUCTIONS, None if design.comprehension:
             return Step(replace(state, stage=Stage.COMPREHENSION))
-        case Stage.INSTRUCTIONS, None:
-            return _choose(state, 0, context)
-        case Stage.COMPREHENSION, None if check := design.comprehension:
-            if check.options[int(answer) - 1] != check.correct and state.item + 1 < COMPREHENSION_TRIES:
-                return Step(replace(state, item=state.item + 1))
-            return _choose(state, 0, context)
-        case Stage.CHOICES, None:
-            return _choose(state, state.item + 1, context)
-        case Stage.TITLE, Trial() as trial:
-            return _read(state, trial, context)
+        case Stage.COMPREHENSION, None if (
+            design.comprehension and not design.comprehension.is_right(answer) and state.item + 1 < COMPREHENSION_TRIES
+        ):
+            return Step(replace(state, item=state.item + 1))
+        case Stage.INSTRUCTIONS | Stage.COMPREHENSION, None:
+            return _ask(state, None, "start", context)
+        case Stage.TITLE, Trial():
+            return Step(replace(state, stage=Stage.DECIDING))
         case Stage.READING, Trial() as trial if answer == STOP:
-            return _rate(state, replace(trial, ended_by="stop"), 0, context)
+            return _ask(state, replace(trial, ended_by="stop"), "article", context)
         case Stage.READING, Trial() as trial:
-            shown, accepts = (*trial.shown, state.item), (*trial.accepts, answer == ACCEPT)
-            return _read(state, replace(trial, shown=shown, accepts=accepts, reached=state.item + 1), context)
-        case Stage.RATING, Trial() as trial:
-            return _rate(state, trial, state.item + 1, context)
+            return _read(state, trial, answer == ACCEPT, seconds, context)
         case Stage.BRIEFING, Trial() as trial:
             return _label(state, trial, 0, context)
         case Stage.LABELLING, Trial() as trial:
@@ -163,36 +104,44 @@ def advance(state: State, answer: str, context: Context) -> Step:
             return Step(_outside(state, Stage.ASSIGNING, context))
         case Stage.BETWEEN, None:
             finished = state.finished or (context.quota is None and scored_trials(state) > 0)
+            state = _outside(replace(state, outcome=None, finished=finished), Stage.FINISHED, context)
             # The debrief explains the models, so it waits for someone who has to come back for their code.
-            debriefed = state.debriefed or finished or not (context.source and context.source.completion_code)
-            state = replace(state, outcome=None, finished=finished, debriefed=debriefed)
-            return Step(_outside(state, Stage.FINISHED, context))
+            owed = not state.finished and context.source and context.source.pays
+            return Step(state if owed or state.stage is not Stage.FINISHED else _close(state, context))
     raise ValueError(f"No answer is expected at {state.stage}")
 
 
 def begin(state: State, article: str, arm: str, seed: int, study: Study) -> State:
-    order = 0 if arm == PRACTICE_ARM else scored_trials(state) + 1
+    trial = Trial(0 if arm == PRACTICE_ARM else scored_trials(state) + 1, article, arm, seed)
     history = (*state.history, (article, arm))
-    return replace(
-        state,
-        stage=Stage.TITLE,
-        version=study.version,
-        trial=Trial(order, article, arm, seed),
-        history=history,
-        outcome=None,
-    )
+    return replace(state, stage=Stage.TITLE, version=study.version, trial=trial, history=history, outcome=None)
 
 
-def resume(state: State, context: Context) -> State:
-    """/start: someone who chose to finish may take up the articles that are left."""
-    if state.stage is not Stage.FINISHED:
-        return state
-    resumed = _outside(state, Stage.BETWEEN, context)
-    return replace(resumed, outcome=None) if resumed.stage is Stage.BETWEEN else resumed
+def show(state: State, position: int | None, waited: float | None, context: Context) -> Step:
+    """The step that the model's decision takes."""
+    assert state.trial
+    if position is not None:
+        trial = replace(state.trial, reached=position)
+        return Step(replace(state, stage=Stage.READING, item=position, trial=trial, waited=waited))
+    length = len(context.study.articles[state.trial.article].sentences)
+    return _ask(replace(state, waited=waited), replace(state.trial, ended_by="end", reached=length), "article", context)
 
 
 def interrupt(state: State, context: Context) -> Step:
     return _end(state, state.trial, Status.INTERRUPTED, context) if state.trial else Step(state)
+
+
+def settle(state: State, context: Context) -> State:
+    """An edit or new terms may have left someone between articles with none to read."""
+    waiting = state.stage is Stage.BETWEEN or (state.stage is Stage.FINISHED and not state.finished)
+    return _outside(state, state.stage, context) if waiting and not articles_left(state, context) else state
+
+
+def resume(state: State, context: Context) -> State:
+    """Someone who chose to finish may take up the articles that are left."""
+    if state.stage is Stage.FINISHED and articles_left(state, context):
+        return replace(state, stage=Stage.BETWEEN, outcome=None)
+    return settle(state, context)
 
 
 def unseen(state: State, study: Study) -> list[str]:
@@ -209,52 +158,56 @@ def articles_left(state: State, context: Context) -> int:
     return available if quota is None else max(0, min(available, quota - scored_trials(state)))
 
 
-def unread(trial: Trial, study: Study, start: int = 0) -> list[int]:
-    shown = set(trial.shown)
-    return [i for i in range(start, len(study.articles[trial.article].sentences)) if i not in shown]
+def to_label(trial: Trial, study: Study, start: int = 0) -> list[int]:
+    passed_over = () if study.design.labelling == "all" else trial.shown
+    return sorted(set(range(start, len(study.articles[trial.article].sentences))).difference(passed_over))
 
 
-def _numbers(n: int) -> tuple[str, ...]:
-    return tuple(map(str, range(1, n + 1)))
+def _read(state: State, trial: Trial, accepted: bool, seconds: float | None, context: Context) -> Step:
+    design, lengths = context.study.design, context.study.articles[trial.article].lengths
+    trial = replace(
+        trial,
+        shown=(*trial.shown, state.item),
+        accepts=(*trial.accepts, accepted),
+        seconds=(*trial.seconds, seconds),
+        reached=state.item + 1,
+    )
+    if design.arm(trial.arm).feedback == "dwell":
+        state = replace(state, pace=(state.pace or Pace()).after(lengths[state.item], seconds))
+    if budget_spent(lengths, trial.shown, design.budget_of(trial.arm)):
+        return _ask(state, replace(trial, ended_by="budget"), "article", context)
+    return Step(replace(state, stage=Stage.DECIDING, trial=trial))
 
 
-def _choose(state: State, index: int, context: Context) -> Step:
-    if index < len(context.study.design.choices):
-        return Step(replace(state, stage=Stage.CHOICES, item=index))
-    return Step(_outside(state, Stage.ASSIGNING, context))
-
-
-def _read(state: State, trial: Trial, context: Context) -> Step:
-    try:
-        position = context.next_sentence(context.study, trial)
-    except ModelFailure:
-        return _end(state, trial, Status.INTERRUPTED, context)
-    if position is None:
-        length = len(context.study.articles[trial.article].sentences)
-        return _rate(state, replace(trial, ended_by="end", reached=length), 0, context)
-    return _move(state, Stage.READING, position, replace(trial, reached=position))
-
-
-def _rate(state: State, trial: Trial, start: int, context: Context) -> Step:
-    # Ratings come before the unread sentences, which would give away the gaps.
-    for index, rating in enumerate(context.study.design.ratings[start:], start):
-        if len(trial.shown) >= rating.min_read:
-            return _move(state, Stage.RATING, index, trial)
-    if unread(trial, context.study):
-        return _move(state, Stage.BRIEFING, 0, trial)
+def _ask(state: State, trial: Trial | None, when: When, context: Context) -> Step:
+    """Go to the next question of this time, or past them all."""
+    study = context.study if trial else context.agreed
+    later = questions(study.design)
+    if state.stage in SECTIONS:
+        later = islice(dropwhile(lambda entry: entry[:2] != (state.stage, state.item), later), 1, None)
+    for stage, item, asked in later:
+        due = asked.follows(trial.article, len(trial.shown)) if trial else asked.when == when
+        # Typed text is kept only of those whose consent said so.
+        if due and (context.agreed.design.comments or not isinstance(asked, Comment)):
+            return _move(state, replace(state, stage=stage, item=item, trial=trial, version=study.version))
+    if trial is None:
+        if when == "start":
+            return Step(_outside(state, Stage.ASSIGNING, context))
+        return Step(replace(state, stage=Stage.FINISHED, version=None, item=0, debriefed=True))
+    # Labelling comes after the questions, as it gives away the gaps.
+    if to_label(trial, study):
+        return _move(state, replace(state, stage=Stage.BRIEFING, item=0, trial=trial))
     return _end(state, trial, Status.COMPLETE, context)
 
 
 def _label(state: State, trial: Trial, start: int, context: Context) -> Step:
-    if left := unread(trial, context.study, start):
-        return _move(state, Stage.LABELLING, left[0], trial)
+    if left := to_label(trial, context.study, start):
+        return Step(replace(state, stage=Stage.LABELLING, item=left[0]))
     return _end(state, trial, Status.COMPLETE, context)
 
 
-def _move(state: State, stage: Stage, item: int, trial: Trial) -> Step:
-    status = STATUS_AT[stage]
-    progress = None if status is STATUS_AT[state.stage] else (trial, status)
-    return Step(replace(state, stage=stage, item=item, trial=trial), progress)
+def _move(old: State, new: State) -> Step:
+    return Step(new, (new.trial, new.status) if new.trial and new.status and new.status is not old.status else None)
 
 
 def _end(state: State, trial: Trial, status: Status, context: Context) -> Step:
@@ -266,6 +219,10 @@ def _end(state: State, trial: Trial, status: Status, context: Context) -> Step:
 def _outside(state: State, stage: Stage, context: Context) -> State:
     """Go to a stage outside any trial, or to the goodbye when no article is left."""
     state = replace(state, stage=stage, version=None, item=0, trial=None)
-    if articles_left(state, context):
-        return state
-    return replace(state, stage=Stage.FINISHED, finished=True, debriefed=True)
+    return state if articles_left(state, context) else _close(replace(state, finished=True), context)
+
+
+def _close(state: State, context: Context) -> State:
+    """The closing questions come once, before the debrief can colour them."""
+    state = replace(state, stage=Stage.FINISHED)
+    return state if state.debriefed else _ask(state, None, "end", context).state

@@ -1,55 +1,125 @@
-"""What goes into the study from a chat, and what comes back."""
+"""What a channel or the host tells the conversation, and what comes back."""
 
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 
-from surveys.conversation.course import State
 from surveys.conversation.screens import Screen
+from surveys.conversation.states import Cohort, Medium, State
 
 
-class Kind(StrEnum):
-    """Each kind is assigned from its own counts, and only REAL reaches the default export."""
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """They chose one of a screen's options, or claim to have."""
 
-    REAL = "real"
-    PILOT = "pilot"
-    SIMULATED = "simulated"
+    token: str
+    choice: str
+    # How long the screen was visible, if the channel can tell.
+    seconds: float | None = None
 
 
-class Action(Enum):
-    TAP = auto()  # text: the button's data
-    START = auto()  # text: the link's payload
-    TEXT = auto()  # text: what was typed, if anything
+@dataclass(frozen=True, slots=True)
+class Typed:
+    text: str = field(repr=False)
+    # Of the text box, if the channel knows which one it was.
+    token: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """They opened a link, or asked to start or go on."""
+
+    payload: str = field(default="", repr=False)
+    # The device may be shared, so a link with another recruiting id is another person's.
+    shared: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Looked:
+    """A page was loaded. This is nothing that the person did to the study."""
+
+
+class Asked(Enum):
     HELP = auto()
     PRIVACY = auto()
     WITHDRAW = auto()
-    RESENT = auto()  # text: the token of a screen that was sent more than once
-    FAILED = auto()  # in place of an event that could not be processed
+
+
+@dataclass(frozen=True, slots=True)
+class Untimed:
+    """A screen arrived late or more than once, so the wait for its answer says nothing of the reader."""
+
+    token: str
+
+
+@dataclass(frozen=True, slots=True)
+class Assigned:
+    article: str
+    arm: str
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Decided:
+    """The sentence that the model shows next; None if it has no more."""
+
+    token: str
+    position: int | None
+    # It was made within the answer's own turn, so nobody waited for it.
+    at_once: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The trial cannot go on from the screen with this token or, without one, from wherever it is."""
+
+    token: str | None = None
+
+
+Act = Answered | Typed | Opened | Looked | Asked | Untimed | Assigned | Decided | Failed
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    pseudonym: str = field(repr=False)
+    medium: Medium
+    cohort: Cohort = Cohort.REAL
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    pseudonym: str = field(repr=False)
-    action: Action
+    visitor: Visitor
+    act: Act
     at: float
-    text: str = field(default="", repr=False)
-    kind: Kind = Kind.REAL
-    # The same when the event is delivered again.
-    serial: int | None = None
+    # A word that is the same when the event is delivered again, and differs from this person's others.
+    serial: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Remarks:
+    """What a turn has to say besides the screen."""
+
+    # The event moved the conversation on, so the screen has never been shown.
+    new: bool = False
+    # Texts to show before the screen.
+    notes: tuple[str, ...] = ()
+    # The notes are all that was asked for, and the screen should not be put after them.
+    aside: bool = False
+    # Why an answer was not taken, in a line.
+    notice: str = ""
+    # The line that says what was chosen, for the screen that the event named.
+    chosen: str = ""
+    # Nothing was done: the link is another person's, who needs a pseudonym of their own.
+    someone_else: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """The person's current screen. A button's data is `token:answer`."""
+    """The person's current screen, and the token that an answer to it must name."""
 
     screen: Screen
     token: str
-    # The event moved the conversation on, so the screen has never been sent.
-    new: bool = False
-    # The screen was committed a moment ago, perhaps by another process that is sending it now.
+    remarks: Remarks
+    # Another event committed the screen a moment ago, perhaps in a process that is sending it now.
     fresh: bool = False
-    # Messages to send before the screen.
-    notes: tuple[str, ...] = ()
-    # For a tap: a brief notice over the chat, and the line to add under the message that was tapped.
-    notice: str = ""
-    mark: str = ""
+    # None before consent.
     state: State | None = None

@@ -1,91 +1,154 @@
-"""Every screen that a volunteer can meet: for an ethics application, and to see that each fits a message."""
+"""Every screen that a volunteer can meet: for an ethics application, a channel's limits, and a translator."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from surveys.conversation import screens
-from surveys.conversation.course import Context, Stage, State, Status, Trial
-from surveys.conversation.screens import MESSAGE_LIMIT, Screen, length, phrase
+from articles import DEFAULT_LANGUAGE
+from surveys.conversation import course, phrasing
+from surveys.conversation.context import Context
+from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen
+from surveys.conversation.states import Medium, Stage, State, Status, Trial
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.version import Study
-from surveys.study.wording import fill
+from surveys.study.wording import Wording
+
+Script = Iterator[tuple[str, Screen]]
+_BLANK = re.compile(r"\{\w+\}")
+_TIMES = {"start": "At the start", "article": "After an article", "end": "At the end"}
 
 
-def script(study: Study) -> Iterator[tuple[str, Screen]]:
+def script(study: Study, medium: Medium) -> Script:
     """(When it is shown, the screen), with the first article standing for all."""
-    design, words = study.design, study.design.wording
-    context = Context(study, study, None, None, lambda study, trial: None)
-    trial = Trial(1, study.scored[0], design.arms[0].name, 0)
-    everything = tuple((article, trial.arm) for article in study.scored)
+    return _script(Context.offered(study, medium))
 
-    def at(stage: Stage, item: int = 0, trial: Trial | None = None) -> Screen:
-        return screens.screen(State(stage, study.version, item, trial), context)
 
-    def plain(text: str) -> Screen:
-        return Screen(phrase(text, study, code="(their code)"))
+def wording_notes(study: Study, media: Sequence[Medium]) -> Iterator[str]:
+    language = study.design.language
+    keys = dict.fromkeys(key for medium in media for key in untranslated(study, medium))
+    if language != DEFAULT_LANGUAGE and keys:
+        yield f"the language is {language}, but these keys of [wording] are still in English: {', '.join(keys)}."
+    for key, text in study.browser_wording.model_dump().items() if Medium.BROWSER in media else ():
+        if f"browser_{key}" in Wording.model_fields and re.search(r"Telegram|/(start|help|privacy|withdraw)", text):
+            yield f"`{key}` speaks of Telegram or its commands, and is shown in browsers too. Add `browser_{key}`."
 
-    yield "Consent", screens.consent(study, None)
+
+def untranslated(study: Study, medium: Medium) -> list[str]:
+    """The keys of the wording that volunteers would meet with their English default."""
+    words, context = study.design.wording, Context.offered(study, medium)
+    twins, reworded = words.browser_twins() if medium is Medium.BROWSER else {}, words.reworded()
+    used = {key: twins.get(key, key) for key in Wording.model_fields}
+    english = {key: text for key, text in context.words.model_dump().items() if used[key] not in reworded}
+    # Each gives way to a marker. Its blanks stay, as they may bring in other texts.
+    markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}
+    seen = repr(list(_script(replace(context, words=context.words.model_copy(update=markers)))))
+    worded = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
+    return [used[key] for key in worded if f"«{key}»" in seen]
+
+
+def _script(context: Context) -> Script:
+    for part in (_joining, _reading, _leaving, _at_any_time):
+        yield from part(context)
+
+
+def _at(context: Context, stage: Stage, item: int = 0, trial: Trial | None = None) -> Screen:
+    return phrasing.screen(State(stage, context.study.version, item, trial), context)
+
+
+def _line(context: Context, text: str) -> Screen:
+    title = context.study.articles[context.study.scored[0]].title
+    return Notice(context.say(text, code="(their code)", article=title, limit=f"{TEXT_LIMIT:,}"))
+
+
+def _questions(context: Context, when: str, trial: Trial | None = None) -> Script:
+    for stage, item, asked in course.questions(context.study.design):
+        if asked.when == when:
+            name = getattr(asked, "name", None) or f"the quiz on {getattr(asked, 'article', '')}"
+            yield f"{_TIMES[when]}: {name}", _at(context, stage, item, trial)
+
+
+def _joining(context: Context) -> Script:
+    design, words = context.study.design, context.words
+    yield "Consent", (plain := phrasing.consent(context))
     for source in design.sources:
-        if (consent := screens.consent(study, source)) != screens.consent(study, None):
+        if (consent := phrasing.consent(replace(context, source=source))) != plain:
             yield f"Consent, through the link of {source.name}", consent
-    yield "If they decline", plain(words.declined)
-    yield "If the study is closed or full", plain(words.closed)
+    yield "If they decline", _line(context, words.declined)
+    yield "If the study is closed or full", _line(context, words.closed)
     if design.require_link:
-        yield "If they come without a link", plain(words.link_needed)
-    if any(source.needs_id for source in design.sources):
-        yield "If their link held no id", at(Stage.IDENTIFYING)
-        yield "If what they type is not an id", plain(words.bad_id)
-    yield "Instructions", at(Stage.INSTRUCTIONS)
+        yield "If they come without a link", _line(context, words.link_needed)
+    yield "If their link is not one of the study's", _line(context, words.link_unknown)
+    if design.sources:
+        yield "If they write before opening a link", _line(context, words.find_link)
+        yield "If they open their link after joining", _line(context, words.link_accepted)
+        yield "If that link has no place for them", _line(context, words.link_refused)
+        yield "If they joined through another", _line(context, words.link_other)
+    if context.study.keeps_ids:
+        yield "If that link holds no id", _line(context, words.link_without_id)
+        yield "If the link that they joined through held no id", _at(context, Stage.IDENTIFYING)
+        yield "If what they type is not an id", _line(context, words.bad_id)
+    yield "Instructions", _at(context, Stage.INSTRUCTIONS)
     if design.comprehension:
-        yield "Comprehension check", at(Stage.COMPREHENSION)
-        yield "Comprehension check, second try", at(Stage.COMPREHENSION, 1)
-    for i, choice in enumerate(design.choices):
-        yield f"Asked once: {choice.name}", at(Stage.CHOICES, i)
+        yield "Comprehension check", _at(context, Stage.COMPREHENSION)
+        yield "Comprehension check, second try", _at(context, Stage.COMPREHENSION, 1)
+    yield from _questions(context, "start")
+
+
+def _reading(context: Context) -> Script:
+    study, design, words = context.study, context.study.design, context.words
     if design.practice_article:
         yield (
             "The practice article's title",
-            at(Stage.TITLE, 0, Trial(0, design.practice_article, PRACTICE_ARM, 0)),
+            _at(context, Stage.TITLE, 0, Trial(0, design.practice_article, PRACTICE_ARM, 0)),
         )
-    yield "Each article's title", at(Stage.TITLE, 0, trial)
-    yield "Each sentence that the model shows", at(Stage.READING, 0, trial)
-    yield "Under an answered message", Screen(fill(words.chosen, {"choice": words.accept}))
-    yield "A notice, if a tap follows the last too closely", Screen(words.too_fast)
-    for i, rating in enumerate(design.ratings):
-        yield f"After each article: {rating.name}", at(Stage.RATING, i, trial)
-    yield "Before the unread sentences", at(Stage.BRIEFING, 0, trial)
-    yield (
-        "Each unread sentence",
-        at(Stage.LABELLING, min(1, len(study.articles[trial.article].sentences) - 1), trial),
-    )
-    between = State(Stage.BETWEEN, None, history=everything[:1], outcome=Status.COMPLETE)
-    yield "Between articles", screens.screen(between, context)
-    yield "If a fault ends an article", screens.screen(replace(between, outcome=Status.INTERRUPTED), context)
-    yield "If they come back after finishing early", screens.screen(replace(between, outcome=None), context)
-    early = replace(between, stage=Stage.FINISHED)
-    last = State(Stage.FINISHED, None, history=everything, finished=True, debriefed=True)
-    yield "Debrief", screens.screen(last, context)
-    yield "Debrief, if they finish early", screens.screen(replace(early, debriefed=True), context)
-    for source in (source for source in design.sources if source.completion_code):
-        through = replace(context, source=source)
-        yield f"Debrief, through the link of {source.name}", screens.screen(last, through)
-        yield f"If they leave before the last article of {source.name}", screens.screen(early, through)
-    yield "/help", Screen(screens.help_text(study, None))
-    yield "/privacy, after the consent text", plain(words.your_code)
-    yield "/privacy or /withdraw, before consent", plain(words.nothing_stored)
-    yield "/withdraw", screens.withdrawal(study)
-    yield "After withdrawing", plain(words.withdrawn)
-    yield (
-        "The menu of commands",
-        Screen("\n".join(f"/{name}: {text}" for name, text in screens.menu(study).items())),
-    )
+    for feedback, arm in {arm.feedback: arm.name for arm in design.arms}.items():
+        trial, under = Trial(1, study.scored[0], arm, 0), f", with feedback by {feedback}" * study.has_implicit_feedback
+        yield f"Each article's title{under}", _at(context, Stage.TITLE, 0, trial)
+        yield f"Each sentence that the model shows{under}", _at(context, Stage.READING, 0, trial)
+    if study.plugins:
+        yield "While a model of your own decides", _at(context, Stage.DECIDING, 0, trial)
+    yield "Under an answered message", Notice(phrasing.chosen(words.accept, context))
+    yield from _questions(context, "article", trial)
+    yield "Before the sentences to label", _at(context, Stage.BRIEFING, 0, trial)
+    yield "Each sentence to label", _at(context, Stage.LABELLING, 1, trial)
 
 
-def oversized(study: Study) -> list[str]:
-    """A problem for each screen that Telegram would refuse. Sentences have a limit of their own."""
-    room = MESSAGE_LIMIT - 300  # for the line that shows what was chosen
-    return [
-        f"The screen {when!r} would have {size} characters, and a message has room for {room}. "
-        "Shorten it in study.toml."
-        for when, screen in script(study)
-        if (size := max(length(screen.text), length(screen.preface))) > room
-    ]
+def _leaving(context: Context) -> Script:
+    everything = tuple((article, "") for article in context.study.scored)
+    # The quota is set aside, so that a study of one article has these screens too.
+    context = replace(context, quota=None)
+    between = State(Stage.BETWEEN, None, history=everything[1:], outcome=Status.COMPLETE)
+    early, last = (
+        replace(between, stage=Stage.FINISHED),
+        State(Stage.FINISHED, None, 0, None, everything, None, True, True),
+    )
+    yield "Between articles", phrasing.screen(between, context)
+    yield "If a fault ends an article", phrasing.screen(replace(between, outcome=Status.INTERRUPTED), context)
+    yield "If they come back after finishing early", phrasing.screen(replace(between, outcome=None), context)
+    yield from _questions(context, "end")
+    yield "Debrief", phrasing.screen(last, context)
+    yield "Debrief, if they finish early", phrasing.screen(replace(early, debriefed=True), context)
+    for source in (source for source in context.study.design.sources if source.pays):
+        through = replace(context, source=source, recruit_id="THEIR-ID")
+        yield f"Debrief, through the link of {source.name}", (paid := phrasing.screen(last, through))
+        if (nameless := phrasing.screen(last, replace(through, recruit_id=None))) != paid:
+            yield "The same, if they gave no id", nameless
+        yield f"If they leave before the last article of {source.name}", phrasing.screen(early, through)
+
+
+def _at_any_time(context: Context) -> Script:
+    words = context.words
+    yield "If a tap follows the last too closely", _line(context, words.too_fast)
+    yield "If they come back in mid-article", _line(context, words.in_article)
+    yield "If they type where a button is wanted", _line(context, words.use_buttons)
+    if context.study.design.comments:
+        yield "If a comment is empty or too long", _line(context, words.bad_comment)
+    yield "Help", Notice(phrasing.help_text(context))
+    yield "Privacy, after the consent text", _line(context, words.your_code)
+    yield "Privacy or withdrawal, before consent", _line(context, words.nothing_stored)
+    yield "Withdrawal", phrasing.withdrawal(context)
+    yield "After withdrawing", _line(context, words.withdrawn)
+    # A channel's own furniture has keys with its prefix.
+    prefix = "page_" if context.medium is Medium.BROWSER else "menu_"
+    own = (text for key, text in words.model_dump().items() if key.startswith(prefix))
+    yield "The menu and other fixed words", _line(context, "\n".join(own))

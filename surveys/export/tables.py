@@ -1,7 +1,6 @@
 """Writing the export's files."""
 
 import csv
-import html
 import json
 from collections import Counter
 from contextlib import ExitStack
@@ -10,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from hare_core.errors import InputError
+from surveys.conversation.states import Cohort
+from surveys.export import codebook
 from surveys.export.rows import Rows
+from surveys.export.variants import Variants, number_variants
 from surveys.store.records import Records
-from surveys.study import columns as codebook
 from surveys.study.design import PRACTICE_ARM, Design
-from surveys.study.questions import PAPER_RATINGS
+from surveys.study.sources import DIRECT
 from surveys.study.version import Study, article_version
 
 
@@ -22,6 +23,8 @@ from surveys.study.version import Study, article_version
 class Exported:
     # The [analysis] section came from the study folder, not from the database.
     folder_rules: bool
+    # The title in the database, if the folder's was not used for having another.
+    other_title: str | None = None
     people: int = 0
     trials: int = 0
     simulated: int = 0
@@ -33,97 +36,83 @@ def write_export(records: Records, folder: Path, pilot: bool, edited: Design | N
     """Into an empty folder."""
     if not (newest := records.newest()):
         raise InputError("No study has run on this database yet. Check DATABASE_URL and HARE_STUDY.")
-    studies, design = records.studies(), newest.design
-    if edited and edited.title == design.title:
+    studies, design, other_title = records.studies(), newest.design, None
+    if edited and (records.in_study_folder or edited.title == design.title):
         design = design.model_copy(update={"analysis": edited.analysis})
-    files, rows = _columns([*studies, newest]), Rows(studies, design.analysis)
-    tally, recruits = Counter[str](), []
+    elif edited and edited.analysis != design.analysis:
+        other_title = design.title
+    variants = number_variants([*studies, newest])
+    files = codebook.files([*studies, newest], variants, private)
 
     with ExitStack() as stack:
-        out: dict[str, Any] = {}
+        out = {}
         for name, columns in files.items():
-            out[name] = csv.writer(stack.enter_context((folder / name).open("w", encoding="utf-8", newline="")))
+            # Without the byte order mark, Excel garbles accents. pandas and R drop it.
+            out[name] = csv.writer(stack.enter_context((folder / name).open("w", encoding="utf-8-sig", newline="")))
             out[name].writerow(columns)
-        for record in records:
-            person = rows.participant(record)
-            out["participants.csv"].writerow(map(person.get, files["participants.csv"]))
-            tally["people"] += 1
-            if record.person.recruit_id:
-                recruits.append((record.person.source, record.person.recruit_id, person["finished"]))
-            for trial in record.trials:
-                row, sentences = rows.trial(record, trial, person)
-                out["trials.csv"].writerow(map(row.get, files["trials.csv"]))
-                out["sentences.csv"].writerows(sentences)
-                if trial.arm == PRACTICE_ARM:
-                    tally["practice"] += 1
-                else:
-                    tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
-        out["withdrawals.csv"].writerows(records.withdrawals())
-        # Sorted, because the order of arrival would link an id to a row of participants.csv.
-        accounts = Counter(key.lower() for _, key, _ in recruits)
-        out["recruitment.csv"].writerows((*row, int(accounts[row[1].lower()] > 1)) for row in sorted(recruits))
+        tally = _write_rows(records, Rows(studies, variants, design.analysis), files, out)
 
-    _write_study(folder, design, newest, studies, records.consents(), pilot)
+    study = _describe_study(records, design, newest, studies, variants, pilot)
+    (folder / "study.json").write_text(json.dumps(study, ensure_ascii=False, indent=1), encoding="utf-8")
+    (folder / "features").mkdir()
+    for version, article in {article_version(a): a for s in [*studies, newest] for a in s.articles.values()}.items():
+        (folder / "features" / f"{version}.npz").write_bytes(article.features)
     contents = "Pilots only, no real trials." if pilot else "Real trials only."
     if tally["simulated"]:
         contents += f" {tally['simulated']} of the {tally['trials']} trials are SIMULATED, not people's."
     (folder / "codebook.md").write_text(codebook.codebook(contents, files), encoding="utf-8")
-    return Exported(folder_rules=design != newest.design, **tally)
+    return Exported(design != newest.design, other_title, **tally)
 
 
-def _columns(studies: list[Study]) -> dict[str, dict[str, str]]:
-    ratings = dict.fromkeys(PAPER_RATINGS, "Not asked in this study.")
-    choices: dict[str, str] = {}
-    for design in (study.design for study in studies):
-        for r in design.ratings:
-            check = f" An attention check: {r.expect} is right." if r.expect else ""
-            ratings[r.name] = (
-                f"{r.text} 1 = {r.low}, {r.points} = {r.high}.{check} Missing if not asked or not answered."
-            )
-        choices |= {c.name: f"{c.text} Asked once: {', '.join(c.options)}." for c in design.choices}
-    ratings, choices = (
-        {name: html.escape(text, quote=False) for name, text in asked.items()} for asked in (ratings, choices)
-    )
-
-    def variants(questions: dict[str, str]) -> dict[str, str]:
-        return {
-            f"{name}_variant": f"1, 2, ...: rises when `{name}` was changed. study.json has each wording."
-            for name in questions
-        }
-
-    return {
-        "trials.csv": codebook.TRIAL_DESIGN
-        | codebook.MEASURES
-        | ratings
-        | codebook.TRIAL_DETAIL
-        | choices
-        | variants(ratings | choices),
-        "sentences.csv": codebook.SENTENCES,
-        "participants.csv": codebook.PARTICIPANTS | choices | variants(choices),
-        "withdrawals.csv": codebook.WITHDRAWALS,
-        "recruitment.csv": codebook.RECRUITMENT,
-    }
+def _write_rows(records: Records, rows: Rows, files: dict[str, codebook.Columns], out: dict[str, Any]) -> Counter[str]:
+    tally, recruits = Counter[str](), []
+    for record in records:
+        person = rows.participant(record)
+        out["participants.csv"].writerow(map(person.get, files["participants.csv"]))
+        tally["people"] += 1
+        for trial in record.trials:
+            row, sentences, quiz = rows.trial(record, trial, person)
+            out["trials.csv"].writerow(map(row.get, files["trials.csv"]))
+            out["sentences.csv"].writerows(sentences)
+            if quiz:
+                out["quiz.csv"].writerows(quiz)
+            if trial.arm == PRACTICE_ARM:
+                tally["practice"] += 1
+            else:
+                tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
+        if "comments.csv" in out:
+            out["comments.csv"].writerows(rows.comments(record))
+            if record.person.terms.source != DIRECT and record.person.cohort is not Cohort.SIMULATED:
+                recruits.append(rows.recruit(record, person))
+    out["withdrawals.csv"].writerows(records.withdrawals())
+    uses = Counter(str(row[1]).lower() for row in recruits if row[1])
+    for source, key, finished, *rest in sorted(recruits):
+        out["recruitment.csv"].writerow((source, key, finished, int(uses[str(key).lower()] > 1), *rest))
+    return tally
 
 
-def _write_study(
-    folder: Path, design: Design, newest: Study, studies: list[Study], consents: dict[str, str], pilot: bool
-) -> None:
-    texts = {article_version(a): a for study in [*studies, newest] for a in study.articles.values()}
-    (folder / "features").mkdir()
-    for version, article in texts.items():
-        (folder / "features" / f"{version}.npz").write_bytes(article.features)
-
+def _describe_study(
+    records: Records, design: Design, newest: Study, studies: list[Study], variants: Variants, pilot: bool
+) -> dict[str, object]:
     def public(design: Design) -> dict[str, Any]:
-        # An export gets shared, and a completion code is worth money.
-        return design.model_dump(mode="json", exclude={"sources": {"__all__": {"completion_code"}}})
+        # An export gets shared, and these are worth money.
+        return design.model_dump(mode="json", exclude={"sources": {"__all__": {"completion_code", "completion_url"}}})
 
-    study = {
+    versions = {study.version: public(study.design) for study in studies}
+    first = None if pilot else records.first_version()
+    texts = {article_version(a): a for study in [*studies, newest] for a in study.articles.values()}
+    return {
+        "id": records.study_id(),
         "title": design.title,
         "pilot": pilot,
         "design": public(design),
-        "versions": {study.version: public(study.design) for study in studies},
+        "declared": first and versions[first]["analysis"],
+        "versions": versions,
+        "variants": {
+            version: {name: n for (of, part, name), n in variants.items() if (of, part) == (version, "question")}
+            for version in versions
+        },
         "articles": {key: {"id": a.id, "title": a.title, "sentences": a.sentences} for key, a in texts.items()},
         "current_articles": newest.scored,
-        "consents": consents,
+        "consents": records.consents(),
     }
-    (folder / "study.json").write_text(json.dumps(study, ensure_ascii=False, indent=1), encoding="utf-8")

@@ -2,25 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from surveys.study.version import Study
+from surveys.study.wording import fill
+
+Part = Literal["arm", "question", "quiz"]
+Variants = dict[tuple[str, Part, str], int]
 
 
-def number_variants(studies: Iterable[Study]) -> dict[tuple[str, str, str], int]:
-    """(version, "arm" or "question", name) -> 1 for the first definition under that name, 2 for the next..."""
-    seen: dict[tuple[str, str], list[object]] = defaultdict(list)
-    numbers = {}
+def number_variants(studies: Iterable[Study]) -> Variants:
+    """(version, part, name) -> 1 for the first definition, 2 for the next... A quiz goes by its article."""
+    seen: dict[tuple[Part, str], list[object]] = defaultdict(list)
+    numbers: Variants = {}
     for study in studies:
-        for kind, name, definition in _definitions(study):
-            if definition not in (known := seen[kind, name]):
+        for part, name, definition in _definitions(study):
+            if definition not in (known := seen[part, name]):
                 known.append(definition)
-            numbers[study.version, kind, name] = known.index(definition) + 1
+            numbers[study.version, part, name] = known.index(definition) + 1
     return numbers
 
 
-def _definitions(study: Study) -> Iterator[tuple[str, str, object]]:
+def _definitions(study: Study) -> Iterator[tuple[Part, str, object]]:
     design = study.design
     for arm in design.arms:
-        yield "arm", arm.name, (arm.model, arm.parameters, study.plugins.get(arm.model), design.encoder)
-    yield from (("question", rating.name, (rating, design.wording.scale)) for rating in design.ratings)
+        digests = [study.plugins.get(name) for name in (arm.model, *arm.files)]
+        yield "arm", arm.name, (arm, digests, design.encoder, design.budget, design.labelling)
+    for rating in design.ratings:
+        yield "question", rating.name, (rating, fill(design.wording.scale, {"start": rating.start}))
     yield from (("question", choice.name, choice) for choice in design.choices)
+    for article in {quiz.article for quiz in design.quiz}:
+        yield "quiz", article, [quiz for quiz in design.quiz if quiz.article == article]

@@ -1,34 +1,49 @@
-"""One turn for each event: the conversation's step, what the store keeps of it, and the reply."""
+"""A transaction of turns: the conversation takes each event, and the host supplies what it then waits for."""
 
+import hashlib
+import hmac
+import logging
 import random
 import secrets
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from surveys.conversation import course as conversation
-from surveys.conversation import screens
-from surveys.conversation.admission import GONE, Admission, Consent
-from surveys.conversation.course import GO, Context, Stage, Step
-from surveys.conversation.events import Action, Event, Kind, Reply
-from surveys.conversation.screens import ERASE, STAY, Screen, phrase
+from cachetools import LRUCache
+
+from hare_core.errors import InputError
+from surveys.conversation import course, turns
+from surveys.conversation.events import Act, Assigned, Decided, Event, Failed, Reply
+from surveys.conversation.records import Erased, TrialMoved
+from surveys.conversation.states import Guest, Person, Stage, Trial
 from surveys.hosting import assignment
 from surveys.hosting.clock import Clock
-from surveys.hosting.models import Readings
+from surveys.hosting.readings import KEPT_READINGS, Earlier, ModelFailure, Opening, Readings
+from surveys.hosting.workers import Request
 from surveys.store.database import Database
 from surveys.store.ledger import Ledger
-from surveys.store.participant import Participant, new_token
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
-from surveys.study.sources import DIRECT
+from surveys.study.plugins import pin
+from surveys.study.sources import Source
 from surveys.study.version import Study
-from surveys.study.wording import fill
 
-# A screen this young is not sent again: the request for it crossed it on the way.
-FRESH_SECONDS = 2.0
+log = logging.getLogger(__name__)
+
+KEPT_GUESTS = 50_000
+# No 0, O, 1 or I, as people copy their code into an email.
+_CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+
+
+class Outcome(NamedTuple):
+    reply: Reply | None
+    # What a plug-in must now decide, and the token that its decision must name.
+    pending: tuple[str, Request] | None = None
 
 
 class Host:
-    """Runs a registered study for any number of people. Replies are returned only after their commit."""
+    """Runs a registered study for any number of people. Nothing is returned before its commit."""
 
     def __init__(
         self,
@@ -40,183 +55,149 @@ class Host:
         clock: Clock | None = None,
         rng: random.Random | None = None,
     ) -> None:
-        self.clock = clock or Clock()
-        self._database, self._study, self._debounce = database, study, debounce
+        self.study, self.clock = study, clock or Clock()
+        self._database, self._folder, self._key, self._debounce = database, folder, key, debounce
         self._rng = rng or secrets.SystemRandom()
-        self._versions = Versions(study)
-        self._readings = Readings(folder)
-        self._admission = Admission(study, key)
+        self._versions, self._readings = Versions(study), Readings()
+        self._guests: LRUCache[str, Guest] = LRUCache(KEPT_GUESTS)
+        self._openings: LRUCache[Hashable, Opening] = LRUCache(KEPT_READINGS)
 
-    async def handle(self, events: Sequence[Event]) -> list[Reply | None]:
+    async def handle(self, events: Sequence[Event]) -> list[Outcome]:
         """All the events in one durable transaction, in order."""
 
-        def turns(ledger: Ledger) -> list[Reply | None]:
-            return [self._turn(event, ledger) for event in events]
+        def work(ledger: Ledger) -> tuple[list[Outcome], dict[str, Guest]]:
+            outside = _Outside(self.study, self._debounce, self.clock, self._key, ledger)
+            return [self._turn(event, outside) for event in events], outside.guests
 
-        return await Ledger.run(self._database, self._versions, {event.pseudonym for event in events}, turns)
+        pseudonyms = {event.visitor.pseudonym for event in events}
+        outcomes, guests = await Ledger.run(self._database, self._versions, pseudonyms, work)
+        self._guests.update(guests)
+        return outcomes
 
-    def _turn(self, event: Event, ledger: Ledger) -> Reply | None:
-        person = ledger.people.get(event.pseudonym)
-        if event.action is Action.RESENT:
-            if person and person.timed and person.token == event.text:
-                ledger.save(person).timed = False
-            return None
-        if person is None:
-            outcome = self._admission.turn(event, ledger)
-            return self._enrol(event, outcome, ledger) if isinstance(outcome, Consent) else outcome
-        if event.action is Action.TAP:
-            return self._tap(event, person, ledger)
-        if event.action is Action.FAILED:
-            self._take(conversation.interrupt(person.state, self._context(person, ledger)), event, person, ledger)
-            return self._reply(person, ledger, new=True)
-        return self._message(event, person, ledger)
+    def samples(self) -> dict[str, Opening]:
+        """For each arm that is decided in a worker, a reading on which to load its model."""
+        design, article = self.study.design, self.study.articles[self.study.scored[0]]
+        models = {arm.name: pin(arm, self.study.plugins, self._folder) for arm in design.arms}
+        return {
+            arm: Opening(model, article, design.budget, "", ()) for arm, model in models.items() if model.runs_apart
+        }
 
-    def _enrol(self, event: Event, consent: Consent, ledger: Ledger) -> Reply:
-        source, words = consent.source, self._study.design.wording
-        state = conversation.enrol(self._study, needs_id=bool(source and source.needs_id and not consent.recruit_id))
-        origin = "rehearsal" if event.kind is Kind.SIMULATED else source.name if source else DIRECT
-        person = ledger.enrol(event, self._study.version, state, origin, consent.text, consent.recruit_id)
-        return self._reply(person, ledger, new=True, mark=self._mark(words.agree))
+    def _turn(self, event: Event, outside: "_Outside") -> Outcome:
+        pseudonym, ledger = event.visitor.pseudonym, outside.ledger
+        before = ledger.people.get(pseudonym) or outside.guests.get(pseudonym) or self._guests.get(pseudonym, Guest())
+        turn = turns.take(before, event, outside)
+        who, remarks, need = before, turn.remarks, None
+        while True:
+            if isinstance(who, Person) and any(isinstance(record, TrialMoved | Erased) for record in turn.records):
+                self._readings.forget(_reading(who))
+                self._openings.pop(_reading(who), None)
+            who = ledger.keep(turn, event.at) if turn.who is not who else who
+            need = self._supply(who, event, ledger) if isinstance(who, Person) else None
+            if need is None or isinstance(need, Request):
+                break
+            turn = turns.take(who, Event(event.visitor, need, event.at), outside)
+        if isinstance(who, Guest):
+            outside.guests[pseudonym] = who
+        elif isinstance(before, Guest):
+            outside.guests[pseudonym] = Guest()
+        reply = turns.reply(before, who, remarks, event, outside) if remarks else None
+        return Outcome(reply, (who.prompt.token, need) if need and isinstance(who, Person) else None)
 
-    def _tap(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
-        token, _, answer = event.text.partition(":")
-        if token == person.leaving and answer in (ERASE, STAY):
-            return self._bounce(event, person, ledger) or self._withdraw(answer, event, person, ledger)
-        if answer == ERASE:
-            # From a question that was passed over. Silence here would let them believe that it had worked.
-            return self._ask_to_withdraw(person, ledger)
-        context = self._context(person, ledger)
-        if token != person.token or answer not in conversation.answers(person.state, context.study):
-            return self._reply(person, ledger, mark=self._mark(ledger.label_given(person, token)))
-        return self._bounce(event, person, ledger) or self._answer(answer, event, person, context, ledger)
+    def _supply(self, person: Person, event: Event, ledger: Ledger) -> Act | Request | None:
+        """What the conversation waits for, or the request that will bring it after the commit."""
+        if person.state.stage is Stage.ASSIGNING:
+            return self._assign(person, event, ledger)
+        if person.state.stage is Stage.DECIDING and person.state.trial:
+            return self._decide(person, person.state.trial, ledger)
+        return None
 
-    def _bounce(self, event: Event, person: Participant, ledger: Ledger) -> Reply | None:
-        if event.serial is None or str(event.serial) not in person.bounced.split():
-            if abs(event.at - person.answered_at) >= self._debounce:
-                return None
-            ledger.save(person).bounced += f" {event.serial}"
-        return self._reply(person, ledger, notice=self._study.design.wording.too_fast)
-
-    def _answer(self, answer: str, event: Event, person: Participant, context: Context, ledger: Ledger) -> Reply:
-        label = screens.screen(person.state, context).label(answer) or ""
-        seconds = self.clock.elapsed(person.asked_at, event.at) if person.timed else None
-        ledger.record_answer(person, answer, label, event.at, seconds)
-        self._take(conversation.advance(person.state, answer, context), event, person, ledger)
-        return self._reply(person, ledger, new=True, mark=self._mark(label))
-
-    def _take(self, step: Step, event: Event, person: Participant, ledger: Ledger) -> None:
-        """Close the open question and open the next."""
-        self._note_activity(event, person, ledger)
-        if step.progress:
-            ledger.record_progress(person, *step.progress, event.at)
-            self._readings.forget(person.state.version, step.progress[0])
-        person.state = step.state
-        if step.state.stage is Stage.ASSIGNING:
-            self._assign(event, person, ledger)
-        person.step += 1
-        person.token, person.leaving, person.bounced = new_token(), None, ""
-        person.timed, person.asked_at = True, self.clock.now()
-        ledger.save(person)
-
-    def _note_activity(self, event: Event, person: Participant, ledger: Ledger) -> None:
-        if person.state.trial and event.at - person.answered_at > 60 * self._study.design.idle_minutes:
-            ledger.count_again(person, person.state.trial)
-        person.answered_at = event.at
-
-    def _assign(self, event: Event, person: Participant, ledger: Ledger) -> None:
-        study, design, state = self._study, self._study.design, person.state
-        # An experimenter's trials are pilots, even if they enrolled before they were listed as one.
-        kind = event.kind if person.kind is Kind.REAL else person.kind
+    def _assign(self, person: Person, event: Event, ledger: Ledger) -> Assigned:
+        design, state = self.study.design, person.state
+        counts = ledger.counts(turns.cohort(person, event), idle_before=event.at - 60 * design.idle_minutes)
         if design.practice_article and not state.history:
             article, arm = design.practice_article, PRACTICE_ARM
         else:
             article, arm = assignment.choose(
-                conversation.unseen(state, study),
+                course.unseen(state, self.study),
                 [arm.name for arm in design.arms],
                 [arm for _, arm in state.history],
-                ledger.counts(kind, idle_before=event.at - 60 * design.idle_minutes),
+                counts,
                 self._rng,
                 balanced=design.assignment == "balanced",
             )
-        person.state = conversation.begin(state, article, arm, self._rng.getrandbits(31), study)
-        ledger.record_trial(person, kind, event.at)
+        return Assigned(article, arm, self._rng.getrandbits(31))
 
-    def _message(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
-        study, words = self._study, self._study.design.wording
-        match event.action:
-            case Action.HELP:
-                help_text = screens.help_text(study, self._context(person, ledger).source)
-                return self._reply(person, ledger, notes=(help_text,))
-            case Action.PRIVACY:
-                notes = ledger.consent_text(person), phrase(words.your_code, study, code=person.code)
-                return self._reply(person, ledger, notes=notes)
-            case Action.WITHDRAW:
-                return self._ask_to_withdraw(person, ledger)
-            case Action.START:
-                return self._start(event, person, ledger)
-            case Action.TEXT if person.state.stage is Stage.IDENTIFYING and not person.leaving:
-                context = self._context(person, ledger)
-                if not (context.source and context.source.accepts_id(event.text.strip())):
-                    return self._reply(person, ledger, notes=(phrase(words.bad_id, study),))
-                person.recruit_id = event.text.strip()
-                self._take(conversation.advance(person.state, GO, context), event, person, ledger)
-                return self._reply(person, ledger, new=True)
-        return self._reply(person, ledger)
+    def _decide(self, person: Person, trial: Trial, ledger: Ledger) -> Decided | Failed | Request:
+        key, token = _reading(person), person.prompt.token
+        opening = self._openings.get(key)
+        try:
+            if not (opening or self._readings.has(key, trial)):
+                opening = self._opening(person, trial, ledger)
+            if not (opening and opening.model.runs_apart):
+                return Decided(token, self._readings.decide(key, trial, opening), at_once=True)
+        except (InputError, ModelFailure) as failure:
+            report_failure(trial, failure)
+            return Failed(token)
+        self._openings[key] = opening
+        return Request(key, trial, opening)
 
-    def _start(self, event: Event, person: Participant, ledger: Ledger) -> Reply:
-        self._admission.follow_link(event, person, ledger)
-        context, was_leaving = self._context(person, ledger), bool(person.leaving)
-        if person.state.stage is Stage.IDENTIFYING and person.recruit_id:
-            step = conversation.advance(person.state, GO, context)
-        else:
-            step = Step(conversation.resume(person.state, context))
-        if moved := step.state != person.state:
-            self._take(step, event, person, ledger)
-        elif was_leaving:
-            ledger.save(person).leaving = None
-        return self._reply(person, ledger, new=moved or was_leaving)
+    def _opening(self, person: Person, trial: Trial, ledger: Ledger) -> Opening:
+        study = ledger.study(str(person.state.version))
+        earlier = tuple(
+            Earlier(ledger.study(version).articles[read.article], read, labels)
+            for version, read, labels in ledger.earlier_readings(person)
+        )
+        model = pin(study.design.arm(trial.arm), study.plugins, self._folder)
+        return Opening(model, study.articles[trial.article], study.design.budget_of(trial.arm), person.code, earlier)
 
-    def _ask_to_withdraw(self, person: Participant, ledger: Ledger) -> Reply:
-        if new := not person.leaving:
-            ledger.save(person)
-            person.leaving, person.timed = new_token(), False
-        return self._reply(person, ledger, new)
 
-    def _withdraw(self, answer: str, event: Event, person: Participant, ledger: Ledger) -> Reply:
-        words = self._study.design.wording
-        if answer == STAY:
-            self._note_activity(event, person, ledger)
-            ledger.save(person).leaving = None
-            return self._reply(person, ledger, new=True, mark=self._mark(words.stay))
-        ledger.erase(person)
-        self._admission.see_off(person.pseudonym)
-        return Reply(Screen(phrase(words.withdrawn, self._study)), GONE, new=True, mark=self._mark(words.erase))
+def report_failure(trial: Trial, cause: object) -> None:
+    log.error("A reading of %s in arm %s is interrupted: %s", trial.article, trial.arm, cause)
 
-    def _context(self, person: Participant, ledger: Ledger) -> Context:
-        newest, agreed, version = self._study, ledger.study(person.version), person.state.version
-        # What they agreed to stands: a source's code outlives the source, and a quota can fall but not rise.
-        promised = agreed.design.source(person.source)
-        source = newest.design.source(person.source) or promised
-        quota = min(filter(None, (agreed.quota(promised), newest.quota(source))), default=None)
-        study = ledger.study(version) if version else newest
-        return Context(study, newest, source, quota, self._readings.next_sentence)
 
-    def _reply(
-        self,
-        person: Participant,
-        ledger: Ledger,
-        new: bool = False,
-        notes: tuple[str, ...] = (),
-        notice: str = "",
-        mark: str = "",
-    ) -> Reply:
-        if person.leaving:
-            screen = screens.withdrawal(self._study)
-        else:
-            screen = screens.screen(person.state, self._context(person, ledger))
-        age = self.clock.elapsed(person.asked_at, self.clock.now())
-        fresh = age is not None and age < FRESH_SECONDS
-        return Reply(screen, person.leaving or person.token, new, fresh, notes, notice, mark, person.state)
+def _reading(person: Person) -> Hashable:
+    trial = person.state.trial
+    return trial and (person.code, trial.order, trial.seed)
 
-    def _mark(self, label: str | None) -> str:
-        return fill(self._study.design.wording.chosen, {"choice": label}) if label else ""
+
+@dataclass(slots=True)
+class _Outside:
+    """The conversation's `Outside`, for the length of one transaction."""
+
+    newest: Study
+    debounce: float
+    clock: Clock
+    key: bytes
+    ledger: Ledger
+    guests: dict[str, Guest] = field(default_factory=dict)
+
+    def now(self) -> float:
+        return self.clock.now()
+
+    def elapsed(self, start: float, end: float) -> float | None:
+        return self.clock.elapsed(start, end)
+
+    def new_token(self) -> str:
+        # Random, not counted, so that no withdrawal or restored backup can bring one round again.
+        return secrets.token_urlsafe(9)
+
+    def new_code(self) -> str:
+        # The first letter keeps a spreadsheet from reading it as a number or a date.
+        return "P" + "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
+
+    def sign(self, subject: str, text: str) -> str:
+        return hmac.new(self.key, f"{subject} {self.ledger.erasures()} {text}".encode(), hashlib.sha256).hexdigest()[
+            :16
+        ]
+
+    def study(self, version: str) -> Study:
+        return self.ledger.study(version)
+
+    def places_taken(self, source: Source) -> int:
+        return self.ledger.places_taken(source)
+
+    def consent_text(self, person: Person) -> str:
+        return self.ledger.consent_text(person)
+
+    def label_given(self, person: Person, token: str) -> str | None:
+        return self.ledger.label_given(person, token)

@@ -14,10 +14,10 @@ from pathlib import Path
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from hare_core.errors import InputError
-from surveys.conversation.course import STATUS_AT
+from surveys.conversation.states import Person
 from surveys.gitignore import keep_from_git
 from surveys.store import meta, schema, tally
-from surveys.store.participant import SELECT_PEOPLE, Participant
+from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, participants, trials, withdrawals
 from surveys.store.tally import Claim
 
@@ -30,14 +30,14 @@ def count(connection: Connection) -> int:
     return int(meta.get(connection, "erasures") or 0)
 
 
-def erase(connection: Connection, person: Participant) -> None:
+def erase(connection: Connection, person: Person) -> None:
     state, theirs = person.state, trials.c.participant == person.id
     tally.move(connection, theirs & trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value]), Claim.NONE, -1)
     connection.execute(delete(answers).where(answers.c.participant == person.id))
     connection.execute(delete(trials).where(theirs))
     connection.execute(delete(participants).where(participants.c.id == person.id))
-    arm, stage = state.trial.arm if state.trial else "", STATUS_AT.get(state.stage, state.stage)
-    tally.add(connection, withdrawals, 1, kind=person.kind.value, arm=arm, stage=stage.value)
+    arm, stage = state.trial.arm if state.trial else "", state.status or state.stage
+    tally.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
     meta.put(connection, "erasures", str(count(connection) + 1))
     _remember(connection, {_mark("person", person.code)})
 
@@ -49,7 +49,7 @@ def erase_by_code(connection: Connection, code: str) -> None:
             f"Nobody in this study has the code {code!r}, so nothing was erased. Check it against what "
             "/privacy showed them; they may also have withdrawn already."
         )
-    erase(connection, Participant.from_row(row))
+    erase(connection, from_row(row))
 
 
 def erase_ids(connection: Connection, codes: Collection[str] | None = None) -> int:

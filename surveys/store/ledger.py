@@ -1,31 +1,41 @@
-"""The reads and writes of one transaction of turns. The rows that every tap changes are written in bulk."""
+"""The reads and writes of one transaction of turns. The rows that every answer changes are written in bulk."""
 
-import hashlib
-from collections.abc import Callable, Collection
-from dataclasses import asdict
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
-from surveys.conversation.course import State, Status, Trial
-from surveys.conversation.events import Event, Kind
-from surveys.store import erasure, tally
+from surveys.conversation.records import AnswerGiven, CameBack, Credited, Enrolled, Erased, TrialBegun, TrialMoved, Turn
+from surveys.conversation.screens import ACCEPT, STOP
+from surveys.conversation.states import Cohort, Guest, Person, Stage, Status, Trial
+from surveys.store import erasure, people, tally
 from surveys.store.database import Database
-from surveys.store.participant import SELECT_PEOPLE, Participant, new_code, new_token
 from surveys.store.schema import answers, consents, counts, participants, trials
 from surveys.store.tally import Claim
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
+from surveys.study.sources import Source
 from surveys.study.version import Study
 
 T = TypeVar("T")
 
 # Built once: composing a statement costs more than running it.
-_PEOPLE = SELECT_PEOPLE.where(participants.c.pseudonym.in_(bindparam("pseudonyms", expanding=True)))
+_PEOPLE = people.SELECT_PEOPLE.where(participants.c.pseudonym.in_(bindparam("pseudonyms", expanding=True)))
 _SAVE = update(participants).where(participants.c.id == bindparam("person"))
 _ANSWER = insert(answers)
-_LABEL = select(answers.c.label).where(
-    answers.c.participant == bindparam("person"), answers.c.token == bindparam("token")
+_THEIRS = answers.c.participant == bindparam("person")
+_LABEL = select(answers.c.label).where(_THEIRS, answers.c.token == bindparam("token"))
+_VERDICTS = (
+    select(*answers.c["trial", "stage", "item", "answer", "seconds"])
+    .where(_THEIRS, answers.c.stage.in_([Stage.READING.value, Stage.LABELLING.value]), answers.c.answer != STOP)
+    .order_by(answers.c.step)
+)
+_READ = (
+    select(trials)
+    .where(trials.c.participant == bindparam("person"), trials.c.ended_by.is_not(None))
+    .order_by(trials.c.number)
 )
 _PROGRESS = update(trials).where(trials.c.participant == bindparam("person"), trials.c.number == bindparam("order"))
 _FINISH = _PROGRESS.values(claim=case((trials.c.claim == Claim.OPEN.value, Claim.KEPT.value), else_=trials.c.claim))
@@ -35,19 +45,15 @@ class Ledger:
     def __init__(self, connection: Connection, versions: Versions, pseudonyms: Collection[str]) -> None:
         self._connection, self._versions = connection, versions
         rows = connection.execute(_PEOPLE, {"pseudonyms": list(pseudonyms)})
-        self.people = {row.pseudonym: Participant.from_row(row) for row in rows}
-        self._changed: dict[int, Participant] = {}
+        self.people = {row.pseudonym: people.from_row(row) for row in rows}
+        self._changed: dict[int, Person] = {}
         self._answers: list[dict[str, object]] = []
-        self._counts: dict[Kind, dict[tuple[str, str], int]] = {}
+        self._counts: dict[Cohort, dict[tuple[str, str], int]] = {}
         self._erasures: int | None = None
 
     @classmethod
     async def run(
-        cls,
-        database: Database,
-        versions: Versions,
-        pseudonyms: Collection[str],
-        turns: Callable[["Ledger"], T],
+        cls, database: Database, versions: Versions, pseudonyms: Collection[str], turns: Callable[["Ledger"], T]
     ) -> T:
         def work(connection: Connection) -> T:
             ledger = cls(connection, versions, pseudonyms)
@@ -60,8 +66,9 @@ class Ledger:
     def study(self, version: str) -> Study:
         return self._versions.get(self._connection, version)
 
-    def enrolled(self, source: str) -> int:
-        real = participants.c.kind == Kind.REAL.value, participants.c.source == source
+    def places_taken(self, source: Source) -> int:
+        names = self._versions.names_of(self._connection, source)
+        real = participants.c.kind == Cohort.REAL.value, participants.c.source.in_(names)
         return self._connection.execute(select(func.count()).where(*real)).scalar_one()
 
     def erasures(self) -> int:
@@ -69,10 +76,10 @@ class Ledger:
             self._erasures = erasure.count(self._connection)
         return self._erasures
 
-    def consent_text(self, person: Participant) -> str:
+    def consent_text(self, person: Person) -> str:
         return str(self._connection.scalar(select(consents.c.text).where(consents.c.id == person.consent)))
 
-    def label_given(self, person: Participant, token: str) -> str | None:
+    def label_given(self, person: Person, token: str) -> str | None:
         """What this person chose for an earlier question."""
         for answer in self._answers:
             if answer["token"] == token and answer["participant"] == person.id:
@@ -80,71 +87,60 @@ class Ledger:
         # Invented data can hold anything, even what PostgreSQL cannot compare.
         return self._connection.scalar(_LABEL, {"person": person.id, "token": token}) if token.isprintable() else None
 
-    def counts(self, kind: Kind, idle_before: float) -> dict[tuple[str, str], int]:
-        if kind not in self._counts:
+    def counts(self, cohort: Cohort, idle_before: float) -> dict[tuple[str, str], int]:
+        if cohort not in self._counts:
             self._flush()
-            self._counts[kind] = tally.current(self._connection, kind.value, idle_before)
-        return self._counts[kind]
+            self._counts[cohort] = tally.current(self._connection, cohort.value, idle_before)
+        return self._counts[cohort]
 
-    def enrol(
-        self, event: Event, version: str, state: State, source: str, text: str, recruit_id: str | None
-    ) -> Participant:
-        consent = "c" + hashlib.sha256(text.encode()).hexdigest()[:15]
-        if not self._connection.scalar(select(consents.c.id).where(consents.c.id == consent)):
-            self._connection.execute(insert(consents), {"id": consent, "text": text})
-        person = Participant(
-            id=0,
-            pseudonym=event.pseudonym,
-            code=new_code(),
-            kind=event.kind,
-            source=source,
-            recruit_id=recruit_id,
-            version=version,
-            consent=consent,
-            consented_at=event.at,
-            step=0,
-            token=new_token(),
-            leaving=None,
-            bounced="",
-            timed=True,
-            asked_at=event.at,
-            answered_at=event.at,
-            state=state,
-        )
-        row = asdict(person) | person.changing_columns() | {"kind": event.kind.value}
-        del row["id"]
-        person.id = self._connection.execute(insert(participants).returning(participants.c.id), row).scalar_one()
-        self.people[person.pseudonym] = person
-        return person
+    def earlier_readings(self, person: Person) -> Iterator[tuple[str, Trial, dict[int, bool]]]:
+        """Those that they finished, oldest first: the version, the trial, and the labels given after it."""
+        if len(person.state.history) < 2:
+            return
+        self._flush()
+        given: dict[tuple[int, str], list[tuple[Any, ...]]] = defaultdict(list)
+        for number, stage, item, answer, seconds in self._connection.execute(_VERDICTS, {"person": person.id}).all():
+            given[number, stage].append((item, answer == ACCEPT, seconds))
+        for row in self._connection.execute(_READ, {"person": person.id}).all():
+            shown, accepts, seconds = tuple(zip(*given[row.number, Stage.READING], strict=True)) or ((), (), ())
+            labels = {item: accepted for item, accepted, _ in given[row.number, Stage.LABELLING]}
+            trial = Trial(
+                row.number, row.article, row.arm, row.seed, shown, accepts, seconds, row.ended_by, row.reached
+            )
+            yield row.version, trial, labels
 
-    def credit(self, person: Participant, source: str, recruit_id: str | None) -> None:
-        """At once, so that the source's cap sees it."""
-        person.source, person.recruit_id = source, recruit_id
-        self._connection.execute(_SAVE, {"person": person.id, "source": source, "recruit_id": recruit_id})
+    def keep(self, turn: Turn, at: float) -> Person | Guest:
+        """Store what a turn returned. Of a guest, that is nothing but an erasure."""
+        who = turn.who
+        for record in turn.records:
+            match record, who:
+                case Erased(person), _:
+                    self._erase(person)
+                case Enrolled(text), Person() as person:
+                    who = self._enrol(person, text)
+                case Credited(), Person() as person:
+                    # At once, so that the source's cap sees it.
+                    self._connection.execute(_SAVE, {"person": person.id, **people.terms_columns(person)})
+                case AnswerGiven() as given, Person() as person:
+                    self._answers.append(_answer_row(person, given, at))
+                case TrialBegun(cohort), Person() as person:
+                    self._begin(person, cohort, at)
+                case TrialMoved(trial, status), Person() as person:
+                    self._move(person, trial, status, at)
+                case CameBack(trial), Person() as person:
+                    self._count_again(person, trial)
+        if isinstance(who, Person):
+            self.people[who.pseudonym] = self._changed[who.id] = who
+        return who
 
-    def save(self, person: Participant) -> Participant:
-        """Write this person's row as it is when their turn ends. Call it after `counts`, which writes early."""
-        self._changed[person.id] = person
-        return person
+    def _enrol(self, person: Person, text: str) -> Person:
+        if not self._connection.scalar(select(consents.c.id).where(consents.c.id == person.consent)):
+            self._connection.execute(insert(consents), {"id": person.consent, "text": text})
+        row = people.fixed_columns(person) | people.terms_columns(person) | people.changing_columns(person)
+        added = self._connection.execute(insert(participants).returning(participants.c.id), row)
+        return replace(person, id=added.scalar_one())
 
-    def record_answer(self, person: Participant, answer: str, label: str, at: float, seconds: float | None) -> None:
-        state = person.state
-        self._answers.append(
-            {
-                "participant": person.id,
-                "step": person.step,
-                "token": person.token,
-                "trial": state.trial and state.trial.order,
-                "stage": state.stage.value,
-                "item": state.item,
-                "answer": answer,
-                "label": label,
-                "answered_at": at,
-                "seconds": seconds,
-            }
-        )
-
-    def record_trial(self, person: Participant, kind: Kind, at: float) -> None:
+    def _begin(self, person: Person, cohort: Cohort, at: float) -> None:
         trial = person.state.trial
         assert trial
         scored = trial.arm != PRACTICE_ARM
@@ -153,7 +149,7 @@ class Ledger:
             {
                 "participant": person.id,
                 "number": trial.order,
-                "kind": kind.value,
+                "kind": cohort.value,
                 "version": person.state.version,
                 "article": trial.article,
                 "arm": trial.arm,
@@ -166,11 +162,11 @@ class Ledger:
             },
         )
         if scored:
-            tally.add(self._connection, counts, 1, kind=kind.value, article=trial.article, arm=trial.arm)
-            known = self._counts[kind]
+            tally.add(self._connection, counts, 1, kind=cohort.value, article=trial.article, arm=trial.arm)
+            known = self._counts[cohort]
             known[trial.article, trial.arm] = known.get((trial.article, trial.arm), 0) + 1
 
-    def record_progress(self, person: Participant, trial: Trial, status: Status, at: float) -> None:
+    def _move(self, person: Person, trial: Trial, status: Status, at: float) -> None:
         over = status in (Status.COMPLETE, Status.INTERRUPTED)
         row = {
             "status": status.value,
@@ -180,13 +176,12 @@ class Ledger:
         }
         self._connection.execute(_FINISH if over else _PROGRESS, {"person": person.id, "order": trial.order, **row})
 
-    def count_again(self, person: Participant, trial: Trial) -> None:
-        """The reader of a trial that may have been released as idle is back."""
+    def _count_again(self, person: Person, trial: Trial) -> None:
         theirs = (trials.c.participant == person.id) & (trials.c.number == trial.order)
         tally.move(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
         self._counts.clear()
 
-    def erase(self, person: Participant) -> None:
+    def _erase(self, person: Person) -> None:
         self._flush()
         erasure.erase(self._connection, person)
         del self.people[person.pseudonym]
@@ -197,6 +192,25 @@ class Ledger:
         if self._answers:
             self._connection.execute(_ANSWER, self._answers)
         if self._changed:
-            rows = [{"person": person.id, **person.changing_columns()} for person in self._changed.values()]
+            rows = [{"person": person.id, **people.changing_columns(person)} for person in self._changed.values()]
             self._connection.execute(_SAVE, rows)
         self._answers, self._changed = [], {}
+
+
+def _answer_row(person: Person, given: AnswerGiven, at: float) -> dict[str, object]:
+    state = given.state
+    return {
+        "participant": person.id,
+        "step": given.prompt.step,
+        "token": given.prompt.token,
+        "trial": state.trial and state.trial.order,
+        "stage": state.stage.value,
+        "item": state.item,
+        "answer": given.answer,
+        "label": given.label,
+        "text": given.text,
+        "answered_at": at,
+        "seconds": given.seconds,
+        "measured": given.measured,
+        "waited": state.waited,
+    }

@@ -6,7 +6,7 @@ from statistics import median
 
 from sqlalchemy import Connection, func, select
 
-from surveys.conversation.course import Stage, Status
+from surveys.conversation.states import Stage, Status
 from surveys.store import versions
 from surveys.store.records import of_kind
 from surveys.store.schema import answers, participants, trials, withdrawals
@@ -34,14 +34,17 @@ class Progress:
 
 def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     version = versions.newest(connection, pilot)
-    study = versions.Versions().get(connection, version) if version else None
+    stored = versions.Versions()
+    study = stored.get(connection, version) if version else None
+    offered = study.design.sources if study else ()
+    now_called = {name: source.name for source in offered for name in stored.names_of(connection, source)}
     people, scored = of_kind(participants, pilot), of_kind(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
 
     stages, sources = Counter[str](), Counter[str]()
     place = participants.c.stage, participants.c.source
     for stage, source, n in connection.execute(select(*place, func.count()).where(people).group_by(*place)):
         stages[stage] += n
-        sources[source] += n
+        sources[now_called.get(source, source)] += n
 
     cell = trials.c.article, trials.c.arm, trials.c.status
     begun = connection.execute(select(*cell, func.count()).where(scored).group_by(*cell)).all()

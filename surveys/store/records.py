@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
-from surveys.conversation.events import Kind
+from surveys.conversation.states import Cohort, Person
+from surveys.store import meta
 from surveys.store import versions as stored_versions
-from surveys.store.participant import SELECT_PEOPLE, Participant
+from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, consents, participants, trials, versions, withdrawals
 from surveys.store.versions import Versions
 from surveys.study.version import Study
@@ -23,17 +24,20 @@ class Answer(NamedTuple):
     answer: str
     at: float
     seconds: float | None
+    measured: bool
+    waited: float | None
+    text: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    person: Participant
+    person: Person
     trials: list[Any]  # rows of the trials table
     answers: dict[int | None, list[Answer]]  # by trial, in order; None for those outside any
 
 
 def of_kind(table: Table, pilot: bool) -> ColumnElement[bool]:
-    return table.c.kind != Kind.REAL.value if pilot else table.c.kind == Kind.REAL.value
+    return table.c.kind != Cohort.REAL.value if pilot else table.c.kind == Cohort.REAL.value
 
 
 class Records:
@@ -55,6 +59,19 @@ class Records:
         ).all()
         return [self._versions.get(self._connection, version) for version in found]
 
+    @property
+    def in_study_folder(self) -> bool:
+        return self._connection.dialect.name == "sqlite"
+
+    def study_id(self) -> str | None:
+        return meta.study_id(self._connection) if meta.get(self._connection, "salt") else None
+
+    def first_version(self) -> str | None:
+        """The one in force at the first trial."""
+        first = select(trials.c.version).where(of_kind(trials, self._pilot)).order_by(trials.c.started_at).limit(1)
+        version: str | None = self._connection.scalar(first)
+        return version
+
     def consents(self) -> dict[str, str]:
         given = select(consents).where(consents.c.id.in_(select(participants.c.consent).where(self._people())))
         return {row.id: row.text for row in self._connection.execute(given.order_by(consents.c.id))}
@@ -72,16 +89,17 @@ class Records:
         for start in range(0, len(ids), PEOPLE_AT_ONCE):
             some = ids[start : start + PEOPLE_AT_ONCE]
             records = {
-                row.id: Record(Participant.from_row(row), [], defaultdict(list))
+                row.id: Record(from_row(row), [], defaultdict(list))
                 for row in execute(SELECT_PEOPLE.where(participants.c.id.in_(some)).order_by(participants.c.id))
             }
             theirs = select(trials).where(trials.c.participant.in_(some), of_kind(trials, self._pilot))
             for trial in execute(theirs.order_by(trials.c.participant, trials.c.number)):
                 records[trial.participant].trials.append(trial)
-            given = select(*answers.c["participant", "trial", "stage", "item", "answer", "answered_at", "seconds"])
+            given = select(*answers.c["participant", "trial", "stage", "item", "answer", "answered_at"])
+            given = given.add_columns(*answers.c["seconds", "measured", "waited", "text"])
             given = given.where(answers.c.participant.in_(some)).order_by(answers.c.participant, answers.c.step)
-            for person, number, stage, item, answer, at, seconds in execute(given).all():
-                records[person].answers[number].append(Answer(stage, item, answer, at, seconds))
+            for row in execute(given).all():
+                records[row[0]].answers[row[1]].append(Answer._make(row[2:]))
             yield from records.values()
 
     def _people(self) -> ColumnElement[bool]:

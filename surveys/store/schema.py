@@ -62,10 +62,13 @@ participants = Table(
     Column("step", Integer, nullable=False),
     Column("token", Text, nullable=False),
     Column("leaving", Text),
-    Column("bounced", Text, nullable=False),
+    Column("spent", Text, nullable=False),
     Column("timed", Boolean, nullable=False),
     Column("asked_at", Double, nullable=False),
     Column("answered_at", Double, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("terms", Text, nullable=False),
+    Column("acted_at", Double, nullable=False),
     Index("participants_by_source", "kind", "source"),
 )
 trials = Table(
@@ -102,6 +105,9 @@ answers = Table(
     Column("label", Text, nullable=False),
     Column("answered_at", Double, nullable=False),
     Column("seconds", Double),
+    Column("text", Text),
+    Column("measured", Boolean, nullable=False),
+    Column("waited", Double),
     sqlite_with_rowid=False,
 )
 counts = Table(

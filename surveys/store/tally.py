@@ -1,9 +1,11 @@
 """The counts that assignment balances, kept in step with the trials so that nothing has to be recounted."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
 
+from surveys.store import meta
 from surveys.store.schema import counts, participants, trials
 
 
@@ -42,6 +44,24 @@ def current(connection: Connection, kind: str, idle_before: float) -> dict[tuple
     for article, arm in connection.execute(_RELEASE, {"of": kind, "before": idle_before}).all():
         add(connection, counts, -1, kind=kind, article=article, arm=arm)
     return {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"of": kind})}
+
+
+def level(connection: Connection, kind: str, arms: Sequence[str], articles: Sequence[str]) -> None:
+    """Count an arm that was added, renamed or brought back as if it had had the others' share all along.
+
+    Otherwise it would take every trial until it had caught up, and be confounded with those days and people.
+    """
+    known = {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"of": kind})}
+    before = (meta.get(connection, f"{kind} arms") or "").split() or {arm for _, arm in known}
+    meta.put(connection, f"{kind} arms", " ".join(arms))
+    staying = [arm for arm in arms if arm in before]
+    for arm in (arm for arm in arms if known and arm not in before):
+        connection.execute(delete(counts).where(counts.c.kind == kind, counts.c.arm == arm))
+        share = 0.0
+        for article in articles if staying else ():
+            # Rounded as a running sum, so that small shares add up.
+            given, share = round(share), share + sum(known.get((article, each), 0) for each in staying) / len(staying)
+            add(connection, counts, round(share) - given, kind=kind, article=article, arm=arm)
 
 
 def move(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:

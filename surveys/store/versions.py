@@ -6,9 +6,11 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from articles import Article
-from surveys.store import meta
+from surveys.conversation.states import Cohort
+from surveys.store import meta, tally
 from surveys.store.schema import articles, versions
 from surveys.study.design import Design
+from surveys.study.sources import Source, names_of
 from surveys.study.version import Study, article_version, changes, contents
 
 
@@ -18,6 +20,7 @@ class Versions:
     def __init__(self, *known: Study) -> None:
         self._studies = {study.version: study for study in known}
         self._articles = {article_version(a): a for study in known for a in study.articles.values()}
+        self._names: dict[Source, frozenset[str]] = {}
 
     def get(self, connection: Connection, version: str) -> Study:
         if version not in self._studies:
@@ -31,8 +34,17 @@ class Versions:
             self._studies[version] = Study(version, Design.model_validate(stored["design"]), texts, stored["plugins"])
         return self._studies[version]
 
+    def names_of(self, connection: Connection, source: Source) -> frozenset[str]:
+        if source not in self._names:
+            stored = connection.scalars(select(versions.c.contents["design"]["sources"]))
+            self._names[source] = names_of(source, (Source.model_validate(each) for some in stored for each in some))
+        return self._names[source]
 
-def register(connection: Connection, study: Study) -> None:
+
+def register(connection: Connection, study: Study, *cohorts: Cohort) -> None:
+    """Store the version, which these cohorts are about to meet."""
+    for cohort in cohorts:
+        tally.level(connection, cohort.value, [arm.name for arm in study.design.arms], study.scored)
     now = time.time()
     if connection.execute(update(versions).where(versions.c.id == study.version).values(used_at=now)).rowcount:
         return
@@ -56,7 +68,7 @@ def register(connection: Connection, study: Study) -> None:
 
 def serve(connection: Connection, study: Study) -> list[str]:
     """Register the version that the bot is about to serve, and say how it differs from the last one served."""
-    register(connection, study)
+    register(connection, study, Cohort.REAL, Cohort.PILOT)
     last = meta.get(connection, "served")
     meta.put(connection, "served", study.version)
     return list(changes(Versions(study).get(connection, last), study)) if last and last != study.version else []

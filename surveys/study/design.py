@@ -80,7 +80,7 @@ class Design(Section):
     assignment: Literal["balanced", "simple"] = "balanced"
     idle_minutes: float = Field(default=60, gt=0)
     decision_seconds: float = Field(default=10, gt=0, le=600)
-    model_workers: int = Field(default=8, ge=1, le=64)
+    model_workers: int = Field(default=4, ge=1, le=64)
     language: Annotated[str, AfterValidator(_language)] = DEFAULT_LANGUAGE
     encoder: Words = DEFAULT_ENCODER
     arms: tuple[Arm, ...] = tuple(Arm(name=name, model=name) for name in PAPER_ARMS)
@@ -108,6 +108,10 @@ class Design(Section):
 
     def source(self, name: str) -> Source | None:
         return next((source for source in self.sources if source.name == name), None)
+
+    @property
+    def named_questions(self) -> tuple[Rating | Choice | Comment, ...]:
+        return *self.ratings, *self.choices, *self.comments
 
     @property
     def baseline(self) -> str:

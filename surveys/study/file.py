@@ -189,6 +189,8 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
         yield ("analysis", "baseline"), f"no such arm. {suggestion(analysis.baseline, arms)}"
     if design.require_link and not design.sources and "sources" not in faulty:
         yield ("require_link",), "nobody could join, as there is no source. Add one under [[sources]]."
+    if any(rating.start != 1 for rating in design.ratings) and "{start}" not in design.wording.scale:
+        yield ("wording", "scale"), "a rating starts at 0, so write {start} for the number of its first point."
     for i, source in enumerate(design.sources):
         key, code, url = ("sources", file.place("sources", i)), source.completion_code, source.completion_url or ""
         # TOML has made a number of it, and 12E45 or 0xAB would come out as another.

@@ -1,5 +1,6 @@
 """What `check` finds in a study folder: problems, which stand in the way of a launch, and notes, which do not."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -10,7 +11,9 @@ from articles import DEFAULT_ENCODER, unpack
 from hare_core import ModelName
 from hare_core.errors import InputError
 from surveys.study.file import read_study_file
+from surveys.study.patterns import shortest_id
 from surveys.study.plugins import load_model
+from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
 
 
@@ -28,6 +31,23 @@ def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
                 remedy = "Volunteers must be able to reach you, so put your own address there before going live."
                 problems.append(file.problem(("contact",), f"this is still the placeholder. {remedy}"))
     return study, problems
+
+
+def source_problems(folder: Path) -> Iterator[str]:
+    """Sources whose links cannot work. These do not keep a study that is under way from restarting."""
+    file = read_study_file(folder)
+    for i, source in enumerate(file.design.sources):
+        key, shortest = ("sources", file.place("sources", i), "id_pattern"), shortest_id(source.id_pattern)
+        room = PAYLOAD_LIMIT - len(source.link) - 1
+        if source.id_pattern.pattern != ".*" and not source.needs_id:
+            yield file.problem(key, "has no effect, and no id is kept, unless you add needs_id = true.")
+        elif shortest == math.inf:
+            yield file.problem(key, "matches no id that a link can carry. An id is letters, digits, _ and - only.")
+        elif shortest > room:
+            remedy = "Shorten `link`, or use shorter ids"
+            yield file.problem(
+                key, f"such an id has {shortest} characters, and the link has room for {room}. {remedy}."
+            )
 
 
 def model_problems(folder: Path) -> Iterator[str]:
@@ -62,14 +82,16 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
     for source in (None, *design.sources):
         if (quota := study.quota(source)) and quota > len(study.scored) and (not source or source.articles_per_person):
             yield f"articles_per_person is {quota}, but there are only {len(study.scored)} articles."
-        if source and source.completion_code and not quota:
+        if source and source.pays and not quota:
             yield f"{source.name} has no articles_per_person, so its completion code can be had after one article."
-    if design.analysis.exclude_failed_attention and not any(rating.expect for rating in design.ratings):
+    if design.analysis.exclude_failed_attention and not any(rating.is_check for rating in design.ratings):
         yield "exclude_failed_attention has no effect, as no rating has `expect`."
     if design.analysis.exclude_failed_comprehension and not design.comprehension:
         yield "exclude_failed_comprehension has no effect, as there is no [comprehension]."
-    if not design.analysis.baseline and all(arm.name != "control" for arm in design.arms):
-        yield f"no arm is named control, so {design.arms[0].name} is the baseline. [analysis] can name another."
+    if not design.analysis.baseline and "control" not in (design.baseline, design.arm(design.baseline).model):
+        yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
+    if design.quiz and (unasked := set(study.scored) - {quiz.article for quiz in design.quiz}):
+        yield f"{len(unasked)} of the articles have no [[quiz]], so `quiz` will be missing for their trials."
     yield from _idle_models(study, folder)
 
 

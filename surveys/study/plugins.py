@@ -1,40 +1,106 @@
-"""From an arm's `model` to a class: one of ours by name, or "my_models.py:MyModel" in the study folder."""
+"""An arm's model as a version fixed it: one of ours by name, or "my_models.py:MyModel" in the study folder.
+
+The serving process reads a plug-in's source and never runs it. That happens in a worker.
+"""
 
 import hashlib
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import hare_core
 from articles import read_text
 from hare_core import ModelName
 from hare_core.errors import InputError, suggestion
+from surveys.study.design import Arm
+from surveys.study.worker import Crashed, call_apart
+
+# For running a plug-in's file, which may import torch or download a model.
+IMPORT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class PinnedModel:
+    """All that a process needs to build an arm's model."""
+
+    name: ModelName
+    parameters: dict[str, Any]
+    folder: Path
+    source: str
+    files: dict[str, str]  # digests
+
+    @property
+    def runs_apart(self) -> bool:
+        """Even one of ours may be slow once it has files to read."""
+        return self.name.is_plugin or bool(self.files)
+
+    def builder(self) -> hare_core.Build:
+        if changed := [name for name, digest in self.files.items() if _file_digest(self.folder / name) != digest]:
+            raise InputError(f"{changed[0]} has changed since this version began. New trials use it after a restart.")
+        paths = {name: self.folder / name for name in self.files}
+        return hare_core.builder(_model_class(self.name, self.folder, self.source), self.parameters, paths)
+
+
+def pin(arm: Arm, digests: Mapping[str, str], folder: Path) -> PinnedModel:
+    """Raises InputError if the source is no longer the one with that digest."""
+    name, folder = ModelName.parse(arm.model), folder.resolve()
+    source = "" if name.file is None else pinned_source(folder / name.file, digests[arm.model])
+    return PinnedModel(name, arm.parameters, folder, source, {file: digests[file] for file in arm.files})
 
 
 def load_model(spec: str, folder: Path) -> type[hare_core.Model]:
-    return pinned_model(spec, folder, source_digest(spec, folder))
+    """The class as its file is now, in this process."""
+    name = ModelName.parse(spec)
+    return _model_class(name, folder, "" if name.file is None else _source(folder / name.file))
 
 
-def source_digest(spec: str, folder: Path) -> str:
-    """Empty for our own models."""
-    file = ModelName.parse(spec).file
-    return "" if file is None else _digest(_source(folder / file))
+def source_digests(arm: Arm, folder: Path) -> dict[str, str]:
+    file = ModelName.parse(arm.model).file
+    return {} if file is None else {arm.model: _digest(_source(folder / file))}
+
+
+def file_digests(arm: Arm, folder: Path) -> dict[str, str]:
+    return {name: _file_digest(folder / name) for name in arm.files}
+
+
+def checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
+    """The arm's key that is at fault if any is, all of the model's parameters, and the faults."""
+    try:
+        return call_apart(_checked, model, seconds=IMPORT_SECONDS) if model.name.is_plugin else _checked(model)
+    except (TimeoutError, Crashed) as error:
+        return "model", {}, (f"{model.name.file} cannot be imported: {str(error) or f'it took {IMPORT_SECONDS} s'}.",)
 
 
 @cache
-def pinned_model(spec: str, folder: Path, digest: str) -> type[hare_core.Model]:
-    """The class as it was when its file had this digest. Cached, so that an edit never reaches a running bot."""
-    if spec in hare_core.MODELS:
-        return hare_core.MODELS[spec]
-    name = ModelName.parse(spec)
-    if name.file is None:
+def pinned_source(path: Path, digest: str) -> str:
+    """Cached, so that an edit never reaches a running bot."""
+    if _digest(source := _source(path)) != digest:
+        raise InputError(f"{path.name} has changed since this trial began.")
+    return source
+
+
+def _checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
+    key = "model"
+    try:
+        found = _model_class(model.name, model.folder, model.source)
+        key = "parameters"
+        return key, hare_core.parameters(found, model.parameters), ()
+    except InputError as error:
+        return key, {}, error.problems
+
+
+@cache
+def _model_class(name: ModelName, folder: Path, source: str) -> type[hare_core.Model]:
+    if name.file is not None:
+        return hare_core.model_from_source(source, name.name, str(folder / name.file))
+    if name.name not in hare_core.MODELS:
         raise InputError(
-            f"There is no model {spec!r}. {suggestion(spec, hare_core.MODELS)} "
+            f"There is no model {name.name!r}. {suggestion(name.name, hare_core.MODELS)} "
             'A model of your own is written as "my_models.py:MyModel".'
         )
-    source = _source(folder / name.file)
-    if _digest(source) != digest:
-        raise InputError(f"{name.file} has changed since this trial began.")
-    return hare_core.model_from_source(source, name.name, str(folder / name.file))
+    return hare_core.MODELS[name.name]
 
 
 def _source(path: Path) -> str:
@@ -45,3 +111,20 @@ def _source(path: Path) -> str:
 
 def _digest(source: str) -> str:
     return hashlib.sha256("\n".join(source.splitlines()).encode()).hexdigest()[:16]
+
+
+def _file_digest(path: Path) -> str:
+    """A folder's is that of its files, less what Python and the desktop leave there."""
+    if path.is_dir():
+        inside = sorted(each for each in path.iterdir() if not each.name.startswith((".", "__pycache__")))
+        return _digest("\n".join(f"{each.name} {_file_digest(each)}" for each in inside))
+    if not path.is_file():
+        raise InputError(f"There is no file or folder {path}. Names in `files` start from the study folder.")
+    status = path.stat()
+    return _content_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _content_digest(path: Path, *as_of: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

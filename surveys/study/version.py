@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,19 +11,25 @@ from statistics import fmean
 from typing import Any
 
 import articles
-import hare_core
 from articles import Article
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import Design
-from surveys.study.file import read_study_file
-from surveys.study.plugins import load_model, source_digest
+from surveys.study.file import Key, read_study_file
+from surveys.study.plugins import checked, file_digests, pin, source_digests
+from surveys.study.questions import When
 from surveys.study.sources import Source
+from surveys.study.wording import Wording
 
 # For the time that we quote to volunteers: a careful pace, and a moment for each decision.
 WORDS_PER_MINUTE = 200
+HAN_PER_MINUTE = 260
 SECONDS_PER_TAP = 2
-SECONDS_PER_RATING = 6
+SECONDS_PER_QUESTION = 6
+SECONDS_PER_COMMENT = 30
 MINUTES_BEFORE_READING = 2
+# Chinese and Japanese go by the character. Thai, Lao, Burmese and Khmer have no spaces either, and short words.
+_HAN, _UNSPACED = "\u3040-\u30ff\u3400-\u9fff", "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_WORD = re.compile(rf"([{_HAN}])|[{_UNSPACED}]{{1,5}}|\w[^\s{_HAN}{_UNSPACED}]*")
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class Study:
     version: str
     design: Design
     articles: dict[str, Article]
+    # The digest of each plug-in's source, by the arm's `model`, and of each of the arms' `files`, by its name.
     plugins: dict[str, str]
 
     @cached_property
@@ -45,13 +53,30 @@ class Study:
         return self.sample_articles == len(self.articles)
 
     @cached_property
+    def browser_wording(self) -> Wording:
+        return self.design.wording.in_browser()
+
+    @cached_property
+    def has_implicit_feedback(self) -> bool:
+        return any(arm.feedback != "answer" for arm in self.design.arms)
+
+    @property
+    def keeps_ids(self) -> bool:
+        return any(source.needs_id for source in self.design.sources)
+
+    def successor(self, source: Source) -> Source | None:
+        """What a source of an earlier version has become: the one with its name or, failing that, its link."""
+        by_link = (other for other in self.design.sources if other.link == source.link)
+        return self.design.source(source.name) or next(by_link, None)
+
+    @cached_property
     def minutes_per_article(self) -> float:
-        """The same in every arm, since each sentence is either read or labelled."""
-        seconds = fmean(
-            sum(60 * len(sentence.split()) / WORDS_PER_MINUTE + SECONDS_PER_TAP for sentence in article.sentences)
-            for article in self.articles.values()
-        )
-        return (seconds + SECONDS_PER_RATING * len(self.design.ratings) + 3 * SECONDS_PER_TAP) / 60
+        """The same in every arm: each sentence is either read or labelled or, under `all`, may be both."""
+        design, texts = self.design, self.articles.values()
+        passes = 1 + (design.budget or 1) * (design.labelling == "all")
+        seconds = passes * fmean(sum(map(_seconds, article.sentences)) for article in texts)
+        quiz = SECONDS_PER_QUESTION * len(design.quiz) / len(texts)
+        return (seconds + self._question_seconds("article") + quiz + 3 * SECONDS_PER_TAP) / 60
 
     def quota(self, source: Source | None) -> int | None:
         """How many articles a person is asked for; None leaves it to them."""
@@ -62,7 +87,17 @@ class Study:
 
     def total_minutes(self, source: Source | None) -> int:
         count = self.most_articles(source) + bool(self.design.practice_article)
-        return round(MINUTES_BEFORE_READING + count * self.minutes_per_article)
+        once = (self._question_seconds("start") + self._question_seconds("end")) / 60
+        return round(MINUTES_BEFORE_READING + once + count * self.minutes_per_article)
+
+    def _question_seconds(self, when: When) -> int:
+        tapped = sum(question.when == when for question in (*self.design.ratings, *self.design.choices))
+        typed = sum(comment.when == when for comment in self.design.comments)
+        return SECONDS_PER_QUESTION * tapped + SECONDS_PER_COMMENT * typed
+
+
+def _seconds(sentence: str) -> float:
+    return SECONDS_PER_TAP + sum(60 / (HAN_PER_MINUTE if han else WORDS_PER_MINUTE) for han in _WORD.findall(sentence))
 
 
 def article_version(article: Article) -> str:
@@ -89,25 +124,31 @@ def load_study(folder: Path) -> Study:
     file = read_study_file(folder)
     design, problems = file.design, list(file.problems)
 
-    arms, plugins = [], {}
+    arms, plugins = [], dict[str, str]()
     for i, arm in enumerate(design.arms):
         key = "model"
         try:
-            model = load_model(arm.model, folder)
-            key = "parameters"
-            arms.append(arm.model_copy(update={"parameters": hare_core.parameters(model, arm.parameters)}))
-            if digest := source_digest(arm.model, folder):
-                plugins[arm.model] = digest
+            plugins |= source_digests(arm, folder)
+            key = "files"
+            plugins |= file_digests(arm, folder)
+            key, parameters, faults = checked(pin(arm, plugins, folder))
+            arms.append(arm.model_copy(update={"parameters": parameters}))
         except InputError as error:
-            problems += [file.problem(("arms", file.place("arms", i), key), problem) for problem in error.problems]
+            faults = error.problems
+        problems += [file.problem(("arms", file.place("arms", i), key), fault) for fault in faults]
 
     practice = design.practice_article
     try:
         texts = {article.id: article for article in articles.load(folder, design.encoder, design.language)}
     except InputError as error:
         raise InputError(*problems, *error.problems) from None
-    if practice and practice not in texts:
-        problems.append(file.problem(("practice_article",), f"no article has that id. {suggestion(practice, texts)}"))
+    named: dict[Key, str | None] = {("practice_article",): practice}
+    named |= {("quiz", file.place("quiz", i), "article"): quiz.article for i, quiz in enumerate(design.quiz)}
+    problems += [
+        file.problem(place, f"no article has that id. {suggestion(name, texts)}")
+        for place, name in named.items()
+        if name and name not in texts
+    ]
     if not texts.keys() - {practice}:
         problems.append(f"The study in {folder} has no articles to score. Add some with `hare add SOURCE...`.")
     if problems:
@@ -131,7 +172,7 @@ def changes(old: Study, new: Study) -> Iterator[str]:
         elif before[part] != after[part]:
             values = f" from {before[part]!r} to {after[part]!r}"
             yield f"{part} changed" + (
-                values if len(values) < 250 and not part.startswith(("article ", "source code ")) else ""
+                values if len(values) < 250 and not part.startswith(("article ", "source code ", "file ")) else ""
             )
 
 
@@ -139,10 +180,11 @@ def _parts(study: Study) -> dict[str, object]:
     parts: dict[str, object] = {}
     for key, value in study.design.model_dump(mode="json").items():
         if isinstance(value, list):
-            parts |= {f"{key.removesuffix('s')} {item.pop('name')}": item for item in value}
+            parts |= {f"{key.removesuffix('s')} {item.pop('name', n)}": item for n, item in enumerate(value, 1)}
         elif isinstance(value, dict):
             parts |= {f"{key}.{name}": item for name, item in value.items()}
         else:
             parts[key] = value
     parts |= {f"article {name}": article_version(article) for name, article in study.articles.items()}
-    return parts | {f"source code of {spec}": digest for spec, digest in study.plugins.items()}
+    files = {name for arm in study.design.arms for name in arm.files}
+    return parts | {f"{'file' if k in files else 'source code of'} {k}": v for k, v in study.plugins.items()}

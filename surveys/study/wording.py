@@ -8,13 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from hare_core.errors import suggestion
 from surveys.study.fields import Label, Words
 
-# Telegram's limit for the notice over a chat is 200 characters.
 Brief = Annotated[Words, Field(max_length=200)]
 
 _BLANK = re.compile(r"\{(\w+)\}")
-STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes")
+STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes", "to_label")
+_BROWSER = "browser_"
 
-CONSENT = """\
+_CONSENT = """\
 Welcome! This is a research study of software that shortens an article while you read it. You read articles \
 one sentence at a time, say which sentences interest you, and answer a few short questions.
 
@@ -23,21 +23,32 @@ Time: about {minutes} min an article, and {total_minutes} min for all of them. Y
 Who can take part: adults (18 or older). It is voluntary. We expect no risk beyond that of reading the news, and \
 no direct benefit to you.
 
-What is seen: Telegram carries this chat and handles it under its own privacy policy. It shows the bot your \
-name, username, Telegram id and anything you type. We keep none of these.
+What is seen: %s
 
-What we keep: your answers and their times, a random participant code, this consent, and a scrambled form of your \
-Telegram id that lets you pick up where you left off. We keep them for {retention}, also after this bot closes. \
+What we keep: your answers and their times, a random participant code, this consent, and a scrambled form of %s \
+that lets you pick up where you left off. We keep them for {retention}, also after this study closes. \
 Results and anonymous answers may be published and shared with other researchers.
 
-Changing your mind: send /withdraw at any time, or send us the code that /privacy shows, and your data are erased. \
+Changing your mind: %s, and your data are erased. \
 You need give no reason. Anonymous data that are already published cannot be recalled.
 
 Questions or complaints: {contact}
 
-By agreeing you confirm that you are 18 or older and consent to all of the above."""
+By agreeing you confirm that you are 18 or older and consent to all of this."""
+CONSENT = _CONSENT % (
+    "Telegram carries this chat and handles it under its own privacy policy. It shows the bot your name, username, "
+    "Telegram id and anything you type. We keep none of these, except as said below.",
+    "your Telegram id",
+    "send /withdraw at any time, or send us the code that /privacy shows",
+)
+BROWSER_CONSENT = _CONSENT % (
+    "like any website, this one and its host see your network address and kind of browser. We keep neither. "
+    "The page measures how long each sentence is on your screen. One cookie holds a random key.",
+    "that key",
+    "choose Withdraw at any time, or send us the code shown under Privacy",
+)
 
-INSTRUCTIONS = """\
+_INSTRUCTIONS = """\
 You will see an article one sentence at a time. For each: is it interesting to you?
 
 👍 Accept: yes, I wanted to read that.
@@ -46,12 +57,11 @@ You will see an article one sentence at a time. For each: is it interesting to y
 
 There are no right answers. Some sentences may be skipped as you go.
 
-After the reading come a few quick ratings. Then you see every sentence that you did not read, and accept or \
-reject those too.
+After the reading come a few quick ratings. Then you see {to_label}, and accept or reject those too.
 
-You can leave at any point and come back later: /start brings up your place."""
+You can leave at any point and come back later: """
 
-DEBRIEF = """\
+_DEBRIEF = """\
 Thank you for taking part!
 
 What this was about: for each article, one of several methods was drawn at random to decide which sentences you \
@@ -60,11 +70,14 @@ sentences that you had not read, tell us which method best finds what a reader c
 
 Please do not share this with anyone who may still take part.
 
-/privacy shows what we keep, and /withdraw erases it. Questions: {contact}"""
+"""
 
 
 class Wording(BaseModel):
-    """A text may use the study's blanks, such as {contact}, and those that its default uses."""
+    """A text may use the study's blanks, such as {contact}, and those that its default uses.
+
+    Stored versions hold every key, so none can be removed.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -73,35 +86,67 @@ class Wording(BaseModel):
     consent: Words = CONSENT
     consent_id: Words = (
         "If you came from a recruiting platform, we also keep your participant ID there, only to confirm "
-        "that you took part. It is never published with your answers."
+        "that you took part. Until we delete it, it is stored beside your answers. It is never published."
+    )
+    consent_comments: Words = (
+        "Some questions ask you to type a comment, and can be skipped. We keep what you type there with your answers, "
+        "and leave it out of the data that we share. Please do not write anything that identifies you."
+    )
+    no_link: Words = (
+        "You came without a recruiting link, so you will get no completion code. If you were given a link, open it."
     )
     agree: Label = "I agree"
     decline: Label = "No thanks"
     declined: Words = "That is fine. Nothing about you was stored. If you change your mind, send /start."
     closed: Words = "Thank you for your interest. This study is not taking new volunteers."
     link_needed: Words = "This study is by invitation. Please open it with the link that you were given."
+    find_link: Words = "To take part, open the link that you were given. If you have none, send /start."
+    link_accepted: Words = "Your link is registered."
+    link_unknown: Words = "That link is not one of this study's. Please check it, or write to {contact}."
+    link_without_id: Words = "That link holds no valid participant ID, so nothing was changed. Please open it in full."
+    link_other: Words = "You joined through another link, and its terms still apply. Questions: {contact}"
+    link_refused: Words = (
+        "That link cannot be registered for you, as its places are taken or not open to you, so you will get no "
+        "completion code for it. Questions: {contact}"
+    )
 
     ask_id: Words = "Please type or paste your participant ID from the platform that sent you here."
     bad_id: Words = "That does not look like a participant ID. Please send the ID alone."
     no_id: Label = "I have no ID"
 
     instructions_heading: Words = "How it works"
-    instructions: Words = INSTRUCTIONS
+    instructions: Words = _INSTRUCTIONS + "/start brings up your place."
+    unread_sentences: Brief = "every sentence that you did not read"
+    all_sentences: Brief = "all of the article's sentences"
+    instructions_budget: Words = "A reading may end before the article does, once you have read a set amount."
+    instructions_feedback: Words = "For some articles you just move on, in place of answering. Each title says how."
     begin: Label = "Got it"
     try_again: Words = "That is not quite right. Please read the instructions once more and try again."
 
     article: Words = "Article {number}. Start when you are ready."
     practice_intro: Words = "This one is for practice, and is not scored."
+    how_answer: Words = "Accept each sentence that interests you, and reject the others."
+    how_reject_only: Words = "Move on to the next sentence as you read. Reject one only if it does not interest you."
+    how_dwell: Words = "Just read at your own pace, and move on to the next sentence when you are ready."
     start_reading: Label = "Start reading"
     accept: Label = "👍 Accept"
     reject: Label = "👎 Reject"
+    onward: Label = "Next"
     stop: Label = "✋ Stop"
-    scale: Words = "1 = {low}\n{points} = {high}"
+    waiting: Brief = "One moment…"
+    scale: Words = "{start} = {low}\n{points} = {high}"
+    type_comment: Words = "Type your answer, or skip this question."
+    bad_comment: Words = "Please answer in one piece of text, of up to {limit} characters."
+    skip: Label = "Skip"
 
     labelling_heading: Words = "Last step for this article"
     labelling: Words = (
         "Here come the sentences that you did not read, {count} in all. The question is the same: "
         "is it interesting to you?"
+    )
+    labelling_all: Words = (
+        "Here come all of the article's sentences, {count} in all, also those that you have read. "
+        "For each: is it interesting to you?"
     )
     proceed: Label = "Continue"
     unread: Brief = "Interesting to you? ({count} left)"
@@ -112,14 +157,19 @@ class Wording(BaseModel):
     resume: Words = "There is more to read, if you like. ({count} to go)"
     next_article: Label = "Next article"
     finish: Label = "Finish"
-    debrief: Words = DEBRIEF
+    debrief: Words = _DEBRIEF + "/privacy shows what we keep, and /withdraw erases it. Questions: {contact}"
     paused: Words = "Thank you. Your answers so far are saved."
     more_later: Words = "If you would like to read more later, send /start."
     completion_code: Words = "Your completion code: {code}"
+    completion_url: Words = "To be credited, go back to the platform that sent you with the button below."
+    submit: Label = "Confirm my participation"
+    id_missing: Words = "We have no participant ID for you. To be credited, open your link again or write to {contact}."
     code_pending: Words = "Your completion code comes after the last article. ({count} to go)"
 
     chosen: Brief = "→ {choice}"
-    too_fast: Brief = "That came very quickly, so it was not counted. Please tap again."
+    too_fast: Brief = "That came right after your last tap, so only the first one counted."
+    use_buttons: Words = "Please answer with the buttons."
+    in_article: Words = "Your article: {article}"
     help: Words = (
         "/start shows your place\n/privacy shows what we keep\n/withdraw erases your data\n\nQuestions: {contact}"
     )
@@ -139,6 +189,32 @@ class Wording(BaseModel):
     menu_help: Brief = "How it works"
     menu_privacy: Brief = "What we keep, and your code"
     menu_withdraw: Brief = "Leave the study and erase your data"
+
+    # These stand in for the texts that speak of Telegram or its commands.
+    browser_consent: Words = BROWSER_CONSENT
+    browser_declined: Words = "That is fine. Nothing about you was stored."
+    browser_find_link: Words = "To take part, open the link that you were given."
+    browser_instructions: Words = _INSTRUCTIONS + "this address brings up your place."
+    browser_debrief: Words = _DEBRIEF + "Privacy shows what we keep, and Withdraw erases it. Questions: {contact}"
+    browser_more_later: Words = "If you would like to read more later, come back to this address."
+    browser_help: Words = "Questions: {contact}"
+    browser_your_code: Words = (
+        "Your participant code is {code}. To have your data erased, choose Withdraw, or send this code to {contact}."
+    )
+    browser_nothing_stored: Words = "Nothing about you is stored."
+    browser_withdrawn: Words = "You have withdrawn, and your data are erased. Thank you for your time."
+
+    def in_browser(self) -> "Wording":
+        return self.model_copy(update={name: getattr(self, twin) for name, twin in self.browser_twins().items()})
+
+    def browser_twins(self) -> dict[str, str]:
+        """A text that the study has reworded, perhaps for its ethics board, never gives way to a default of ours."""
+        own = self.reworded()
+        twins = {name.removeprefix(_BROWSER): name for name in Wording.model_fields if name.startswith(_BROWSER)}
+        return {name: twin for name, twin in twins.items() if twin in own or name not in own}
+
+    def reworded(self) -> set[str]:
+        return set(self.model_dump(exclude_defaults=True))
 
     @field_validator("*")
     @classmethod
@@ -164,5 +240,5 @@ LONG_TEXTS = frozenset(
 
 
 def fill(text: str, blanks: dict[str, object]) -> str:
-    """One pass, so that braces in a title or a label stay as they are."""
-    return _BLANK.sub(lambda blank: str(blanks[blank[1]]), text)
+    """One pass, so that braces in a title or a label stay as they are. So do those around an unknown name."""
+    return _BLANK.sub(lambda blank: str(blanks.get(blank[1], blank[0])), text)

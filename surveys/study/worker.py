@@ -24,7 +24,7 @@ class Crashed(Exception):
 
 
 class Worker:
-    """One call at a time. After a TimeoutError or `Crashed`, it is of no further use and must be closed."""
+    """One call at a time. After one that crashed or was given up, it is of no further use and must be closed."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
@@ -38,17 +38,16 @@ class Worker:
             )
         )
 
-    async def call(self, function: Callable[..., T], *arguments: object, seconds: float) -> T:
+    async def call(self, function: Callable[..., T], *arguments: object) -> T:
         """Its result, or the exception that it raised."""
         requests, results = self._process.stdin, self._process.stdout
         assert requests and results
         try:
-            async with asyncio.timeout(seconds):
-                if self._process.returncode is not None:
-                    raise BrokenPipeError
-                requests.write(_framed((function, arguments)))
-                size = int.from_bytes(await results.readexactly(_SIZE_BYTES))
-                result, error = pickle.loads(await results.readexactly(size))
+            if self._process.returncode is not None:
+                raise BrokenPipeError
+            requests.write(_framed((function, arguments)))
+            size = int.from_bytes(await results.readexactly(_SIZE_BYTES))
+            result, error = pickle.loads(await results.readexactly(size))
         except (asyncio.IncompleteReadError, ConnectionError):
             raise Crashed(f"its process ended with status {await self._process.wait()}") from None
         if error:
@@ -69,7 +68,7 @@ def call_apart(function: Callable[..., T], *arguments: object, seconds: float) -
     async def run() -> T:
         worker = await Worker.start()
         try:
-            return await worker.call(function, *arguments, seconds=seconds)
+            return await asyncio.wait_for(worker.call(function, *arguments), seconds)
         finally:
             await worker.close()
 
@@ -88,7 +87,7 @@ def _work() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     if sys.platform != "win32":
-        os.nice(19)  # other people's answers come first
+        os.nice(5)  # other answers come first, but a busy machine must not starve it past its deadline
     requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

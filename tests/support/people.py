@@ -1,14 +1,17 @@
-"""Driving a study below the Telegram edge, on a clock that the test moves."""
+"""Driving a study below the channels, on a clock that the test moves."""
 
 import csv
 import random
 import tempfile
+from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
-from surveys.conversation.events import Action, Event, Kind
+from surveys.conversation.events import Answered, Asked, Event, Looked, Opened, Visitor
+from surveys.conversation.states import Cohort, Medium
 from surveys.export import export
 from surveys.hosting.clock import Clock
+from surveys.hosting.desk import Desk
 from surveys.hosting.host import Host
 from surveys.store import versions
 from surveys.study.version import load_study
@@ -26,11 +29,15 @@ class MovedClock(Clock):
 
 
 class Run:
+    """Events go straight to the host, so that its errors reach the test. A run with a plug-in must be closed."""
+
     def __init__(self, database, folder):
         self.database, self.folder = database, folder
         self.clock = MovedClock(1_800_000_000)
+        self._desk, self._stack = None, AsyncExitStack()
 
     async def restart(self, toml=None, debounce=0.0):
+        await self.close()
         if toml is not None:
             (self.folder / "study.toml").write_text(toml, encoding="utf-8")
         self.study = load_study(self.folder)
@@ -40,37 +47,50 @@ class Run:
         self.host = Host(self.database, self.study, self.folder, b"key", debounce, self.clock, rng)
         return self
 
-    def person(self, name="first", kind=Kind.REAL):
-        return Person(self, f"pseudonym-of-the-{name}", kind)
+    async def close(self):
+        await self._stack.aclose()
+        self._desk = None
 
-    async def joined(self, name="first", payload="", kind=Kind.REAL):
-        person = self.person(name, kind)
-        await person.send(Action.START, payload)
+    async def desk(self):
+        if not self._desk:
+            self._desk = Desk(self.host)
+            await self._stack.enter_async_context(self._desk.running())
+        return self._desk
+
+    async def batch(self, events):
+        return [outcome.reply for outcome in await self.host.handle(events)]
+
+    def person(self, name="first", cohort=Cohort.REAL, medium=Medium.TELEGRAM):
+        return Person(self, f"pseudonym-of-the-{name}", cohort, medium)
+
+    async def joined(self, name="first", payload="", **who):
+        person = self.person(name, **who)
+        await person.send(Opened(payload))
         await person.tap("I agree")
         return person
 
-    async def reading(self, name="first", kind=Kind.REAL):
-        person = await self.joined(name, kind=kind)
+    async def reading(self, name="first", cohort=Cohort.REAL):
+        person = await self.joined(name, cohort=cohort)
         await person.go_to("reading")
         return person
 
-    async def export(self, pilot=False, edited=None):
+    async def export(self, pilot=False, edited=None, private=False):
         folder = Path(tempfile.mkdtemp(dir=self.folder.parent))
-        await export(self.database, folder, pilot, edited)
+        await export(self.database, folder, pilot, edited, private)
         return folder
 
     async def rows(self, name, **options):
-        return read_rows(await self.export(**options) / f"{name}.csv")
+        return read_rows(await self.export(private=name in ("recruitment", "comments"), **options) / f"{name}.csv")
 
 
 def read_rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
 class Person:
-    def __init__(self, run, pseudonym, kind):
-        self.run, self.pseudonym, self.kind = run, pseudonym, kind
+    def __init__(self, run, pseudonym, cohort, medium):
+        self.run, self.pseudonym, self.cohort, self.medium = run, pseudonym, cohort, medium
         self.reply = None
 
     @property
@@ -83,24 +103,28 @@ class Person:
 
     @property
     def labels(self):
-        return [button.label for row in self.reply.screen.rows for button in row]
+        return [option.label for option in self.reply.screen.options]
 
     def button(self, label):
-        (button,) = (button for row in self.reply.screen.rows for button in row if button.label.endswith(label))
-        return f"{self.reply.token}:{button.answer}"
+        (option,) = (option for option in self.reply.screen.options if option.label.endswith(label))
+        return Answered(self.reply.token, option.choice)
 
-    def event(self, action, text="", serial=None):
-        return Event(self.pseudonym, action, self.run.clock.time, text, self.kind, serial)
+    def event(self, act, serial=None):
+        return Event(Visitor(self.pseudonym, self.medium, self.cohort), act, self.run.clock.time, serial)
 
-    async def send(self, action, text="", after=3, serial=None):
+    async def send(self, act, after=3, serial=None):
+        """As in a chat, an aside leaves the screen before it in place."""
         self.run.clock.time += after
-        (reply,) = await self.run.host.handle([self.event(action, text, serial)])
-        self.reply = reply or self.reply
+        ((reply, pending),) = await self.run.host.handle([self.event(act, serial)])
+        if pending:
+            reply = await (await self.run.desk()).ask(self.event(Looked()))
+        if reply and not (reply.remarks.aside and self.reply):
+            self.reply = reply
         return reply
 
     async def tap(self, *labels, after=3):
         for label in labels:
-            await self.send(Action.TAP, self.button(label), after)
+            await self.send(self.button(label), after)
         return self.reply
 
     async def go_to(self, *stages):
@@ -113,8 +137,8 @@ class Person:
         await self.go_to("between", "finished")
 
     async def code(self):
-        return (await self.send(Action.PRIVACY)).notes[-1].split("code is ")[1].split(".")[0]
+        return (await self.send(Asked.PRIVACY)).remarks.notes[-1].split("code is ")[1].split(".")[0]
 
     async def withdraw(self):
-        await self.send(Action.WITHDRAW)
+        await self.send(Asked.WITHDRAW)
         await self.tap("erase my data")

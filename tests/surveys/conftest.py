@@ -13,4 +13,5 @@ def location(request, sample_study):
 async def run(location, sample_study):
     """The sample study, on each database in turn."""
     async with open_database(location) as database:
-        yield await Run(database, sample_study).restart()
+        yield (run := await Run(database, sample_study).restart())
+        await run.close()

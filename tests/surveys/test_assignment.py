@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from sqlalchemy import func, select
 
-from surveys.conversation.events import Action, Kind
+from surveys.conversation.states import Cohort
 from surveys.hosting.assignment import choose
 from surveys.store.schema import counts
 
@@ -54,7 +54,7 @@ async def counted(run):
 
 
 async def test_pilots_and_idle_trials_do_not_count(run):
-    await run.reading("pilot", Kind.PILOT)
+    await run.reading("pilot", Cohort.PILOT)
     idle, done = await run.reading("idle"), await run.joined("done")
     await done.finish_trial()
     assert await counted(run) == 2
@@ -71,6 +71,6 @@ async def test_pilots_and_idle_trials_do_not_count(run):
 
 async def test_people_who_arrive_in_one_batch_get_different_arms(run):
     people = [await run.joined(n) for n in range(8)]
-    await run.host.handle([person.event(Action.TAP, person.button("Got it")) for person in people])
+    await run.batch([person.event(person.button("Got it")) for person in people])
     trials = await run.rows("trials")
     assert len({trial["model"] for trial in trials}) == len({trial["article"] for trial in trials}) == 8

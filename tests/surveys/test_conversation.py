@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from surveys.conversation.events import Action
+from surveys.conversation.events import Answered, Asked, Opened, Typed
 from surveys.store.database import open_database
 from surveys.study.folder import create_study
 from tests.support.people import Run
@@ -35,7 +35,7 @@ class Conversation(RuleBasedStateMachine):
         database = self.wait(self.stack.enter_async_context(open_database(folder / "responses.db")))
         self.run = self.wait(Run(database, folder / "study").restart(toml))
         self.person = self.run.person()
-        self.wait(self.person.send(Action.START))
+        self.wait(self.person.send(Opened()))
         self.spent = []
         self.given = defaultdict(list)  # by article: (stage, sentence, accepted)
 
@@ -53,30 +53,28 @@ class Conversation(RuleBasedStateMachine):
             label = labels[choice % len(labels)]
             if stage:
                 self.spent += map(person.button, person.labels)
-            assert self.wait(person.tap(label)).new
+            assert self.wait(person.tap(label)).remarks.new
             if stage in ("reading", "labelling") and "Stop" not in label:
                 self.given[before.state.trial.article].append((stage, before.screen.body, "Accept" in label))
 
     @rule(data=st.data())
     def tap_an_old_or_invented_button(self, data):
-        text = data.draw(st.sampled_from(self.spent) | st.text(max_size=20) if self.spent else st.text(max_size=20))
+        invented = st.builds(Answered, st.text(max_size=12), st.sampled_from(["accept", "go", "1", "y", ""]))
+        text = data.draw(st.sampled_from(self.spent) | invented if self.spent else invented)
         before = self.person.reply
-        after = self.wait(self.person.send(Action.TAP, text))
-        assert not after.new and after.state == before.state
+        after = self.wait(self.person.send(text))
+        assert not after.remarks.new and after.state == before.state
 
-    @rule(
-        action=st.sampled_from([Action.START, Action.TEXT, Action.HELP, Action.PRIVACY, Action.WITHDRAW]),
-        text=st.text(max_size=50),
-    )
-    def type_something(self, action, text):
+    @rule(act=st.sampled_from(Asked) | st.builds(Opened, st.text(max_size=50)) | st.builds(Typed, st.text(max_size=50)))
+    def type_something(self, act):
         before = self.person.reply.state
-        after = self.wait(self.person.send(action, text)).state
-        assert after == before or (before.stage, action) == ("finished", Action.START)
+        after = self.wait(self.person.send(act)).state
+        assert after == before or (before.stage, type(act)) == ("finished", Opened)
 
     @rule(toml=st.none() | st.sampled_from(STUDIES))
     def restart(self, toml):
         self.wait(self.run.restart(toml))
-        self.wait(self.person.send(Action.START))
+        self.wait(self.person.send(Opened()))
 
     @rule()
     def withdraw(self):
@@ -86,7 +84,7 @@ class Conversation(RuleBasedStateMachine):
 
     @invariant()
     def there_is_a_way_forward(self):
-        if not self.person.labels and not self.wait(self.person.send(Action.START)).screen.rows:
+        if not self.person.labels and not self.wait(self.person.send(Opened())).screen.options:
             assert self.person.reply.state.finished
 
     @invariant()

@@ -2,10 +2,11 @@
 
 import json
 
-from surveys.conversation.events import Action
+from surveys.conversation.events import Asked, Opened
+from surveys.export import export
 from surveys.rehearsal import rehearse
 from surveys.study.file import read_design
-from surveys.study.plugins import pinned_model
+from surveys.study.plugins import pinned_source
 from surveys.study.version import load_study
 from tests.support.people import CONTROL
 
@@ -68,7 +69,7 @@ async def test_a_plug_in_edited_in_mid_reading_interrupts_that_reading_only(run)
     await reading.tap("Accept")
     assert reading.reply.state.item == 2, "an edit must not reach a running bot"
 
-    pinned_model.cache_clear()  # as in a new process
+    pinned_source.cache_clear()  # as in a new process
     await run.restart()
     assert run.changes == ["source code of mine.py:Mine changed"]
     await reading.tap("Accept")
@@ -82,39 +83,29 @@ async def test_a_plug_in_edited_in_mid_reading_interrupts_that_reading_only(run)
     ]
 
 
-async def test_a_rebuilt_model_that_disagrees_with_the_record_interrupts(run, monkeypatch):
-    await run.restart('arms = [{ model = "show_modulo" }]')
-    person = await run.reading()
-    await person.tap("Accept")
-    await run.restart()
-    monkeypatch.setattr("hare_core.models.heuristics.ShowModulo.show", lambda model, i: True)
-    await person.tap("Reject")
-    (trial,) = await run.rows("trials")
-    assert (trial["status"], trial["n_read"], trial["percent_read"]) == ("interrupted", "2", "")
-    assert person.labels == ["Next article", "Finish"]
-
-
 async def test_a_changed_consent_text_is_shown_before_it_can_be_agreed_to(run):
     early = await run.joined("early")
     late = run.person("late")
-    await late.send(Action.START)
+    await late.send(Opened())
     await run.restart('[wording]\nconsent = "New terms. Ask {contact}."')
     await late.tap("I agree")
     assert late.stage is None and "New terms" in late.text
     await late.tap("I agree")
 
-    assert "Welcome" in (await early.send(Action.PRIVACY)).notes[0]
+    assert "Welcome" in (await early.send(Asked.PRIVACY)).remarks.notes[0]
     consents = json.loads((await run.export() / "study.json").read_text("utf-8"))["consents"]
     assert ["New terms" in consents[row["consent"]] for row in await run.rows("participants")] == [False, True]
 
 
-async def test_rules_edited_after_the_study_apply_to_its_export_but_not_to_another_studys(run):
+async def test_rules_edited_after_the_study_apply_to_its_export_or_the_export_says_why_not(run, tmp_path):
     await run.restart(CONTROL)
     await (await run.joined()).finish_trial()
-    for title, reason in (("Reading study", "too fast"), ("Another study", "")):
+    for title in ("Reading study", "A new title"):
         (run.folder / "study.toml").write_text(f'title = "{title}"\n[analysis]\nmin_median_seconds = 3.5')
-        (trial,) = await run.rows("trials", edited=read_design(run.folder))
-        assert trial["excluded"] == reason
+        done = await export(run.database, tmp_path / title, edited=read_design(run.folder))
+        # A database in the folder is that study's, whatever its title. One at an address may be another's.
+        in_doubt = title != "Reading study" and not run.database.file
+        assert (done.excluded, done.other_title) == ((0, "Reading study") if in_doubt else (1, None))
 
 
 async def test_turning_the_scale_round_makes_a_new_variant_of_each_rating(run):

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from hare_core.errors import InputError
-from surveys.conversation.events import Action
+from surveys.conversation.events import Answered, Asked, Opened, Typed
 from surveys.store import meta, schema
 from surveys.store.backup import back_up
 from surveys.store.database import open_database
@@ -20,34 +20,34 @@ async def contents(run):
 
 async def test_nothing_is_stored_before_consent(run):
     before, person = await contents(run), run.person()
-    for action in (Action.START, Action.TEXT, Action.HELP, Action.PRIVACY, Action.WITHDRAW, Action.START):
-        await person.send(action, "p_123456")
+    for act in (Opened("p_123456"), Typed("hello"), Asked.HELP, Asked.PRIVACY, Asked.WITHDRAW, Opened()):
+        await person.send(act)
     agree = person.button("I agree")
     await person.tap("No thanks")
-    await person.send(Action.TAP, agree)
+    await person.send(agree)
     assert await contents(run) == before
 
 
 async def test_someone_who_declined_can_change_their_mind(run):
     person = run.person()
-    await person.send(Action.START)
+    await person.send(Opened())
     await person.tap("No thanks")
-    await person.send(Action.START)
+    await person.send(Opened())
     await person.tap("I agree")
     assert person.stage == "instructions"
 
 
 async def test_consent_cannot_be_invented_or_borrowed(run):
     owner, other = run.person("owner"), run.person("other")
-    await owner.send(Action.START)
-    for data in (owner.button("I agree"), ":y", "None:y", "0123456789abcdef.:y"):
-        assert (await other.send(Action.TAP, data)).state is None
+    await owner.send(Opened())
+    for data in (owner.button("I agree"), *(Answered(token, "y") for token in ("", "None", "0123456789abcdef."))):
+        assert (await other.send(data)).state is None
 
 
 async def test_typed_text_is_never_stored(run):
     person = await run.reading()
-    await person.send(Action.TEXT, "my secret words")
-    await person.send(Action.START, "my-secret-words")
+    await person.send(Typed("my secret words"))
+    await person.send(Opened("my-secret-words"))
     assert "secret" not in repr([rows for name, rows in (await contents(run)).items() if name != "articles"])
 
 
@@ -68,7 +68,7 @@ async def test_withdrawing_leaves_a_count_and_nothing_else(run):
 async def test_withdrawal_asks_once_and_can_be_called_off(run):
     person = await run.reading()
     question = person.reply
-    await person.send(Action.WITHDRAW)
+    await person.send(Asked.WITHDRAW)
     await person.tap("keep my data")
     assert (person.reply.screen, person.reply.token) == (question.screen, question.token)
     assert await run.rows("withdrawals") == []
@@ -76,23 +76,23 @@ async def test_withdrawal_asks_once_and_can_be_called_off(run):
 
 async def test_no_button_from_before_a_withdrawal_works_after_it(run):
     person, old = run.person(), []
-    await person.send(Action.START)
+    await person.send(Opened())
     for _ in range(5):
         old.append(person.button(person.labels[0]))
-        await person.send(Action.TAP, old[-1])
+        await person.send(old[-1])
     await person.withdraw()
     await run.restart()
     for data in old:
-        assert (await person.send(Action.TAP, data)).state is None
+        assert (await person.send(data)).state is None
     await person.tap("I agree")
     await person.go_to("reading")
     for data in old:
-        assert not (await person.send(Action.TAP, data)).new
+        assert not (await person.send(data)).remarks.new
 
 
 async def test_somebody_elses_withdrawal_does_not_make_a_person_consent_twice(run):
     waiting = run.person("waiting")
-    await waiting.send(Action.START)
+    await waiting.send(Opened())
     await (await run.joined()).withdraw()
     await waiting.tap("I agree")
     assert waiting.stage == "instructions"
@@ -109,8 +109,8 @@ async def test_a_button_from_after_a_backup_does_nothing_once_it_is_restored(sam
         lost = person.button("Reject")
     async with open_database(tmp_path / "copy.db") as database:
         person.run = await Run(database, sample_study).restart()
-        assert (await person.send(Action.TAP, first)).new
-        assert not (await person.send(Action.TAP, lost)).new
+        assert (await person.send(first)).remarks.new
+        assert not (await person.send(lost)).remarks.new
 
 
 async def test_another_secret_is_refused(run):
@@ -123,11 +123,11 @@ async def test_another_secret_is_refused(run):
 
 async def test_an_old_erase_button_asks_again_rather_than_do_nothing(run):
     person = await run.reading()
-    await person.send(Action.WITHDRAW)
+    await person.send(Asked.WITHDRAW)
     erase = person.button("erase my data")
-    await person.send(Action.START)
-    await person.send(Action.TAP, erase)
+    await person.send(Opened())
+    await person.send(erase)
     erase = person.button("erase my data")
-    await person.send(Action.TAP, erase)
+    await person.send(erase)
     await run.restart()
-    assert "Nothing about you is stored" in (await person.send(Action.TAP, erase)).screen.text
+    assert "Nothing about you is stored" in (await person.send(erase)).remarks.notes[0]

@@ -1,4 +1,6 @@
-from surveys.conversation.events import Action, Kind
+from bot.telegram.updates import callback_data
+from surveys.conversation.events import Asked, Opened, Typed
+from surveys.conversation.states import Cohort
 from tests.support.people import CONTROL
 
 STUDY = (
@@ -33,9 +35,9 @@ analysis = { exclude_failed_attention = true, exclude_failed_comprehension = tru
 async def test_the_payload_rides_in_the_button_through_a_restart(run):
     await run.restart(STUDY)
     person = run.person()
-    await person.send(Action.START, "p_" + "a" * 38)
+    await person.send(Opened("p_" + "a" * 38))
     assert "participant ID" in person.text and "and 7 min" in person.text
-    assert len(person.button("I agree").encode()) <= 64
+    assert len(callback_data(person.reply.token, "y").encode()) <= 64
     await run.restart()
     await person.tap("I agree")
     assert person.stage == "instructions"
@@ -45,8 +47,8 @@ async def test_the_payload_rides_in_the_button_through_a_restart(run):
 async def test_stray_text_before_consent_keeps_the_link(run):
     await run.restart(STUDY)
     person = run.person()
-    await person.send(Action.START, "p_class")
-    await person.send(Action.TEXT, "hello?")
+    await person.send(Opened("p_class"))
+    await person.send(Typed("hello?"))
     await person.tap("I agree")
     assert [row["source"] for row in await run.rows("participants")] == ["p_class"]
 
@@ -56,24 +58,25 @@ async def test_a_missing_or_unusable_id_is_asked_for(run):
     for name, payload in enumerate(["p", "p_{{%PROLIFIC_PID%}}", "p_" + "a" * 39]):
         person = await run.joined(name, payload)
         assert person.stage == "identifying"
-    assert "does not look like" in (await person.send(Action.TEXT, "hello")).notes[0]
-    await person.send(Action.TEXT, " abcdef12 ")
+    assert "does not look like" in (await person.send(Typed("hello"))).remarks.notes[0]
+    await person.send(Typed(" abcdef12 "))
     assert person.stage == "instructions"
-    assert [row["id"] for row in await run.rows("recruitment")] == ["abcdef12"]
+    assert [row["id"] for row in await run.rows("recruitment")] == ["", "", "abcdef12"]
 
 
-async def test_an_id_is_only_in_recruitment_csv_in_an_order_that_links_it_to_nobody(run):
+async def test_an_id_is_only_in_recruitment_csv_of_a_private_export(run):
     await run.restart(STUDY)
     people = [await run.joined(name, f"p_{id}") for name, id in enumerate(["ffffff", "aaaaaa", "ffffff"])]
     await people[1].go_to("finished")
     assert [list(row.values()) for row in await run.rows("recruitment")] == [
-        ["prolific", "aaaaaa", "1", "0"],
-        ["prolific", "ffffff", "0", "1"],
-        ["prolific", "ffffff", "0", "1"],
+        ["prolific", "aaaaaa", "1", "0", "2", "2.5", "0"],
+        ["prolific", "ffffff", "0", "1", "0", "0.0", "0"],
+        ["prolific", "ffffff", "0", "1", "0", "0.0", "0"],
     ]
-    files = {file.name: file.read_text("utf-8") for file in (await run.export()).glob("*.*")}
-    assert [name for name, text in files.items() if "aaaaaa" in text] == ["recruitment.csv"]
-    assert not any("C0DE" in text for text in files.values())
+    for private, holding in ((False, []), (True, ["recruitment.csv"])):
+        files = {file.name: file.read_text("utf-8") for file in (await run.export(private=private)).glob("*.*")}
+        assert [name for name, text in files.items() if "aaaaaa" in text] == holding
+        assert not any("C0DE" in text for text in files.values())
 
 
 async def test_the_completion_code_comes_after_the_last_article_and_again_on_start(run):
@@ -83,32 +86,32 @@ async def test_the_completion_code_comes_after_the_last_article_and_again_on_sta
     await person.tap("Finish")
     assert "What this was about" not in person.text
     assert "C0DE" not in person.text and "after the last article" in person.text
-    await person.send(Action.START)
+    await person.send(Opened())
     await person.finish_trial()
     assert "C0DE" in person.text
     await run.restart(CONTROL)  # even once the source is gone from the study
-    assert "C0DE" in (await person.send(Action.START)).screen.text
+    assert "C0DE" in (await person.send(Opened())).screen.text
 
 
 async def test_a_cap_holds_when_everyone_agrees_at_once_and_stops_nobody_enrolled(run):
     await run.restart(STUDY)
     people = [run.person(n) for n in range(5)]
     for person in people:
-        await person.send(Action.START, "p_aaaaaa")
-    replies = await run.host.handle([person.event(Action.TAP, person.button("I agree")) for person in people])
+        await person.send(Opened("p_aaaaaa"))
+    replies = await run.batch([person.event(person.button("I agree")) for person in people])
     assert ["not taking new" in reply.screen.text for reply in replies] == [False] * 3 + [True] * 2
 
     await run.restart("open = false\n" + STUDY)
-    await people[0].send(Action.START)
+    await people[0].send(Opened())
     await people[0].go_to("finished")
-    assert "not taking new" in (await run.person("new").send(Action.START)).screen.text
-    assert (await run.joined("experimenter", kind=Kind.PILOT)).stage == "instructions"
+    assert "not taking new" in (await run.person("new").send(Opened())).screen.text
+    assert (await run.joined("experimenter", cohort=Cohort.PILOT)).stage == "instructions"
 
 
 async def test_a_study_can_be_closed_to_people_without_a_link(run):
     await run.restart("require_link = true\n" + STUDY)
     for payload in ("", "other", "pp", "p_class2x" * 9):
-        reply = await run.person(payload).send(Action.START, payload)
+        reply = await run.person(payload).send(Opened(payload))
         assert ("by invitation" in reply.screen.text) == (not payload.startswith("p_"))
 
 
@@ -120,7 +123,7 @@ async def test_checks_flag_people_and_delete_nothing(run):
         assert "read the instructions once more" in person.reply.screen.preface
         await person.tap(tries[1], "=Basic")
         await person.go_to("rating")
-        assert max(map(len, person.reply.screen.rows)) <= 8
+        assert max(map(len, person.reply.screen.options)) <= 8
         await person.tap(attention)
     assert [(p["comprehension"], p["attention_failed"]) for p in await run.rows("participants")] == [
         ("passed", "0"),
@@ -137,19 +140,19 @@ async def test_the_link_mends_an_enrolment_without_it_or_with_a_wrong_id(run):
     person = await run.reading()
     question = person.reply.token
     for payload in ("p_aaaaaa", "p_bbbbbb", "p_class", "p"):
-        assert (await person.send(Action.START, payload)).token == question
+        assert (await person.send(Opened(payload))).token == question
     await person.go_to("finished")
     assert "C0DE" in person.text
-    await person.send(Action.START, "p_cccccc")
-    assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "bbbbbb")]
+    await person.send(Opened("p_cccccc"))
+    assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "cccccc")]
 
 
 async def test_a_word_typed_to_the_withdrawal_question_is_not_an_id(run):
     await run.restart(STUDY)
     person = await run.joined(payload="p")
-    await person.send(Action.WITHDRAW)
-    await person.send(Action.TEXT, "decade")
-    assert "Yes, erase my data" in person.labels and await run.rows("recruitment") == []
+    await person.send(Asked.WITHDRAW)
+    await person.send(Typed("decade"))
+    assert "Yes, erase my data" in person.labels and [row["id"] for row in await run.rows("recruitment")] == [""]
 
 
 async def test_one_id_through_two_sources_is_flagged(run):
@@ -165,7 +168,7 @@ async def test_a_changed_quota_never_withholds_a_code(run):
     await paused.finish_trial()
     await paused.tap("Finish")
     await run.restart(STUDY.replace("person = 2", "person = 1"))
-    assert "C0DE" in (await paused.send(Action.START)).screen.text
+    assert "C0DE" in (await paused.send(Opened())).screen.text
     await run.restart(STUDY.replace("person = 2", "person = 5"))
     await reading.go_to("finished")
     assert "C0DE" in reading.text and len(reading.reply.state.history) == 2

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
+from bot.telegram.layout import oversized
 from hare_core.errors import InputError
-from surveys.conversation.script import oversized, script
+from surveys.conversation.script import script
+from surveys.conversation.states import Medium
 from surveys.study.design import Design
 from surveys.study.version import load_study
 from surveys.study.wording import Wording
@@ -112,29 +114,42 @@ def test_the_file_reads_the_same_however_it_was_saved(sample_study, encoding):
 
 
 def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study):
-    wording = "\n".join(f'{name} = "<{name}>{" {code}" * name.endswith("_code")}"' for name in Wording.model_fields)
-    (sample_study / "study.toml").write_text(
-        f"""
-        require_link = true
-        show_context = true
-        practice_article = "cup-final"
-        ratings = [{{ name = "r", text = "?", low = "-", high = "+" }}]
-        comprehension = {{ text = "?", options = ["-", "+"], correct = "+" }}
-        sources = [{{ name = "p", needs_id = true, completion_code = "123" }}]
-        [wording]
-        {wording}
-        """
+    wording = "\n".join(
+        f'{name} = "<{name}>{" {code}" * name.endswith("_code")}{" {to_label}" * name.endswith("instructions")}"'
+        for name in Wording.model_fields
     )
-    study = load_study(sample_study)
-    shown = " ".join(
-        " ".join([screen.preface, screen.text, *(button.label for row in screen.rows for button in row)])
-        for _, screen in script(study)
-    )
+    (sample_study / "mine.py").write_text("from hare_core.models.heuristics import Control")
+    shown = ""
+    feedbacks = "answer", "reject_only", "dwell"
+    implicit = ", ".join(f'{{ name = "{each}", model = "lr", feedback = "{each}" }}' for each in feedbacks)
+    for arms in ('{ model = "mine.py:Control" }', implicit):
+        (sample_study / "study.toml").write_text(
+            f"""
+            require_link = true
+            show_context = true
+            budget = 0.5
+            practice_article = "cup-final"
+            arms = [{arms}]
+            ratings = [{{ name = "r", text = "?", low = "-", high = "+" }}]
+            comments = [{{ name = "c", text = "?" }}]
+            comprehension = {{ text = "?", options = ["-", "+"], correct = "+" }}
+            sources = [
+                {{ name = "p", needs_id = true, completion_code = "123" }},
+                {{ name = "s", needs_id = true, completion_url = "https://example.org/{{id}}" }},
+            ]
+            [wording]
+            {wording}
+            """
+        )
+        study = load_study(sample_study)
+        for _, screen in (*script(study, Medium.TELEGRAM), *script(study, Medium.BROWSER)):
+            labels = (option.label for option in screen.options)
+            shown += " ".join(["", screen.preface, screen.text, getattr(screen, "url_label", ""), *labels])
     assert set(re.findall(r"<(\w+)>", shown)) == set(Wording.model_fields)
     for article in study.articles.values():
         for text in (article.title, *article.sentences):
             shown = shown.replace(text, "")
-    assert set(re.findall(r"[A-Za-z]+", re.sub(r"<\w+>|/\w+", "", shown))) == {"Reading", "study", "their", "code"}
+    assert set(re.findall(r"[A-Za-z]+", re.sub(r"<\w+>", "", shown))) == {"Reading", "study", "their", "code"}
 
 
 def test_a_screen_too_long_for_telegram_is_found_before_launch(sample_study):

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from surveys.conversation.events import Action
+from surveys.conversation.events import Answered, Asked
 from surveys.store.database import open_database
 from tests.support.people import CONTROL, Run
 
@@ -15,10 +15,10 @@ async def accepted(run):
 
 async def test_contradictory_taps_in_one_batch_count_once(run):
     person = await run.reading()
-    taps = [person.event(Action.TAP, person.button(label)) for label in ("Accept", "Reject", "Accept")]
-    replies = await run.host.handle(taps) + await run.host.handle(taps[1:2])
-    assert [reply.new for reply in replies] == [True, False, False, False]
-    assert {reply.mark for reply in replies} == {"→ 👍 Accept"}
+    taps = [person.event(person.button(label)) for label in ("Accept", "Reject", "Accept")]
+    replies = await run.batch(taps) + await run.batch(taps[1:2])
+    assert [reply.remarks.new for reply in replies] == [True, False, False, False]
+    assert {reply.remarks.chosen for reply in replies} == {"→ 👍 Accept"}
     assert len({reply.token for reply in replies}) == 1
     assert await accepted(run) == ["1"]
 
@@ -31,27 +31,29 @@ async def test_two_processes_racing_for_each_question_store_one_answer(run, loca
         other = await Run(database, run.folder).restart()
         for _ in range(15):
             (yes,), (no,) = await asyncio.gather(
-                run.host.handle([person.event(Action.TAP, person.button("Accept"))]),
-                other.host.handle([person.event(Action.TAP, person.button("Reject"))]),
+                run.batch([person.event(person.button("Accept"))]),
+                other.batch([person.event(person.button("Reject"))]),
             )
-            assert yes.new != no.new and yes.token == no.token
-            winners.append(str(int(yes.new)))
+            assert yes.remarks.new != no.remarks.new and yes.token == no.token
+            winners.append(str(int(yes.remarks.new)))
             person.reply = yes
     assert await accepted(run) == winners
 
 
-@pytest.mark.parametrize("data", ["", ":", "{token}", "{token}:", "{token}:5", "{token}:stay", "x:accept", "\0:y"])
-async def test_invented_data_brings_the_question_back(run, data):
+@pytest.mark.parametrize(
+    ("token", "choice"), [("", ""), (None, ""), (None, "5"), (None, "stay"), (None, "on"), ("x", "accept"), ("\0", "y")]
+)
+async def test_an_invented_answer_brings_the_question_back(run, token, choice):
     person = await run.reading()
     before = person.reply
-    reply = await person.send(Action.TAP, data.format(token=before.token))
-    assert (reply.new, reply.token, reply.screen) == (False, before.token, before.screen)
+    reply = await person.send(Answered(before.token if token is None else token, choice))
+    assert (reply.remarks.new, reply.token, reply.screen) == (False, before.token, before.screen)
     assert await accepted(run) == []
 
 
 async def test_another_persons_button_does_nothing(run):
     owner, other = await run.reading("owner"), await run.reading("other")
-    assert not (await other.send(Action.TAP, owner.button("Accept"))).new
+    assert not (await other.send(owner.button("Accept"))).remarks.new
     assert await accepted(run) == []
 
 
@@ -60,8 +62,8 @@ async def test_a_bounce_is_not_taken_even_when_delivered_again_later(run):
     person = await run.reading()
     await person.tap("Accept")
     bounce = person.button("Accept")
-    assert "not counted" in (await person.send(Action.TAP, bounce, after=0.2, serial=7)).notice
-    assert not (await person.send(Action.TAP, bounce, after=5, serial=7)).new
+    assert "only the first one counted" in (await person.send(bounce, after=0.2, serial="7")).remarks.notice
+    assert not (await person.send(bounce, after=5, serial="7")).remarks.new
     await person.tap("Reject")
     assert await accepted(run) == ["1", "0"]
 
@@ -80,6 +82,6 @@ async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatc
 async def test_a_bounce_off_the_withdrawal_question_does_not_stop_the_reading(run):
     await run.restart(CONTROL, debounce=0.4)
     person = await run.reading()
-    await person.send(Action.WITHDRAW)
+    await person.send(Asked.WITHDRAW)
     await person.tap("keep my data")
-    assert (await person.tap("Stop", after=0.15)).notice
+    assert (await person.tap("Stop", after=0.15)).remarks.notice

@@ -2,7 +2,8 @@
 
 import pytest
 
-from surveys.conversation.events import Action, Kind
+from surveys.conversation.events import Opened, Untimed
+from surveys.conversation.states import Cohort
 from tests.support.people import CONTROL
 
 A, R = "Accept", "Reject"
@@ -73,7 +74,7 @@ async def test_a_person_meets_each_article_once_and_then_the_debrief(run):
     assert [trial["order"] for trial in trials] == [str(n) for n in range(1, 11)]
     assert len({trial["model"] for trial in trials[:8]}) == 8
     assert "What this was about" in person.text
-    assert not (await person.send(Action.START)).screen.rows
+    assert not (await person.send(Opened())).screen.options
 
 
 async def test_someone_who_finished_early_can_come_back(run):
@@ -81,7 +82,7 @@ async def test_someone_who_finished_early_can_come_back(run):
     await person.finish_trial()
     await person.tap("Finish")
     assert not person.labels
-    await person.send(Action.START, after=5 * 86400)
+    await person.send(Opened(), after=5 * 86400)
     await person.tap("Next article")
     assert "Article 2" in person.text
     assert [trial["after_debrief"] for trial in await run.rows("trials")] == ["0", "1"]
@@ -93,7 +94,7 @@ async def test_a_reading_goes_on_after_a_restart_as_it_would_have(run):
     await person.tap(A, R, A, R)
     before = person.reply
     await run.restart()
-    again = await person.send(Action.START, after=86400)
+    again = await person.send(Opened(), after=86400)
     assert (again.screen, again.token) == (before.screen, before.token)
     await person.tap(A, R)
     seconds = [row["seconds"] for row in await run.rows("sentences") if row["state"] == "read"]
@@ -104,10 +105,10 @@ async def test_a_reading_goes_on_after_a_restart_as_it_would_have(run):
 async def test_a_screen_sent_twice_or_a_clock_set_back_leaves_the_time_missing(run):
     await run.restart(CONTROL)
     person = await run.reading()
-    await person.send(Action.RESENT, person.reply.token)
+    await person.send(Untimed(person.reply.token))
     await person.tap(A)
     await person.tap(A, after=-0.5)
-    await person.send(Action.RESENT, "an older token")
+    await person.send(Untimed("an older token"))
     await person.tap(A)
     assert [row["seconds"] for row in await run.rows("sentences")][:3] == ["", "", "6.000"]
 
@@ -138,9 +139,9 @@ async def test_context_comes_in_a_message_of_its_own(run):
 
 
 async def test_real_trials_and_pilots_never_meet_in_an_export(run):
-    real, pilot = await run.reading("real"), await run.reading("pilot", Kind.PILOT)
+    real, pilot = await run.reading("real"), await run.reading("pilot", Cohort.PILOT)
     await real.go_to("between")
-    real.kind = Kind.PILOT  # now listed as an experimenter
+    real.cohort = Cohort.PILOT  # now listed as an experimenter
     await real.tap("Next article")
     codes = await real.code(), await pilot.code()
     assert [row["trial"] for row in await run.rows("trials")] == [f"{codes[0]}-1"]

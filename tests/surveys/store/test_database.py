@@ -1,16 +1,13 @@
 import asyncio
-import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import MetaData, create_engine, insert, select, text
+from sqlalchemy import MetaData, insert, select, text
 from sqlalchemy.exc import IntegrityError
 
 from hare_core.errors import InputError
@@ -18,6 +15,7 @@ from surveys.export import export
 from surveys.store import schema
 from surveys.store.backup import back_up
 from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database
+from tests.support.formats import restore
 from tests.support.people import Run, read_rows
 
 # One folder for each released format: a database that it wrote, and its export. Never edit one.
@@ -43,34 +41,13 @@ def test_every_format_has_a_fixture():
     assert [folder.name for folder in FORMATS] == sorted(p.name[:4] for p in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
-async def restore(stored, location):
-    if isinstance(location, Path):
-        shutil.copyfile(stored / "study.db", location)
-        return
-
-    def copy(connection):
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(config, stored.name)
-        engine, tables = create_engine(f"sqlite:///file:{stored / 'study.db'}?immutable=1&uri=true"), MetaData()
-        with engine.connect() as source:
-            tables.reflect(source, only=lambda name, _: name != "alembic_version")
-            for table in tables.sorted_tables:
-                connection.execute(insert(table), [row._asdict() for row in source.execute(select(table))])
-        engine.dispose()
-
-    database = Database(location)
-    await database.write(copy)
-    await database.engine.dispose()
-
-
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
 async def test_a_released_database_opens_exports_unchanged_and_its_readers_go_on(
     stored, location, sample_study, tmp_path
 ):
-    await restore(stored, location)
+    await restore(stored / "study.db", stored.name, location)
     async with open_database(location) as database:
-        await export(database, tmp_path / "export")
+        await export(database, tmp_path / "export", private=True)
         for expected in stored.glob("*.csv"):
             rows, then = read_rows(tmp_path / "export" / expected.name), read_rows(expected)
             assert then and [{column: row[column] for column in then[0]} for row in rows] == then
@@ -141,7 +118,7 @@ async def test_nothing_is_committed_to_an_sqlite_file_that_has_gone(sample_study
             await Database(path).migrate()
         assert not path.exists() and Path(f"{path}-wal").stat().st_size
         (sample_study / "elsewhere").rename(path)
-        assert (await person.tap("Reject")).new
+        assert (await person.tap("Reject")).remarks.new
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("SELECT answer FROM answers WHERE stage = 'reading'").fetchall() == [("reject",)]
 

@@ -95,7 +95,7 @@ async def test_connections_that_were_closed_while_idle_cost_no_error(postgres, p
         postgres.hang_up(postgres_url)
         if noticed:
             await asyncio.sleep(0.1)
-        assert (await person.tap("Accept")).new
+        assert (await person.tap("Accept")).remarks.new
 
 
 async def test_a_silent_server_holds_up_neither_a_cancelled_write_nor_closing(postgres, postgres_url):
@@ -122,4 +122,4 @@ async def test_postgresql_is_used_again_after_it_crashes(postgres, postgres_url,
                     await person.tap("Accept")
         finally:
             postgres.start()
-        assert (await person.tap("Accept")).new
+        assert (await person.tap("Accept")).remarks.new

@@ -1,0 +1,88 @@
+"""What the conversation knows of the study on one person's behalf, and what it may look up."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from surveys.conversation.states import Medium, Person
+from surveys.study.sources import Source
+from surveys.study.version import Study
+from surveys.study.wording import Wording, fill
+
+
+class Outside(Protocol):
+    """All that a turn takes from the world. Nothing here changes anything."""
+
+    @property
+    def newest(self) -> Study: ...
+
+    @property
+    def debounce(self) -> float: ...
+
+    def now(self) -> float: ...
+
+    def elapsed(self, start: float, end: float) -> float | None:
+        """None if the clock cannot be trusted that far back."""
+
+    def new_token(self) -> str: ...
+
+    def new_code(self) -> str: ...
+
+    def sign(self, subject: str, text: str) -> str:
+        """A signature that nobody else can make, and that lapses with the next erasure."""
+
+    def study(self, version: str) -> Study: ...
+
+    def places_taken(self, source: Source) -> int: ...
+
+    def consent_text(self, person: Person) -> str: ...
+
+    def label_given(self, person: Person, token: str) -> str | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    study: Study  # of the open question
+    newest: Study
+    agreed: Study  # the version that they consented under
+    medium: Medium
+    words: Wording
+    source: Source | None = None  # as it was promised
+    recruit_id: str | None = None
+    quota: int | None = None  # the articles asked of this person; None leaves it to them
+
+    @classmethod
+    def offered(cls, study: Study, medium: Medium, source: Source | None = None) -> Self:
+        """For someone who has yet to consent."""
+        return cls(study, study, study, medium, _words(study, medium), source, None, study.quota(source))
+
+    @classmethod
+    def of(cls, person: Person, outside: Outside) -> Self:
+        newest, terms, version = outside.newest, person.terms, person.state.version
+        offer = outside.study(terms.version)
+        source = offer.design.source(terms.source)
+        # No edit can ask more of them than they were told, but one may let them off sooner.
+        quotas = offer.quota(source), newest.quota(source and (newest.successor(source) or source))
+        quota = min(filter(None, quotas), default=None)
+        study = outside.study(version) if version else newest
+        agreed, words = outside.study(person.version), _words(study, person.medium)
+        return cls(study, newest, agreed, person.medium, words, source, terms.recruit_id, quota)
+
+    def say(self, text: str, **blanks: object) -> str:
+        """A piece of the study's wording with its blanks filled in."""
+        if "{" not in text:
+            return text
+        study, design, words = self.study, self.study.design, self.words
+        known: dict[str, object] = {
+            "title": design.title,
+            "contact": design.contact,
+            "retention": design.retention,
+            "minutes": max(1, round(study.minutes_per_article)),
+            "articles": study.most_articles(self.source),
+            "total_minutes": study.total_minutes(self.source),
+            "to_label": words.all_sentences if design.labelling == "all" else words.unread_sentences,
+        }
+        return fill(text, known | blanks)
+
+
+def _words(study: Study, medium: Medium) -> Wording:
+    return study.browser_wording if medium is Medium.BROWSER else study.design.wording

@@ -1,0 +1,21 @@
+"""Which way a text runs. Its first letter does not say: an Arabic sentence can open with "NASA"."""
+
+from collections import Counter
+from unicodedata import bidirectional
+
+# ISO 639 codes of languages that are usually written from right to left.
+RIGHT_TO_LEFT = frozenset(
+    {"ar", "ara", "ckb", "dv", "fa", "fas", "he", "heb", "ps", "sd", "syr", "ug", "ur", "urd", "yi"}
+)
+
+
+def runs_right_to_left(text: str, language: str) -> bool:
+    """In a study in such a language, any text with one of its letters does; elsewhere, a text made mostly of them.
+
+    >>> runs_right_to_left("NASA في", "ar"), runs_right_to_left("Say שלום now", "en")
+    (True, False)
+    """
+    if text.isascii():
+        return False
+    letters = Counter(map(bidirectional, text))
+    return letters["R"] + letters["AL"] > (0 if language in RIGHT_TO_LEFT else letters["L"])

@@ -1,0 +1,62 @@
+"""What a turn returns: the person as they are now, and what the store is to keep of how they got there."""
+
+from dataclasses import dataclass, field
+
+from surveys.conversation.events import Remarks
+from surveys.conversation.states import Cohort, Guest, Person, Prompt, State, Status, Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Enrolled:
+    consent_text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Credited:
+    """Their terms have changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerGiven:
+    prompt: Prompt
+    state: State  # in which it was asked
+    answer: str
+    label: str
+    seconds: float | None
+    # The channel measured `seconds`, not the server.
+    measured: bool
+    text: str | None = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class TrialBegun:
+    cohort: Cohort
+
+
+@dataclass(frozen=True, slots=True)
+class TrialMoved:
+    trial: Trial
+    status: Status
+
+
+@dataclass(frozen=True, slots=True)
+class CameBack:
+    """To a trial that may have been released as idle."""
+
+    trial: Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Erased:
+    person: Person
+
+
+Record = Enrolled | Credited | AnswerGiven | TrialBegun | TrialMoved | CameBack | Erased
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    who: Person | Guest
+    # None if there is nothing to tell them.
+    remarks: Remarks | None = Remarks()  # noqa: RUF009 (it is frozen)
+    records: tuple[Record, ...] = ()

@@ -1,0 +1,179 @@
+"""Every state that a person can be in, from the invitation to withdrawal.
+
+Two machines, one inside the other. A person's `Standing` changes in admission.py before consent, and in turns.py after:
+
+    STRANGER -> INVITED or REFUSED;  INVITED <-> REFUSED, as places fill and free up
+    INVITED -> ENROLLED or DECLINED;  ENROLLED <-> LEAVING -> WITHDRAWN;  DECLINED or WITHDRAWN -> INVITED
+
+While they are enrolled, their `Stage` changes in course.py. Brackets mark what a study may lack:
+
+    [IDENTIFYING] -> INSTRUCTIONS -> [COMPREHENSION, twice at most] -> [questions] -> ASSIGNING
+    ASSIGNING -> TITLE -> DECIDING <-> READING -> [questions] -> [BRIEFING -> LABELLING...] -> BETWEEN
+    BETWEEN -> ASSIGNING, or [questions] -> FINISHED;  FINISHED -> BETWEEN, while articles are left
+
+The questions are RATING, CHOICES, QUIZ and COMMENT. The practice article leads straight back to ASSIGNING, and the
+last article passes over BETWEEN. At ASSIGNING and DECIDING the conversation waits for the host, not for the person.
+
+`State` is stored as JSON, so a new field needs a default, and any other change a migration.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+from surveys.conversation.dwell import Pace
+
+
+class Standing(Enum):
+    STRANGER = auto()
+    INVITED = auto()
+    REFUSED = auto()
+    DECLINED = auto()
+    ENROLLED = auto()
+    LEAVING = auto()
+    WITHDRAWN = auto()
+
+
+class Stage(StrEnum):
+    IDENTIFYING = "identifying"
+    INSTRUCTIONS = "instructions"
+    COMPREHENSION = "comprehension"
+    CHOICES = "choices"
+    ASSIGNING = "assigning"
+    TITLE = "title"
+    DECIDING = "deciding"
+    READING = "reading"
+    RATING = "rating"
+    QUIZ = "quiz"
+    COMMENT = "comment"
+    BRIEFING = "briefing"
+    LABELLING = "labelling"
+    BETWEEN = "between"
+    FINISHED = "finished"
+
+
+class Status(StrEnum):
+    """A trial's."""
+
+    READING = "reading"
+    RATING = "rating"
+    LABELLING = "labelling"
+    COMPLETE = "complete"
+    INTERRUPTED = "interrupted"
+
+
+class Cohort(StrEnum):
+    """Each is assigned from its own counts, and only REAL reaches the default export."""
+
+    REAL = "real"
+    PILOT = "pilot"
+    SIMULATED = "simulated"
+
+
+class Medium(StrEnum):
+    """Where a person takes part: the export's `channel`. It chooses their wording, and nothing else."""
+
+    TELEGRAM = "telegram"
+    BROWSER = "browser"
+    REHEARSAL = "rehearsal"
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    order: int
+    article: str
+    arm: str
+    seed: int
+    # The sentences read, and what the model heard of each.
+    shown: tuple[int, ...] = ()
+    accepts: tuple[bool, ...] = ()
+    seconds: tuple[float | None, ...] = ()
+    ended_by: str | None = None
+    # The model has decided on every sentence before this one, and the reader has passed it.
+    reached: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    stage: Stage
+    # The version that the open question belongs to; None between trials, where the newest applies.
+    version: str | None
+    # The sentence's position, the question's index in its section, or the tries used at the comprehension question.
+    item: int = 0
+    trial: Trial | None = None
+    # The (article, arm) of every trial begun.
+    history: tuple[tuple[str, str], ...] = ()
+    # How the last trial ended, until the person moves on.
+    outcome: Status | None = None
+    # They have read all that their terms ask. Only new terms take this back.
+    finished: bool = False
+    debriefed: bool = False
+    # How long they waited for the model before the open question; None if that is not known.
+    waited: float | None = 0.0
+    pace: Pace | None = None
+
+    @property
+    def status(self) -> Status | None:
+        """That of the trial under way."""
+        if self.trial is None:
+            return None
+        if self.trial.ended_by is None:
+            return Status.READING
+        return Status.LABELLING if self.stage in (Stage.BRIEFING, Stage.LABELLING) else Status.RATING
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a person was promised. Their quota, code and address are the source's in this version."""
+
+    version: str
+    source: str
+    recruit_id: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The one question that is open for a person. An answer names it by its token."""
+
+    token: str
+    step: int
+    asked_at: float
+    # It was delivered once and at once, so the wait for its answer is its time on screen.
+    timed: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Guest:
+    """Someone who has not consented. This is held in memory only, and any guest may turn out a STRANGER again."""
+
+    standing: Standing = Standing.STRANGER
+    payload: str = field(default="", repr=False)  # of the last link that they opened
+    token: str = ""  # of the consent screen that they were shown
+    acted_at: float = 0.0
+    spent: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Someone who has consented: a row of the store."""
+
+    pseudonym: str = field(repr=False)
+    code: str
+    cohort: Cohort
+    medium: Medium
+    version: str  # the one that they consented under
+    consent: str
+    consented_at: float
+    terms: Terms
+    state: State
+    prompt: Prompt
+    # The token of the question that withdrawal asks, while that is open. The prompt stays open beneath it.
+    leaving: str | None
+    answered_at: float
+    acted_at: float
+    # The serials of their latest events that were taken or refused. Delivered again, these must answer nothing.
+    spent: tuple[str, ...] = ()
+    id: int = 0
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.LEAVING if self.leaving else Standing.ENROLLED
