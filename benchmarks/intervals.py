@@ -44,6 +44,10 @@ class Outcome:
     stretch: tuple[float, ...] = (1,) * ARMS
     evenness: float = 3
 
+    @property
+    def measure(self):
+        return Measure("y", self.scale or (-np.inf, np.inf))
+
     def shape(self, latent):
         values = self.centre + self.unit * latent
         values = values.round() if self.whole else values
@@ -119,10 +123,10 @@ def invented(studies):
             for study in range(studies):
                 design = assigned(size, study % SCHEDULES, outcome.evenness)
                 trials = outcome.draw(rng, design, shifts)
-                held.append(holds(estimate_means(trials, "y", outcome.scale).intervals(), truth))
-                plain.append(holds(estimate_means(trials, "y", outcome.scale, "t").intervals(), truth))
+                held.append(holds(estimate_means(trials, outcome.measure).intervals(), truth))
+                plain.append(holds(estimate_means(trials, outcome.measure, "t").intervals(), truth))
                 alike = outcome.draw(rng, design, level)
-                false.append(false_finding(estimate_means(alike, "y", outcome.scale), level))
+                false.append(false_finding(estimate_means(alike, outcome.measure), level))
             print_row(name, size, held, false, plain)
 
 
@@ -152,9 +156,9 @@ def rehearsed(results, studies):
                 rng, held, false, plain = np.random.default_rng(size), [], [], []
                 for study in range(studies):
                     trials = draw(rng, size, study)
-                    means = estimate_means(trials, measure.name, measure.scale)
+                    means = estimate_means(trials, measure)
                     held.append(holds(means.intervals(), truth))
-                    plain.append(holds(estimate_means(trials, measure.name, measure.scale, "t").intervals(), truth))
+                    plain.append(holds(estimate_means(trials, measure, "t").intervals(), truth))
                     false.append(false_finding(means, truth))
                 print_row(measure.label, size, held, false, plain)
 

@@ -9,7 +9,7 @@ from analysis.evaluation.replay import BOUNDS, MEASURES
 from analysis.evaluation.tables import grid_rows
 from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
-from analysis.statistics.measures import SCALES, Measure
+from analysis.statistics.measures import STANDARD
 from hare_core import ORACLES
 from hare_core.document import Indices
 
@@ -60,7 +60,7 @@ def replayed(summary: pd.DataFrame, mark: str) -> style.Plot:
                 axes.plot(end["mean"], rows, "|", color=style.BLUE, markersize=5)
             if not lower["n"].any():
                 style.say_empty(axes, "No trial has this measure.")
-            axes.set_title(Measure(measure, SCALES[measure]).label)
+            axes.set_title(STANDARD[measure].label)
         plot.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return plot
 

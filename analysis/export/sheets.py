@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -25,21 +25,22 @@ _WORDS = {"true": "1", "false": "0", **dict.fromkeys(_MISSING, "")}
 class Sheet:
     """A file's columns. `keys` are never empty, `texts` may be, and `numbers` lie within their range.
 
-    A word such as R's NA is a missing value, except in a key and where it is one of the `answers` on offer.
+    A word such as R's NA is a missing value, except in a key and where it is one of a column's `options`.
     """
 
     name: str
     keys: Collection[str]
     texts: Collection[str]
     numbers: Mapping[str, Scale]
-    answers: Collection[str] = ()
+    options: Mapping[str, Collection[str]] = field(default_factory=dict)
+    optional: Collection[str] = ()
 
 
 def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFrame:
     """The rows, by their number in a spreadsheet. With `others`, unlisted columns are kept as text."""
     path, expected = folder / sheet.name, [*sheet.keys, *sheet.texts, *sheet.numbers]
     cells, delimiter = _cells(path, expected, others)
-    if missing := [name for name in expected if name not in cells]:
+    if missing := [name for name in expected if name not in cells and name not in sheet.optional]:
         raise InputError(f"{path}: has no column {', '.join(missing)}. {REMEDY}")
     filled = cells[cells.notna().any(axis=1)]
     table = {}
@@ -52,7 +53,7 @@ def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFra
             low, high = sheet.numbers[name]
             fault = f"is not a plain number from {low:g} " + (f"to {high:g}" if np.isfinite(high) else "up")
         else:
-            absent = texts.str.lower().isin(_MISSING) & ~texts.isin(sheet.answers)
+            absent = texts.str.lower().isin(_MISSING) & ~texts.isin(sheet.options.get(name, ()))
             values = texts.map(unescape).mask(absent & (name not in sheet.keys))
             wrong, fault = (texts == "") & (name in sheet.keys), "must not be empty"
         if len(rows := np.flatnonzero(wrong.to_numpy()[codes])):

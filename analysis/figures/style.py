@@ -3,34 +3,39 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from PIL import Image
 
-from hare_core.errors import InputError
+from analysis.figures.fonts import families
 
 # Widths in inches: one column of a two-column paper, and both.
 COLUMN, PAGE = 3.3, 6.9
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7"
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+COLOURS = (INK, ORANGE, SKY, GREEN, BLUE, VERMILION, PURPLE, GREY)
 DPI = 300
+_MARK = 0.2
 
-# For the scripts that matplotlib's own font lacks, where the computer has them.
-_FALLBACKS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI")
 _SETTINGS: dict[Any, Any] = {
-    "font.family": ["DejaVu Sans", *(font for font in _FALLBACKS if font in get_font_names())],
     "font.size": 7.5,
     "axes.titlesize": 8,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titlepad": 4,
+    "axes.titley": 1,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -48,6 +53,12 @@ _SETTINGS: dict[Any, Any] = {
     # A title that holds "$5 or $6" is not a formula.
     "text.parse_math": False,
     "text.usetex": False,
+    # So that text is as wide in the PNG as in the PDF.
+    "text.hinting": "no_hinting",
+    # A user's matplotlibrc must not move what was measured.
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "savefig.bbox": None,
     # Publishers refuse the default Type 3 fonts.
     "pdf.fonttype": 42,
 }
@@ -56,18 +67,53 @@ _SETTINGS: dict[Any, Any] = {
 class Plot(Figure):
     """A figure that a notebook shows with no pyplot state behind it."""
 
+    # The inches at the top that the mark takes.
+    marked = 0.0
+
+    def panel(self, left: float, top: float, width: float, height: float) -> Axes:
+        """Axes at so many inches from the top left."""
+        x, y = self._place(left, top + height)
+        return self.add_axes((x, y, width / self.get_figwidth(), height / self.get_figheight()))
+
+    def write(self, left: float, top: float, text: str, **style: Any) -> Text:
+        """Text at so many inches from the top left."""
+        return self.text(*self._place(left, top), text, **{"size": 7, "va": "top", **style})
+
+    def _place(self, left: float, top: float) -> tuple[float, float]:
+        return left / self.get_figwidth(), 1 - (top + self.marked) / self.get_figheight()
+
     def _repr_png_(self) -> bytes:
         return render(self, "png", dpi=150)
 
 
 @contextmanager
-def figure(width: float, height: float, mark: str = "") -> Iterator[Plot]:
-    """A figure to draw on inside the block. `mark`, such as "SIMULATED DATA", is printed above it."""
-    with matplotlib.rc_context(_SETTINGS):
-        plot = Plot(figsize=(width, height + 0.2 * bool(mark)), layout="constrained")
+def figure(width: float, height: float, mark: str = "", *, measured: bool = False) -> Iterator[Plot]:
+    """A figure to draw on inside the block. `mark`, such as "SIMULATED DATA", is printed above it.
+
+    A `measured` one is laid out with `panel` and `write`, which is several times quicker than a layout engine.
+    """
+    with _styled():
+        plot = Plot(figsize=(width, height + _MARK * bool(mark)), layout=None if measured else "constrained")
         if mark:
-            plot.suptitle(mark, color=VERMILION, weight="bold", size=8)
+            plot.marked = _MARK
+            place = {"y": 1 - 0.04 / plot.get_figheight()} if measured else {}
+            plot.suptitle(mark, color=VERMILION, weight="bold", size=8, **place)
         yield plot
+
+
+def widest(texts: Iterable[str], size: float, weight: str = "normal") -> float:
+    """In inches."""
+    return max((_width(text, weight) for text in texts), default=0) * size / 72
+
+
+def wrap(text: str, inches: float, size: float, weight: str = "normal", lines: int = 2) -> str:
+    """The text in lines no wider than that, and cut short if it needs more of them."""
+    # From a line of narrow letters down.
+    for letters in range(max(2, min(len(text), round(inches * 72 / size / 0.45))), 1, -1):
+        rows = textwrap.wrap(text, letters, max_lines=lines, placeholder="…")
+        if widest(rows, size, weight) <= inches:
+            break
+    return "\n".join(rows)
 
 
 def say_empty(axes: Axes, message: str) -> None:
@@ -79,23 +125,43 @@ def say_empty(axes: Axes, message: str) -> None:
 def render(plot: Figure, kind: str, dpi: int = DPI) -> bytes:
     content = io.BytesIO()
     # Ticks are made while drawing, so the settings are needed again.
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        plot.savefig(content, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None)
+    with _styled():
+        if kind == "pdf":
+            plot.savefig(content, format=kind, metadata={"CreationDate": None})
+        else:
+            usual, canvas = plot.dpi, FigureCanvasAgg(plot)
+            plot.set_dpi(dpi)
+            pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+            plot.set_dpi(usual)
+            # Without the alpha channel and the hardest compression, which savefig's PNG spends most of its time on.
+            Image.frombytes("RGB", size, pixels, "raw", "RGBX").save(content, kind, dpi=(dpi, dpi), compress_level=3)
     return content.getvalue()
 
 
-def save(plot: Figure, folder: Path, name: str) -> bytes:
-    """Write NAME.png and NAME.pdf. Returns the PNG."""
-    (folder / f"{name}.png").write_bytes(png := render(plot, "png"))
-    # The layout that was just worked out serves the PDF too.
-    plot.set_layout_engine("none")
-    (folder / f"{name}.pdf").write_bytes(render(plot, "pdf"))
-    return png
+def files(plot: Figure, name: str) -> dict[str, bytes]:
+    """NAME.png and NAME.pdf."""
+    png = render(plot, "png")
+    if plot.get_layout_engine():
+        # The layout that was just worked out serves the PDF too.
+        plot.set_layout_engine("none")
+    return {f"{name}.png": png, f"{name}.pdf": render(plot, "pdf")}
 
 
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made ({error.strerror}). Choose another --out folder.") from error
+def save(plot: Figure, folder: Path, name: str) -> None:
+    for file, content in files(plot, name).items():
+        (folder / file).write_bytes(content)
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_SETTINGS | {"font.family": families()}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+@cache
+def _width(text: str, weight: str) -> float:
+    """In ems."""
+    font = FontProperties(family=families(), weight=weight, size=1)
+    with warnings.catch_warnings(action="ignore"):
+        return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]

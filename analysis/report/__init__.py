@@ -1,1 +1,1 @@
-"""Figures, tables and prose, and the page that holds them."""
+"""The report: its sections and tables, and the page that holds them."""

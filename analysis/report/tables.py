@@ -1,17 +1,23 @@
 """A table as CSV, in full, and as LaTeX and page cells, rounded."""
 
+import csv
+import io
+import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from analysis.prose.phrases import number
+from analysis.statistics.measures import STANDARD
 from surveys.export.spreadsheet import escape
 
 # A longer table, or one of sentences, runs over pages.
 _ROWS_A_PAGE = 50
-_LATEX = {
+_LATEX: dict[str, str | int | None] = {
     **{character: "\\" + character for character in "&%$#_{}"},
     # Brackets and stars at the start of a row would be read as arguments of the line break before it.
     **{character: "{" + character + "}" for character in "[]*"},
@@ -24,6 +30,7 @@ _LATEX = {
     "`": r"\textasciigrave{}",
     "−": "$-$",
 }
+_TO_LATEX, _SPACES = str.maketrans(_LATEX), re.compile(r"[\s\x00-\x1f\x7f]+")
 
 
 @dataclass(frozen=True)
@@ -36,29 +43,36 @@ class Table:
     mark: str
     hidden: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [name for name in self.data.columns if name not in self.hidden]
 
-    @property
+    @cached_property
     def header(self) -> list[str]:
         return [name.replace("_", " ") for name in self.columns]
 
-    @property
+    @cached_property
     def numeric(self) -> list[bool]:
-        return [pd.api.types.is_numeric_dtype(self.data[name]) for name in self.columns]
+        kinds = self.data.dtypes
+        return [pd.api.types.is_numeric_dtype(kinds[name]) for name in self.columns]
 
-    @property
+    @cached_property
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(self._cells(name) for name in self.columns), strict=True))
 
-    def save(self, folder: Path) -> None:
-        data = self.data.assign(data=self.mark) if self.mark else self.data
-        data = data.map(lambda cell: escape(cell) if isinstance(cell, str) else cell).astype(
-            data.select_dtypes("number").dtypes
+    def files(self) -> dict[str, bytes]:
+        """NAME.csv and NAME.tex."""
+        columns = self._values | ({"data": [self.mark] * len(self.data)} if self.mark else {})
+        rows = [list(columns), *zip(*columns.values(), strict=True)]
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+            [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
-        data.to_csv(folder / f"{self.name}.csv", index=False, encoding="utf-8")
-        (folder / f"{self.name}.tex").write_text(self.latex(), encoding="utf-8")
+        # Excel takes a file for UTF-8 only by its byte order mark, which pandas and R pass over.
+        return {f"{self.name}.csv": text.getvalue().encode("utf-8-sig"), f"{self.name}.tex": self.latex().encode()}
+
+    def save(self, folder: Path) -> None:
+        for file, content in self.files().items():
+            (folder / file).write_bytes(content)
 
     def latex(self) -> str:
         kinds = ["r" if numeric else "l" for numeric in self.numeric]
@@ -97,26 +111,27 @@ class Table:
             ]
         return "\n".join(lines) + "\n"
 
+    @cached_property
+    def _values(self) -> dict[str, list[Any]]:
+        """By column, with None for what is missing."""
+        return {
+            str(name): [None if pd.isna(cell) else cell for cell in column.tolist()]
+            for name, column in self.data.items()
+        }
+
     def _cells(self, name: str) -> list[str]:
-        column = self.data[name]
-        if not pd.api.types.is_float_dtype(column):
-            return ["–" if pd.isna(cell) else str(cell) for cell in column]
+        values = self._values[name]
+        if not (floats := [value for value in values if isinstance(value, float)]):
+            return ["–" if cell is None else str(cell) for cell in values]
+        values = [math.nan if value is None else value for value in values]
         if name == "p":
-            return ["<0.001" if p < 0.001 else number(p, 3) for p in column]
-        if "measure" in self.data:
-            digits = self.data["measure"].map(decimals)
-            return [number(value, places) for value, places in zip(column, digits, strict=True)]
-        return [number(value, 1 if column.max() >= 10 else 2) for value in column]
-
-
-def decimals(measure: str) -> int:
-    return {"percent_read": 1, "coverage": 3, "coverage_gain": 3, "acceptance_rate": 3}.get(measure, 2)
-
-
-def number(value: float, places: int, sign: str = "") -> str:
-    return "–" if np.isnan(value) else f"{value:{sign}z.{places}f}".replace("-", "−")
+            return ["<0.001" if p < 0.001 else number(p, 3) for p in values]
+        if measures := self._values.get("measure"):
+            places = [STANDARD[measure].places if measure in STANDARD else 2 for measure in measures]
+            return list(map(number, values, places))
+        return [number(value, 1 if max(floats) >= 10 else 2) for value in values]
 
 
 def latex(text: str) -> str:
     """The text as LaTeX that prints it, and does nothing else."""
-    return "".join(_LATEX.get(character, character) for character in re.sub(r"[\s\x00-\x1f\x7f]+", " ", text))
+    return _SPACES.sub(" ", text).translate(_TO_LATEX)

@@ -1,7 +1,11 @@
 """Where the people and trials went, and how far the unfinished could move the result."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
+from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
 
 _UNFINISHED = {
@@ -10,22 +14,28 @@ _UNFINISHED = {
     "labelling": "Unfinished: labelling",
     "interrupted": "Interrupted by a fault",
 }
+_NOTHING_WANTED = "no sentence was accepted"
+_WHY_MISSING = {
+    **dict.fromkeys(("coverage", "coverage_gain", "advantage"), _NOTHING_WANTED),
+    **dict.fromkeys(("acceptance_rate", "percent_hidden"), "no sentence was read"),
+    "reading_seconds": "a sentence's time was lost",
+}
 
 
 def flow(results: Results) -> pd.DataFrame:
     """From consent to analysis. A person can be in several rows; a withdrawn person's trials are unknown."""
-    export, assigned, trials = results.export, results.assigned, results.trials
-    stayed, withdrew = len(export.participants), int(export.withdrawals["count"].sum())
-    primary = results.primary.label.lower()
-    measured, complete = trials[results.primary.name].notna(), trials["status"] == "complete"
+    assigned, trials, left_out = results.assigned, results.trials, exclusions(results)
+    stayed, withdrew, primary = len(results.people), int(results.export.withdrawals["count"].sum()), results.primary
+    measured, complete = trials[primary.name].notna(), trials["status"] == "complete"
     groups = {
         "Assigned a trial": assigned,
-        **{f"Excluded: {reason}": rows for reason, rows in assigned.groupby("excluded")},
+        **{f"Excluded: {reason}": rows for reason, rows in left_out.by_rule.groupby("excluded")},
+        **{f"Excluded by hand: {reason}": rows for reason, rows in left_out.by_hand.groupby("excluded")},
         "Not excluded": trials,
         **{step: rows for status, step in _UNFINISHED.items() if len(rows := trials[trials["status"] == status])},
         "Complete": trials[complete],
-        f"Complete, but {primary} is missing": trials[complete & ~measured],
-        f"Analysed for {primary}": trials[measured],
+        f"Complete, but {primary.words} is missing": trials[complete & ~measured],
+        f"Analysed for {primary.words}": trials[measured],
     }
     steps = [
         ("Consented", stayed + withdrew, None),
@@ -36,59 +46,84 @@ def flow(results: Results) -> pd.DataFrame:
     return pd.DataFrame(steps, columns=["step", "people", "trials"]).astype({"trials": "Int64"})
 
 
+def why_missing(results: Results) -> str:
+    """How a complete trial can lack the primary measure."""
+    cause = _WHY_MISSING.get(results.primary.column, "the question was not asked, or not in this wording")
+    return f"A complete trial has no {results.primary.words} if {cause}."
+
+
 def attrition(results: Results) -> pd.DataFrame:
     """Per arm: trials assigned and measured, people who withdrew in it, and ratings that were not asked."""
     assigned, trials, withdrawals = results.assigned, results.trials, results.export.withdrawals
-
-    def count(rows: pd.DataFrame) -> "pd.Series[int]":
-        return rows.groupby("model", observed=False).size()
-
     skipped = trials["ratings_not_asked"].fillna("").str.get_dummies(";")
-    ratings = dict.fromkeys(measure.column for measure in results.measures if measure.question)
+    ratings = dict.fromkeys(measure.column for measure in results.measures if measure.rating)
     # A withdrawal knows its arm's name only, so it is counted under the newest definition.
-    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(results.newest)).sum()
+    newest = {name: label for label, name in results.names.items()}
+    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(newest)).sum()
     columns = {
-        "assigned": count(assigned),
-        "excluded": count(assigned) - count(trials),
-        "unfinished": count(trials[trials["status"] != "complete"]),
-        "measured": count(trials.dropna(subset=results.primary.name)),
+        "assigned": _count(assigned),
+        "excluded": _count(assigned) - _count(trials),
+        "unfinished": _count(trials[trials["status"] != "complete"]),
+        "measured": _count(trials.dropna(subset=results.primary.name)),
         "withdrawals": withdrew.reindex(results.arms, fill_value=0),
-        **{
-            f"{name}_not_asked": count(trials[skipped[name] == 1] if name in skipped else trials[:0])
-            for name in ratings
-        },
     }
-    return _by_arm(results, columns)
+    for name in ratings:
+        columns[f"{name}_not_asked"] = _count(trials[skipped[name] == 1] if name in skipped else trials[:0])
+    return by_arm(results, columns)
+
+
+def stopping(results: Results) -> pd.DataFrame:
+    """Per arm: how the finished readings ended, and how many of the sentences that readers passed were hidden."""
+    ended = results.trials.dropna(subset="ended_by")
+    sentences = results.sentences[results.sentences["trial"].isin(ended["trial"])]
+    stopped, hidden = _count(ended[ended["ended_by"] == "stop"]), _count(sentences[sentences["state"] == "hidden"])
+    passed = _count(sentences[sentences["state"] != "unreached"])
+    columns = {"readings": _count(ended), "stopped": stopped, "percent_stopped": 100 * stopped / _count(ended)}
+    if any(design.budget for design in results.designs):
+        columns["ended_by_budget"] = _count(ended[ended["ended_by"] == "budget"])
+    return by_arm(results, columns | {"passed": passed, "hidden": hidden, "percent_hidden": 100 * hidden / passed})
 
 
 def coverage_bounds(results: Results) -> pd.DataFrame:
     """Per arm, plain means of coverage: as measured, and at worst and at best had every trial been finished.
 
-    At worst a reader accepts every sentence still unanswered, and none of them while reading. At best they
-    accept none of the unread; one who was still reading could then reach 1.
+    At worst a reader accepts every unread sentence that is still unlabelled, and no read one. At best it is the
+    other way round, and one who was still reading reaches 1.
     """
-    trials = results.trials
-    accepted, wanted = trials["n_accepted"], trials["n_accepted"] + trials["n_missed"]
-    unanswered = trials["n_sentences"] - trials["n_read"] - trials["n_labelled"]
+    trials, sentences = results.trials.set_index("trial"), results.sentences
+    read, wanted, unknown = sentences["state"] == "read", sentences["label"] == 1, sentences["label"].isna()
+    found, missed, open_read, open_unread = (
+        rows.astype(int).groupby(sentences["trial"]).sum().reindex(trials.index)
+        for rows in (read & wanted, ~read & wanted, read & unknown, ~read & unknown)
+    )
     cases = {
-        "worst": accepted / (wanted + unanswered),
+        "worst": found / (found + missed + open_unread),
         "measured": trials["coverage"],
-        "best": (accepted / wanted).where(trials["ended_by"].notna(), 1),
+        "best": ((found + open_read) / (found + open_read + missed)).where(trials["ended_by"].notna(), 1),
     }
     means = {case: values.groupby(trials["model"], observed=False).mean() for case, values in cases.items()}
-    return _by_arm(results, {f"coverage_{case}": values for case, values in means.items()})
+    return by_arm(results, {f"coverage_{case}": values for case, values in means.items()})
 
 
 def labelling(results: Results) -> pd.DataFrame:
     """Per arm: how much there was to label, and acceptance and speed while labelling beside reading."""
-    trials = results.trials[results.trials["ended_by"].notna()]
-    sentences = results.sentences[results.sentences["counts"]]
-    columns = {"to_label": (trials["n_sentences"] - trials["n_read"]).groupby(trials["model"], observed=False).mean()}
-    for stage, rows in {"labelling": sentences["state"] != "read", "reading": sentences["state"] == "read"}.items():
-        answers = sentences[rows].groupby("model", observed=False)
+    trials, sentences = results.trials.dropna(subset="ended_by"), results.sentences
+    once = [version for version, design in results.export.study.versions.items() if design.labelling == "unread"]
+    to_label = trials["n_sentences"] - trials["n_read"] * trials["study_version"].isin(once)
+    columns = {"to_label": to_label.groupby(trials["model"], observed=False).mean()}
+    read = sentences["state"] == "read"
+    later = sentences.assign(
+        **{name: sentences[name].mask(read, sentences[f"{name}_later"]) for name in ("accepted", "seconds")}
+    )
+    for stage, rows in {"labelling": later, "reading": sentences[read]}.items():
+        answers = rows.groupby("model", observed=False)
         columns |= {f"accepted_{stage}": answers["accepted"].mean(), f"seconds_{stage}": answers["seconds"].median()}
-    return _by_arm(results, columns)
+    return by_arm(results, columns)
 
 
-def _by_arm(results: Results, columns: "dict[str, pd.Series[float]] | dict[str, pd.Series[int]]") -> pd.DataFrame:
+def by_arm(results: Results, columns: Mapping[str, "pd.Series[Any]"]) -> pd.DataFrame:
     return pd.DataFrame({"model": results.arms} | {name: values.to_numpy() for name, values in columns.items()})
+
+
+def _count(rows: pd.DataFrame) -> "pd.Series[Any]":
+    return rows.groupby("model", observed=False).size()

@@ -1,34 +1,49 @@
-"""What lies behind the means: each rating's spread, the missed sentences, each article, each group of people."""
+"""What lies behind the means: each question's answers, the missed sentences, each article, each group of people."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from analysis.export.folder import CHANNELS
+from analysis.export.study import with_columns
 from analysis.statistics.estimates import estimate_means
+from analysis.statistics.measures import worded
 from analysis.statistics.results import Results
-from analysis.statistics.selection import wordings_apart
+from surveys.study.questions import Choice, Rating
 
 
 @dataclass(frozen=True)
 class ArticleAnswers:
-    """One version of an article, by sentence.
+    """One `text` of an article, numbered from 1, by sentence.
 
-    `accepted` is the share of its `answers`, given while reading or labelling. `hidden` has a column per arm:
-    the share hidden, of the trials that got that far.
+    `accepted` is the share of its `answers`. `hidden` has a column per arm: the share hidden, of the trials that
+    got that far.
     """
 
-    name: str
+    id: str
+    text: int
     title: str
     trials: int
     sentences: pd.DataFrame
     hidden: pd.DataFrame
 
+    def numbered(self, name: str) -> str:
+        return name if self.text == 1 else f"{name} (text {self.text})"
+
+    @property
+    def name(self) -> str:
+        return self.numbered(self.id)
+
 
 @dataclass(frozen=True)
-class ChoiceAnswers:
-    """A question asked once. `trials` has the answer in place of `model`; `people` counts each answer."""
+class Groups:
+    """People divided by their answer to a question asked once, or by their channel.
+
+    `trials` has the group in place of `model`, and `people` counts those with a trial that counts.
+    """
 
     name: str
     question: str
@@ -37,24 +52,31 @@ class ChoiceAnswers:
     summary: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class ArticleChoice:
+    """A choice made after each article: `counts` has a row for each arm, and a column for each option."""
+
+    name: str
+    question: str
+    counts: pd.DataFrame
+
+
 def ratings(results: Results) -> pd.DataFrame:
     """How many trials gave each answer: `measure, model`, and a column for each point of the scale."""
     tables = []
     for measure in results.measures:
-        if measure.question:
-            values, model = results.trials[measure.name], results.trials["model"]
-            points = range(1, int(measure.scale[1]) + 1)
-            counts = {str(p): (values == p).groupby(model, observed=False).sum().to_numpy() for p in points}
-            tables.append(pd.DataFrame({"measure": measure.name, "model": results.arms, **counts}))
-    return (
-        pd.concat(tables, ignore_index=True).convert_dtypes() if tables else pd.DataFrame(columns=["measure", "model"])
-    )
+        if measure.rating:
+            points = range(int(measure.scale[0]), int(measure.scale[1]) + 1)
+            counts = _counts(results, results.trials, measure.name, points).rename(columns=str)
+            tables.append(counts.rename_axis("model").reset_index().assign(measure=measure.name))
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["measure", "model"])
+    return table[["measure", "model", *sorted(filter(str.isdigit, table.columns), key=int)]].convert_dtypes()
 
 
 def missed(results: Results) -> pd.DataFrame:
     """Sentences accepted but not read, per complete trial: those `hidden` by the model and those `unreached`."""
     sentences = results.sentences
-    wanted = sentences[sentences["counts"] & (sentences["status"] == "complete") & (sentences["accepted"] == 1)]
+    wanted = sentences[(sentences["status"] == "complete") & (sentences["label"] == 1)]
     n = results.trials[results.trials["status"] == "complete"].groupby("model", observed=False).size()
     columns = {
         state: wanted[wanted["state"] == state].groupby("model", observed=False).size() / n
@@ -65,55 +87,96 @@ def missed(results: Results) -> pd.DataFrame:
 
 def articles(results: Results) -> list[ArticleAnswers]:
     """Each article that was read. One edited in mid-study comes once for each text."""
-    texts, sentences = results.export.study["articles"], results.sentences[results.sentences["counts"]]
-    by_version = dict(list(sentences.groupby("article_version")))
-    found, seen = [], Counter[str]()
-    for version, article in sorted(texts.items(), key=lambda item: item[1]["id"]):
-        if (rows := by_version.get(version)) is None:
+    sentences, arms = results.sentences, len(results.arms)
+    position, label, arm = (
+        column.to_numpy() for column in (sentences["position"], sentences["label"], sentences["model"].cat.codes)
+    )
+    reached, hidden = (sentences["state"] != "unreached").to_numpy(), (sentences["state"] == "hidden").to_numpy()
+    places = sentences.groupby("article_version").indices
+    found, texts = [], Counter[str]()
+    for version, article in sorted(results.export.study.articles.items(), key=lambda item: item[1].id):
+        if (rows := places.get(version)) is None:
             continue
-        seen[name := article["id"]] += 1
-        positions = pd.RangeIndex(len(article["sentences"]))
-        answers = rows.groupby("position")["accepted"].agg(answers="count", accepted="mean").reindex(positions)
-        reached = rows[rows["state"] != "unreached"]
-        shares = (reached["state"] == "hidden").groupby([reached["position"], reached["model"].astype(str)]).mean()
-        found.append(
-            ArticleAnswers(
-                name=name if seen[name] == 1 else f"{name} (text {seen[name]})",
-                title=article["title"],
-                trials=rows["trial"].nunique(),
-                sentences=pd.DataFrame({"position": positions, "text": article["sentences"]}).join(answers),
-                hidden=shares.unstack().reindex(index=positions, columns=results.arms).astype(float),
-            )
+        texts[article.id] += 1
+        count, cells = len(article.sentences), position[rows] * arms + arm[rows]
+        answers = np.bincount(position[rows], ~np.isnan(label[rows])).astype(int)
+        with np.errstate(invalid="ignore"):
+            accepted = np.bincount(position[rows], label[rows] == 1) / answers
+            shares = np.bincount(cells, hidden[rows], count * arms) / np.bincount(cells, reached[rows], count * arms)
+        table = pd.DataFrame(
+            {"position": range(count), "text": article.sentences, "answers": answers, "accepted": accepted}
         )
+        by_arm = pd.DataFrame(shares.reshape(count, arms), columns=results.arms)
+        found.append(ArticleAnswers(article.id, texts[article.id], article.title, len(rows) // count, table, by_arm))
     return found
 
 
-def choices(results: Results) -> list[ChoiceAnswers]:
-    """Every measure by the answer to each one-time question, over all arms."""
+def choices(results: Results) -> list[Groups]:
+    """Every measure by the answer to each question asked once, at the start or the end, over all arms."""
+    people = results.people[results.people["participant"].isin(results.trials["participant"])]
+    found = []
+    for name, rows, asked in _wordings(results, people, once=True):
+        answers, last = rows.set_index("participant")[asked[-1].name], asked[-1]
+        if isinstance(last, Rating):
+            question = f"{last.text} ({last.start} = {last.low}, {last.top} = {last.high})"
+            found.append(_groups(results, name, question, answers.astype(int).astype(str), _options(asked)))
+        else:
+            found.append(_groups(results, name, last.text, answers, _options(asked)))
+    return found
+
+
+def article_choices(results: Results) -> list[ArticleChoice]:
+    """The answers to each choice that follows an article, by arm."""
     return [
-        _choice(results, name, label, people)
-        for name in dict.fromkeys(choice["name"] for design in results.designs for choice in design["choices"])
-        for label, people in _wordings(results, name)
+        ArticleChoice(name, asked[-1].text, _counts(results, rows, asked[-1].name, _options(asked)))
+        for name, rows, asked in _wordings(results, results.trials, once=False)
+        if isinstance(asked[-1], Choice)
     ]
 
 
-def _wordings(results: Results, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    people = results.export.participants
-    for suffix, part in ({"": people} if results.pool else wordings_apart(people, name)).items():
-        yield name + suffix, part.dropna(subset=name)
+def channels(results: Results) -> Groups | None:
+    """Every measure by the way that people took part, over all arms. None if there was only one."""
+    channel = results.trials.drop_duplicates("participant").set_index("participant")["channel"]
+    used = [name for name in CHANNELS if name in set(channel)]
+    return _groups(results, "channel", "", channel, used) if len(used) > 1 else None
 
 
-def _choice(results: Results, name: str, label: str, people: pd.DataFrame) -> ChoiceAnswers:
-    # The export numbers a question's definitions in the order of the study's versions.
-    designs = (*results.export.study["versions"].values(), results.export.design)
-    defined = [choice for design in designs for choice in design["choices"] if choice["name"] == name]
-    distinct = [choice for index, choice in enumerate(defined) if choice not in defined[:index]]
-    used = set(people[f"{name}_variant"])
-    asked = [choice for number, choice in enumerate(distinct, 1) if number in used] or distinct[-1:]
-    options = list(dict.fromkeys(option for choice in asked for option in choice["options"]))
-    trials = results.trials[results.trials["participant"].isin(people["participant"])].dropna(subset=name)
-    trials = trials.assign(model=pd.Categorical(trials[name], options))
-    tables = {m.name: estimate_means(trials, m.name, m.scale).intervals() for m in results.measures}
+def _counts(results: Results, trials: pd.DataFrame, column: str, answers: Sequence[object]) -> pd.DataFrame:
+    counts = [(trials[column] == answer).groupby(trials["model"], observed=False).sum() for answer in answers]
+    return pd.DataFrame(np.transpose(counts), results.arms, list(answers))
+
+
+def _wordings(
+    results: Results, table: pd.DataFrame, once: bool
+) -> Iterator[tuple[str, pd.DataFrame, list[Rating | Choice]]]:
+    """For each wording of each question: its name, the rows that answered it, and how it was asked."""
+    study = results.export.study
+    current = {
+        question.name: question
+        for design in (*results.designs, study.design)
+        for question in with_columns(design)
+        if (question.when != "article") == once and not (isinstance(question, Rating) and question.is_check)
+    }
+    for name, latest in current.items():
+        asked = [
+            (number, question) for number, question in study.wordings(name) if (question.when != "article") == once
+        ]
+        # A question that was moved to or from the articles is, where it stands now, another question.
+        answered = table[table[name].notna() & table[f"{name}_variant"].isin([number for number, _ in asked])]
+        for wording, rows in results.apart(answered, name).items():
+            used = set(rows[f"{name}_variant"])
+            yield worded(name, wording), rows, [question for number, question in asked if number in used] or [latest]
+
+
+def _options(asked: list[Rating | Choice]) -> list[str]:
+    offered = (question.answers if isinstance(question, Rating) else question.options for question in asked)
+    return list(dict.fromkeys(option for options in offered for option in options))
+
+
+def _groups(results: Results, name: str, question: str, group_of: "pd.Series[str]", options: list[str]) -> Groups:
+    options = list(dict.fromkeys([*options, *group_of]))
+    trials = results.trials[results.trials["participant"].isin(group_of.index)]
+    trials = trials.assign(model=pd.Categorical(trials["participant"].map(group_of), options))
+    tables = {m.name: estimate_means(trials, m).intervals(results.level) for m in results.measures}
     summary = pd.concat(tables, names=["measure"]).reset_index("measure").reset_index(drop=True)
-    counts = {option: int((people[name] == option).sum()) for option in options}
-    return ChoiceAnswers(label, asked[-1]["text"], counts, trials, summary)
+    return Groups(name, question, {option: int((group_of == option).sum()) for option in options}, trials, summary)

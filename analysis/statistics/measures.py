@@ -1,35 +1,67 @@
 """What is measured in a trial, and on which scale."""
 
 from dataclasses import dataclass
+from math import inf
+
+from surveys.study.questions import Rating
 
 Scale = tuple[float, float]
 
 
+def worded(name: str, wording: int | None) -> str:
+    """A question's name, with the number of its wording where it had several."""
+    return name if wording is None else f"{name} (wording {wording})"
+
+
 @dataclass(frozen=True)
 class Measure:
-    """A column of the trials. `question` is the wording that volunteers saw, for a rating."""
+    """A column of the trials or, given `wording`, the part of it that was asked in one way.
 
-    name: str
+    places: the decimals shown.
+    zero_for_control: a model that hides nothing scores 0 by definition, so the others are tested against 0.
+    """
+
+    column: str
     scale: Scale
-    question: str = ""
+    places: int = 2
+    less_is_better: bool = False
+    zero_for_control: bool = False
+    rating: Rating | None = None
+    wording: int | None = None
 
     @property
-    def column(self) -> str:
-        """Its name in the export: without a suffix such as " (wording 2)"."""
-        return self.name.partition(" ")[0]
+    def name(self) -> str:
+        return worded(self.column, self.wording)
+
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ")
 
     @property
     def label(self) -> str:
-        return self.name[0].upper() + self.name[1:].replace("_", " ")
+        return self.words[0].upper() + self.words[1:]
+
+    @property
+    def question(self) -> str:
+        """A rating as volunteers saw it."""
+        asked = self.rating
+        return f"{asked.text} ({asked.start} = {asked.low}, {asked.top} = {asked.high})" if asked else ""
 
 
 # In the order of Figure 4's panels.
-SCALES: dict[str, Scale] = {
-    "coverage": (0, 1),
-    "coherence": (1, 5),
-    "percent_read": (0, 100),
-    "acceptance_rate": (0, 1),
-    "ease": (1, 5),
-    "coverage_gain": (-1, 1),
-}
-RATINGS = ("coherence", "ease")
+PAPERS = (
+    Measure("coverage", (0, 1), 3),
+    Measure("coherence", (1, 5)),
+    Measure("percent_read", (0, 100), 1),
+    Measure("acceptance_rate", (0, 1), 3),
+    Measure("ease", (1, 5)),
+    Measure("coverage_gain", (-1, 1), 3),
+)
+# Whether a model helps: what it gained over reading from the top, at what cost in time and in understanding.
+BENEFITS = (
+    Measure("advantage", (-1, 1), 3, zero_for_control=True),
+    Measure("percent_hidden", (0, 100), 1, zero_for_control=True),
+    Measure("reading_seconds", (0, inf), 1, less_is_better=True),
+    Measure("quiz", (0, 1), 3),
+)
+STANDARD = {measure.column: measure for measure in (*PAPERS, *BENEFITS)}

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from analysis.export.folder import Export, Json
-from analysis.statistics.estimates import Means, estimate_means, find_baseline
-from analysis.statistics.measures import RATINGS, SCALES, Measure
-from analysis.statistics.selection import arms_apart, counted, wordings_apart
+from analysis.export.folder import CHANNELS, Export
+from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
+from analysis.statistics.measures import STANDARD, Measure
+from analysis.statistics.selection import Defaults, arms_apart, counted, find_arm, wordings_apart
 from hare_core.errors import InputError, suggestion
-from surveys.study.design import PRACTICE_ARM
+from surveys.study.design import PRACTICE_ARM, Arm, Design
+from surveys.study.questions import PAPER_RATINGS, Rating
 
 
 class Results:
@@ -18,35 +19,49 @@ class Results:
 
     pool: average over an arm or a question that was changed under the same name.
     baseline: the arm that the others are compared with, in place of study.toml's.
+    channel: only the people who took part in this way, "telegram" or "browser".
 
-    `assigned` has every trial but the practice article, and `trials` those that count. In both, `model` tells
-    an arm's definitions apart and there is a column for each of `measures`.
+    `assigned` has every trial but the practice article, and `trials` those that count. In both, `model` holds
+    the labels in `arms`, which tell an arm's definitions apart, and there is a column for each of `measures`.
     """
 
-    def __init__(self, export: Export, *, pool: bool = False, baseline: str | None = None) -> None:
-        self.export, self.pool, self.mark = export, pool, export.mark
-        trials = export.trials[export.trials["model"] != PRACTICE_ARM]
-        current = [arm["name"] for arm in export.design["arms"]]
-        names = [*current, *sorted(set(trials["model"]) - set(current))]
-        trials = trials.assign(model=pd.Categorical(trials["model"], names))
-        self.assigned = trials if pool else arms_apart(trials)
-        self.arms: list[str] = list(self.assigned["model"].cat.categories)
-        # By an arm's name in study.toml, its newest definition among `arms`.
-        self.newest = {label.partition(" ")[0]: label for label in self.arms}
+    def __init__(
+        self, export: Export, *, pool: bool = False, baseline: str | None = None, channel: str | None = None
+    ) -> None:
+        self.export, self.pool, self.channel, self.mark = export, pool, channel, export.mark
+        design, trials, self.people = export.design, export.trials, export.participants
+        if channel is not None:
+            if channel not in CHANNELS:
+                raise InputError(f"There is no channel {channel!r}. {suggestion(channel, CHANNELS)}")
+            trials, self.people = (table[table["channel"] == channel] for table in (trials, self.people))
+        trials = trials[trials["model"] != PRACTICE_ARM]
+        names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
+        self.assigned, self.names = arms_apart(trials.assign(model=pd.Categorical(trials["model"], names)), pool)
+        self.arms = list(self.names)
+        self.controls = [label for label in self.arms if self.arm(label).model == "control"]
 
-        measures = [Measure(name, scale) for name, scale in SCALES.items() if name not in RATINGS]
-        for rating, values in list(self._ratings()):
-            measures.append(rating)
-            self.assigned = self.assigned.assign(**{rating.name: values})
-        place = {name: index for index, name in enumerate(SCALES)}
-        self.measures = sorted(measures, key=lambda measure: place.get(measure.column, len(place)))
-        self.assigned.attrs["scales"] = {measure.name: measure.scale for measure in measures}
+        self.level = design.analysis.level
+        self.baseline = find_arm(baseline or design.baseline, self.names)
+        self._baseline_chosen = bool(baseline or design.analysis.baseline)
+
+        columns = dict(self._columns())
+        place = {name: index for index, name in enumerate(STANDARD)}
+        # The study's own ratings come between the paper's measures and the newer ones.
+        self.measures = sorted(columns, key=lambda measure: place.get(measure.column, place["advantage"] - 0.5))
+        self.primary = self.measure(design.analysis.primary_measure)
+        self.assigned = self.assigned.assign(**{measure.name: values for measure, values in columns.items()})
+        scales = {measure.name: measure.scale for measure in self.measures}
+        self.assigned.attrs.update(Defaults(scales=scales, baseline=self.baseline, level=self.level, arms=self.names))
         self.trials = counted(self.assigned)
 
-        declared = export.design["analysis"]
-        usual = "control" if "control" in current else current[0]
-        self.baseline = find_baseline(baseline or declared["baseline"] or usual, self.arms)
-        self.primary = self.measure(declared["primary_measure"])
+    @property
+    def percent(self) -> str:
+        """The intervals' level in words."""
+        return f"{100 * self.level:g}%"
+
+    def arm(self, label: str) -> Arm:
+        """The definition that a label stands for: that of its newest trial."""
+        return self._design_of.get(label, self.export.design).arm(self.names[label])
 
     def measure(self, name: str) -> Measure:
         """The measure of that name or, for a question that was reworded, its newest wording."""
@@ -56,36 +71,49 @@ class Results:
             raise InputError(f"This study has no measure {name!r}. {suggestion(name, known)}")
         return matches[-1]
 
+    def against(self, measure: Measure) -> str:
+        """What the arms are compared with. Some measures need no control arm, as its value is known to be 0."""
+        needs_none = measure.zero_for_control and not self._baseline_chosen and self.baseline not in self.controls
+        return FROM_THE_TOP if needs_none else self.baseline
+
+    def apart(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
+        """The rows under each wording of a question, unless those are pooled."""
+        return {None: rows} if self.pool else wordings_apart(rows, question)
+
     @cached_property
     def means(self) -> dict[Measure, Means]:
-        return {measure: estimate_means(self.trials, measure.name, measure.scale) for measure in self.measures}
+        return {measure: estimate_means(self.trials, measure, unfiltered=self.controls) for measure in self.measures}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Each model's mean of each measure, with its 90% interval."""
-        return self._stack({measure: means.intervals() for measure, means in self.means.items()})
+        """Each model's mean of each measure, with its interval."""
+        return self._stack({measure: means.intervals(self.level) for measure, means in self.means.items()})
 
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each model minus the baseline, corrected for the number of comparisons within each measure."""
-        return self._stack({measure: means.compare(self.baseline) for measure, means in self.means.items()})
+        return self._stack({m: means.compare(self.against(m), self.level) for m, means in self.means.items()})
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
-        """The export's sentences, with `model`, `article_version`, `status` and whether the trial `counts`."""
-        trials = self.assigned.assign(counts=self.assigned.index.isin(self.trials.index)).set_index("trial")
-        columns = ["model", "article_version", "status", "counts"]
-        return self.export.sentences.join(trials[columns], on="trial", how="inner")
+        """The sentences of `trials`, with each one's `model`, `article_version` and `status`."""
+        trials = self.trials.set_index("trial")[["model", "article_version", "status"]]
+        return self.export.sentences.join(trials, on="trial", how="inner")
 
     @cached_property
-    def designs(self) -> list[Json]:
-        """Each version of the design that has trials, oldest first, and then the current one."""
+    def designs(self) -> list[Design]:
+        """Each version of the design that has trials, oldest first. Without any trial, the current one."""
         used = set(self.assigned["study_version"])
-        return [*(d for version, d in self.export.study["versions"].items() if version in used), self.export.design]
+        return [d for version, d in self.export.study.versions.items() if version in used] or [self.export.design]
 
     def marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table for a notebook: rounded, and saying so in its corner if the data are not real trials."""
-        return table.round(3).rename_axis(columns=self.mark or None)
+        return _Whole(table.round(3).rename_axis(columns=self.mark or None))
+
+    @cached_property
+    def _design_of(self) -> dict[str, Design]:
+        ran = self.assigned.groupby("study_version")["model"].unique()
+        return {label: design for key, design in self.export.study.versions.items() for label in ran.get(key, ())}
 
     def _stack(self, tables: dict[Measure, pd.DataFrame]) -> pd.DataFrame:
         for measure, table in tables.items():
@@ -93,21 +121,38 @@ class Results:
             table["role"] = "primary" if measure == self.primary else "exploratory"
         return pd.concat(tables.values(), ignore_index=True)
 
-    def _ratings(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
-        """A measure for each wording of each rating, with its values. Attention checks measure nothing."""
-        versions = self.export.study["versions"]
-        newest = {r["name"]: r for design in self.designs for r in design["ratings"] if not r["expect"]}
-        for name, latest in newest.items():
+    def _columns(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
+        """Each measure with its values. A question has one for each wording."""
+        designs = [*self.designs, self.export.design]
+        ratings = {rating.name: rating for design in designs for rating in design.ratings if _measures_trials(rating)}
+        for name, measure in STANDARD.items():
+            if name not in (*PAPER_RATINGS, "quiz", *ratings):
+                yield measure, self.assigned[name]
+        if any(design.quiz for design in designs):
+            yield STANDARD["quiz"], self.assigned["quiz"]
+        for name, latest in ratings.items():
             asked = {
                 version: rating
-                for version, design in versions.items()
-                for rating in design["ratings"]
-                if rating["name"] == name and not rating["expect"]
+                for version, design in self.export.study.versions.items()
+                for rating in design.ratings
+                if rating.name == name and _measures_trials(rating)
             }
-            trials = self.assigned[self.assigned["study_version"].isin(asked)]
-            for suffix, part in ({"": trials} if self.pool else wordings_apart(trials, name)).items():
+            for wording, part in self.apart(self.assigned[self.assigned["study_version"].isin(asked)], name).items():
                 answered = set(part["study_version"][part[name].notna()])
-                wordings = [rating for version, rating in asked.items() if version in answered] or [latest]
-                last, points = wordings[-1], max(rating["points"] for rating in wordings)
-                question = f"{last['text']} (1 = {last['low']}, {last['points']} = {last['high']})"
-                yield Measure(name + suffix, (1, points), question), part[name]
+                used = [rating for version, rating in asked.items() if version in answered] or [latest]
+                scale = min(rating.start for rating in used), max(rating.top for rating in used)
+                yield Measure(name, scale, rating=used[-1], wording=wording), part[name]
+
+
+class _Whole(pd.DataFrame):
+    """A table that a notebook shows with every row, where pandas would show ten."""
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __repr__(self) -> str:
+        return self.to_string()
+
+
+def _measures_trials(rating: Rating) -> bool:
+    return rating.when == "article" and not rating.is_check

@@ -1,37 +1,75 @@
 """Which trials count, and which of them may be averaged together."""
 
+from collections.abc import Mapping
+from typing import TypedDict
+
 import pandas as pd
+
+from analysis.statistics.measures import Scale
+from hare_core.errors import InputError, suggestion
+
+# What people and spreadsheets write in `excluded` of a trial that is not.
+NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
+
+
+class Defaults(TypedDict, total=False):
+    """What a study's trials carry in their `attrs`, so that any rows of them are analysed as the study says.
+
+    `arms` gives, for each value of `model`, the arm's name in study.toml.
+    """
+
+    scales: dict[str, Scale]
+    baseline: str
+    level: float
+    arms: dict[str, str]
+
+
+def is_excluded(trials: pd.DataFrame) -> "pd.Series[bool]":
+    reasons = trials.get("excluded", pd.Series("", trials.index))
+    return reasons.notna() & ~reasons.astype(str).str.strip().str.lower().isin(NOT_EXCLUDED)
 
 
 def counted(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials to which the export gave no reason for exclusion."""
-    if "excluded" not in trials:
-        return trials
-    return trials[trials["excluded"].isna() | trials["excluded"].isin(["", False])]
+    """The trials that have no reason for exclusion."""
+    return trials[~is_excluded(trials)]
 
 
-def arms_apart(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials with each definition of a redefined arm under its own name, such as "lr (v2)"."""
-    if "model_variant" not in trials:
-        return trials
-    model, variant = trials["model"].astype("category"), trials["model_variant"].fillna(1).astype(int)
-    names = model.astype(str)
-    order: list[str] = []
+def arms_apart(trials: pd.DataFrame, pool: bool = False) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The trials with each definition of a redefined arm under a label such as "lr (v2)"; and each label's arm."""
+    model = trials["model"].astype("category")
+    if pool or "model_variant" not in trials:
+        known = trials.attrs.get("arms", {})
+        return trials.assign(model=model), {str(arm): known.get(arm, str(arm)) for arm in model.cat.categories}
+    variant, labels = trials["model_variant"].fillna(1).astype(int), model.astype(str)
+    arms: dict[str, str] = {}
     for arm in model.cat.categories:
         numbers = sorted(set(variant[model == arm]))
         if len(numbers) > 1:
             renamed = {number: f"{arm} (v{number})" for number in numbers}
-            names = names.mask(model == arm, variant.map(renamed))
-            order += renamed.values()
+            labels = labels.mask(model == arm, variant.map(renamed))
+            arms |= dict.fromkeys(renamed.values(), str(arm))
         else:
-            order.append(str(arm))
-    return trials.drop(columns="model_variant").assign(model=pd.Categorical(names, order))
+            arms[str(arm)] = str(arm)
+    return trials.drop(columns="model_variant").assign(model=pd.Categorical(labels, list(arms))), arms
 
 
-def wordings_apart(trials: pd.DataFrame, question: str) -> dict[str, pd.DataFrame]:
-    """The rows under each wording of a question, by the suffix that tells it from the others."""
-    variant = trials.get(f"{question}_variant")
+def find_arm(wanted: str, arms: Mapping[str, str]) -> str:
+    """The label of that arm or, if it was redefined, of its newest definition."""
+    matches = [label for label, name in arms.items() if wanted in (label, name)]
+    if not matches:
+        raise InputError(f"The baseline {wanted!r} is not one of the arms. {suggestion(wanted, list(arms))}")
+    return matches[-1]
+
+
+def controls(trials: pd.DataFrame, arms: Mapping[str, str]) -> list[str]:
+    """The labels of the arms that hide nothing. Where trials do not say which model an arm ran, its name does."""
+    ran = dict(zip(trials["model"].astype(str), trials["algorithm"], strict=True)) if "algorithm" in trials else {}
+    return [label for label, name in arms.items() if ran.get(label, name) == "control"]
+
+
+def wordings_apart(trials: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
+    """The rows under each wording of a question, by its number. A question with one wording needs none."""
+    # A quiz is numbered for each article, so its numbers mark no one change. It goes with its article's text.
+    variant = None if question == "quiz" else trials.get(f"{question}_variant")
     numbers = [] if variant is None else sorted(set(variant[trials[question].notna()].dropna()))
-    if len(numbers) < 2:
-        return {"": trials}
-    return {f" (wording {number:.0f})": trials[variant == number] for number in numbers}
+    return {int(number): trials[variant == number] for number in numbers} if len(numbers) > 1 else {None: trials}

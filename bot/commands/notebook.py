@@ -20,7 +20,6 @@ def notebook(
     pilot: Pilot = False,
 ) -> None:
     """Open the results notebook on the current study, or on an export."""
-
     if source and not (source / "trials.csv").is_file():
         raise InputError(f"{source} holds no trials.csv. Name a folder that `hare export` wrote.")
     # A copy, so that an analyst's edits survive an upgrade.

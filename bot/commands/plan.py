@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from analysis import Results, figures
+from analysis import Results, figures, prose
 from analysis.figures import style
 from analysis.statistics.power import plan_study
 from bot.commands.options import Baseline, From, Out, Pilot, Pool
 from bot.commands.selection import selected_export
 from bot.settings import load_settings
 from bot.terminal import say, table
+from surveys.outputs import output_folder
 from surveys.study.version import load_study
 
 
@@ -28,25 +29,21 @@ def plan(
     baseline: Baseline = None,
 ) -> None:
     """Say how many volunteers a difference needs, and draw the power curve."""
-
     with selected_export(source, pilot) as export:
         results = Results(export, pool=pool, baseline=baseline)
     study = None if source else load_study(load_settings().study)
-    design = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
+    asked = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
+    design = asked.with_enough_articles(difference, power)
     needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
-    say(
-        f"{needed:,} volunteers give {power:.0%} power to find that a model's {design.measure.label.lower()} "
-        f"differs from {design.baseline}'s by {abs(difference):g}.",
-        "bold",
-    )
-    for line in design.assumptions(mark):
+    if design is not asked:
+        say(prose.too_few_articles(asked, design), "yellow")
+    answer, *assumptions = prose.sample_size(design, difference, power, mark)
+    say(answer, "bold")
+    for line in assumptions:
         say(f"  {line}")
-    if design.trials and len(design.others) > 1:
-        lowest, arm = min(zip(design.power(difference, needed), design.others, strict=True))
-        say(f"  Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}.")
     sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
     curve = [(size, design.power(difference, size).mean()) for size in sizes]
     table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])
-    style.make_folder(out)
-    style.save(figures.power(design, difference, power, mark), out, "power")
+    with output_folder(out, "plan") as aside:
+        style.save(figures.power(design, difference, power, mark), aside, "power")
     say(f"Wrote {out / 'power.png'} and power.pdf.", "green")

@@ -33,7 +33,7 @@ def replay(
         _warn_of_faults(chosen)
         trials = replaying.labelled_trials(export)
         if not trials:
-            hint = "Run `hare rehearse`" if export.study["pilot"] else "For pilots and rehearsals, add --pilot"
+            hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
             raise InputError(f"There is no complete trial to replay yet. {hint}.")
         out.mkdir(parents=True, exist_ok=True)
         running = _track(replaying.replay(export, trials, chosen), len(trials), "Replaying")
@@ -70,19 +70,19 @@ def _replayable(export: Export, typed: Sequence[str]) -> list[Candidate]:
 
     study = load_settings().study
     # An export may come from anyone, so it cannot name code to run: only the study at hand can.
-    has_plugins = any(":" in arm["model"] for arm in export.design["arms"])
+    has_plugins = any(":" in arm.model for arm in export.design.arms)
     design = _design_if_any(study) if has_plugins else None
     known = {*MODELS, *(arm.model for arm in (design.arms if design else []))}
-    arms, versions = [], export.study["versions"].values()
-    for arm in export.design["arms"]:
-        if arm["model"] in known:
-            arms.append(candidate(arm["model"], arm["parameters"], study, arm["name"]))
-            if any(old["name"] == arm["name"] and old != arm for v in versions for old in v["arms"]):
-                say(f"{arm['name']} was edited in mid-study, and is replayed as it is now: {arm['parameters']}.")
-        elif not any(arm["model"].rpartition(":")[2] in text for text in typed):
+    arms, versions = [], export.study.versions.values()
+    for arm in export.design.arms:
+        if arm.model in known:
+            arms.append(candidate(arm.model, arm.parameters, study, arm.name))
+            if any(old.name == arm.name and old != arm for v in versions for old in v.arms):
+                say(f"{arm.name} was edited in mid-study, and is replayed as it is now: {arm.parameters}.")
+        elif not any(arm.model.rpartition(":")[2] in text for text in typed):
             complain(
-                f"The arm {arm['name']} is left out, as an export holds no code. "
-                f"Set HARE_STUDY to its study, or add --model {arm['model']}."
+                f"The arm {arm.name} is left out, as an export holds no code. "
+                f"Set HARE_STUDY to its study, or add --model {arm.model}."
             )
     others = [candidate(name, {}) for name in MODELS if all(arm.model != name for arm in arms)]
     return merged(arms, [*others, *(parse(text, study) for text in typed)])

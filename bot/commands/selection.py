@@ -13,6 +13,6 @@ from hare_core.errors import InputError
 def selected_export(source: Path | None, pilot: bool) -> Iterator[Export]:
     with export_folder(source, pilot) as folder:
         export = read_export(folder)
-        if pilot and not export.study["pilot"]:
+        if pilot and not export.study.pilot:
             raise InputError(f"{folder} holds real trials. Drop --pilot, or export with `hare export DIR --pilot`.")
         yield export

@@ -1,19 +1,17 @@
-from copy import deepcopy
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import Results, intervals
-from analysis.report import prose
+from analysis import Results, intervals, prose
 from analysis.statistics import accounting, breakdowns
 
 
 def with_analysis(export, **rules):
-    study = deepcopy(export.study)
-    study["design"]["analysis"] |= rules
-    return replace(export, study=study)
+    design = export.design.model_copy(update={"analysis": export.design.analysis.model_copy(update=rules)})
+    return replace(export, study=export.study.model_copy(update={"design": design}))
 
 
 def test_custom_ratings_are_measures_by_wording_and_attention_checks_are_not(edited):
@@ -42,13 +40,13 @@ def test_the_study_file_names_the_primary_measure_and_the_baseline(sample):
     results = Results(with_analysis(sample.export, primary_measure="coherence", baseline="lr"))
     assert set(results.differences.query("role == 'primary'")["measure"]) == {"coherence"}
     assert set(results.differences["baseline"]) == {"lr"}
-    assert "compared with lr, coherence was lower under show_modulo (−" in prose.verdict(results)
+    assert re.search(r"Compared with lr, coherence was .*lower under show_modulo \(−", prose.verdict(results))
 
 
 def test_finding_nothing_is_not_called_equality(sample):
     trials = sample.export.trials
     verdict = prose.verdict(Results(replace(sample.export, trials=trials.assign(coverage=trials["order"] % 2))))
-    assert verdict.startswith("In these simulated data, no model was shown to differ from control in coverage")
+    assert "Compared with control, no model was shown to differ" in verdict
     assert "does not make them equal" in verdict
 
 
@@ -62,7 +60,9 @@ def test_only_real_trials_go_unmarked(simulated, pilot, mark, sample):
     trials = export.trials.assign(
         simulated=export.trials["participant"].map(people.set_index("participant")["simulated"])
     )
-    results = Results(replace(export, participants=people, trials=trials, study=export.study | {"pilot": pilot}))
+    results = Results(
+        replace(export, participants=people, trials=trials, study=export.study.model_copy(update={"pilot": pilot}))
+    )
     assert results.mark == mark
     for text in prose.methods(results).lower(), prose.verdict(results).lower():
         assert ("simulated" in text, "pilot" in text) == ("SIMULATED" in mark, "PILOT" in mark)
@@ -70,20 +70,26 @@ def test_only_real_trials_go_unmarked(simulated, pilot, mark, sample):
 
 @pytest.fixture
 def leaky(sample):
-    """Five trials of 20 sentences under `lr`, and three withdrawals."""
-    columns = ["status", "ended_by", "n_read", "n_accepted", "n_labelled", "n_missed", "coverage", "excluded"]
+    """Five trials of 20 sentences under `lr`, and three withdrawals.
+
+    A sentence was read and accepted (A) or rejected (R), labelled so (a, r), or has no answer yet.
+    """
     rows = [
-        ("complete", "stop", 10, 6, 10, 2, 0.75, None),
-        ("labelling", "stop", 10, 4, 4, 1, np.nan, None),
-        ("reading", None, 5, 5, 0, 0, np.nan, None),
-        ("complete", "stop", 1, 0, 19, 0, np.nan, None),
-        ("complete", "end", 20, 9, 0, 0, 1.0, "too fast"),
+        ("complete", "stop", 0.75, 4, None, None, "AAAAAARRRRaarrrrrrrr"),
+        ("labelling", "stop", np.nan, 4, None, None, "AAAARRRRRRarrr......"),
+        ("reading", None, np.nan, 4, None, None, "AAAAA..............."),
+        ("complete", "stop", np.nan, 4, None, "coherence", "Rrrrrrrrrrrrrrrrrrrr"),
+        ("complete", "end", 1.0, 0.5, "too fast", None, "AAAAAAAAARRRRRRRRRRR"),
     ]
+    columns = ["status", "ended_by", "coverage", "median_seconds", "excluded", "ratings_not_asked", "answers"]
     trials = sample.export.trials.query("model == 'lr'").drop_duplicates("participant")[:5].reset_index(drop=True)
-    trials = trials.assign(n_sentences=20, ratings_not_asked=[None, None, None, "coherence", None])
     trials[columns] = pd.DataFrame(rows, columns=columns)
     withdrawals = pd.DataFrame({"model": ["lr", None], "stage": ["labelling", "between"], "count": [2, 1]})
-    return Results(replace(with_analysis(sample.export, min_median_seconds=1), trials=trials, withdrawals=withdrawals))
+    export = replace(with_analysis(sample.export, min_median_seconds=1), trials=trials, withdrawals=withdrawals)
+    answers = pd.Series(list("".join(trials["answers"])))
+    export.sentences["state"] = np.where(answers.str.isupper(), "read", "unreached")
+    export.sentences["label"] = answers.str.lower().map({"a": 1, "r": 0})
+    return Results(export)
 
 
 def test_the_flow_accounts_for_every_person_and_trial(leaky):

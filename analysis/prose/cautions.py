@@ -1,0 +1,114 @@
+"""What a reader must know before trusting the numbers."""
+
+from collections.abc import Iterator
+
+from analysis.export.folder import Origin
+from analysis.prose.departures import from_the_plan
+from analysis.prose.phrases import count, listed, share
+from analysis.statistics.accounting import stopping
+from analysis.statistics.estimates import Basis
+from analysis.statistics.exclusions import exclusions
+from analysis.statistics.results import Results
+from analysis.statistics.selection import wordings_apart
+
+_FEW = 5
+_HARDLY_ANY_PERCENT = 5
+_THIN = {
+    Basis.NO_TRIALS: "No trials, so no estimate",
+    Basis.ONE_TRIAL: "One trial, so no interval",
+    Basis.EQUAL: "All values equal, so an exact bound in place of the model's interval",
+}
+
+
+def notes(results: Results) -> list[str]:
+    departures = [f"Not as planned: {departure}." for departure in from_the_plan(results)]
+    return [
+        *origin(results),
+        *_left_out(results),
+        *departures,
+        *_thin_data(results),
+        *_idle(results),
+        *changes(results),
+    ]
+
+
+def origin(results: Results) -> Iterator[str]:
+    people = results.export.participants
+    match results.export.origin:
+        case Origin.SIMULATED:
+            yield "These data are SIMULATED: no person took part, and they say nothing about how people read."
+        case Origin.PARTLY_SIMULATED:
+            simulated = people["simulated"].sum()
+            yield f"These are PILOT data, and {simulated:,} of {len(people):,} participants are SIMULATED."
+        case Origin.PILOT:
+            yield "These are PILOT data, from trying the study out, not its real trials."
+    if results.channel:
+        yield (
+            f"Only the {results.channel} channel is analysed: {len(results.people):,} of {len(people):,} participants. "
+            "Withdrawals leave no trace of their channel, so all are counted."
+        )
+
+
+def changes(results: Results) -> Iterator[str]:
+    assigned = results.export.trials.loc[results.assigned.index]
+    variants = assigned.groupby("model")["model_variant"].nunique()
+    changed = list(variants.index[variants > 1])
+    for name in dict.fromkeys(question.name for question in results.export.study.questions):
+        if len(wordings_apart(assigned, name)) > 1:
+            changed.append(name)
+    if changed:
+        treatment = "pooled" if results.pool else "analysed apart"
+        yield f"The definition of {listed(changed)} changed during the study, and the versions are {treatment}."
+    settings: dict[str, list[str]] = {
+        "budget": [share(design.budget) for design in results.designs],
+        "labelling": [design.labelling for design in results.designs],
+    }
+    for name, values in settings.items():
+        if len(distinct := dict.fromkeys(values)) > 1:
+            yield f"The {name} changed during the study: {', then '.join(distinct)}."
+    texts = assigned.filter(["article_version", "quiz_variant"]).groupby(assigned["article"]).nunique()
+    if edited := int((texts > 1).any(axis=1).sum()):
+        yield (
+            f"The text or quiz of {count(edited, 'article')} changed during the study; the versions of each count as "
+            "one article."
+        )
+
+
+def _left_out(results: Results) -> Iterator[str]:
+    found = exclusions(results)
+    ways = {"by the study's rules": len(found.by_rule), "by hand": len(found.by_hand)}
+    if total := sum(ways.values()):
+        how = listed(f"{n:,} {way}" for way, n in ways.items() if n)
+        yield f"{total:,} of {count(len(results.assigned), 'trial')} {'is' if total == 1 else 'are'} excluded: {how}."
+
+
+def _thin_data(results: Results) -> Iterator[str]:
+    trials = results.trials
+    if results.assigned.empty:
+        if results.export.study.pilot:
+            yield "There are no pilot trials yet. `hare rehearse --volunteers 13` makes simulated ones."
+        else:
+            yield "There are no real trials yet. For practice chats and rehearsals, add --pilot."
+        return
+    if trials.empty:
+        yield "Every trial is excluded. See the rules under [analysis] in study.toml."
+        return
+    for factor in ("participant", "article"):
+        if (levels := trials[factor].nunique()) == 1:
+            yield f"There is one {factor} only, so the intervals say nothing about other {factor}s."
+        elif levels < _FEW:
+            yield f"With only {levels} {factor}s, their variance is hardly known and the intervals are rough."
+    for basis, meaning in _THIN.items():
+        by_measures: dict[str, list[str]] = {}
+        for arm in results.arms:
+            if thin := [measure.name for measure, means in results.means.items() if means.basis(arm) is basis]:
+                estimated = sum(arm not in means.zero for means in results.means.values())
+                by_measures.setdefault("every measure" if len(thin) == estimated else ", ".join(thin), []).append(arm)
+        if by_measures:
+            yield f"{meaning}: {'; '.join(f'{listed(arms)} ({which})' for which, arms in by_measures.items())}."
+
+
+def _idle(results: Results) -> Iterator[str]:
+    for arm, hidden, passed, percent in stopping(results)[["model", "hidden", "passed", "percent_hidden"]].to_numpy():
+        if percent < _HARDLY_ANY_PERCENT and arm not in results.controls:
+            yield f"{arm} hid only {hidden:,} of the {count(passed, 'sentence')} passed, so it was nearly the control."

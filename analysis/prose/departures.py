@@ -1,0 +1,109 @@
+"""Where the analysis departs from the study's declared plan, and the study from the paper."""
+
+from collections.abc import Iterator
+
+import hare_core
+from analysis.prose.phrases import count, listed, share
+from analysis.statistics.exclusions import exclusions
+from analysis.statistics.results import Results
+from analysis.statistics.selection import find_arm, wordings_apart
+from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
+from surveys.study.design import PAPER_ARMS, Analysis, Arm, Design
+from surveys.study.questions import PAPER_RATINGS
+
+_ERRATA = ("gen_dynamic", "lr", "lr_decreasing", "coverage_opt")
+
+
+def rules(plan: Analysis) -> list[str]:
+    """When a trial does not count."""
+    declared = {
+        "the reader failed the comprehension question": plan.exclude_failed_comprehension,
+        "the reader failed an attention check": plan.exclude_failed_attention,
+        f"the median time on a sentence was under {plan.min_median_seconds or 0:g} s": plan.min_median_seconds,
+    }
+    return [rule for rule, on in declared.items() if on]
+
+
+def from_the_plan(results: Results) -> Iterator[str]:
+    """The plan is the one in force at the first real trial. Pilots have none but today's."""
+    study, applied = results.export.study, results.export.design.analysis
+    declared = study.declared or applied
+    # Which arm is the default depends on the arms, as they were then.
+    ran = set(results.export.trials["study_version"][results.export.trials["order"] > 0])
+    first = next((design for key, design in study.versions.items() if study.declared and key in ran), study.design)
+    baseline = first.model_copy(update={"analysis": declared}).baseline
+    if applied.primary_measure != declared.primary_measure:
+        yield f"the primary measure is {applied.primary_measure}, where the plan declared {declared.primary_measure}"
+    if baseline not in results.names.values() or results.baseline != find_arm(baseline, results.names):
+        yield f"the baseline is {results.baseline}, where the plan declared {baseline}"
+    if applied.level != declared.level:
+        yield f"the intervals' level is {share(applied.level)}, where the plan declared {share(declared.level)}"
+    for what, some, others in ("added", applied, declared), ("dropped", declared, applied):
+        for rule in rules(some):
+            if rule not in rules(others):
+                yield f"the rule that excludes a trial if {rule} was {what} after the first trial"
+    if results.pool and _has_variants(results):
+        yield "definitions that changed under one name are pooled (--pool), where the plan keeps them apart"
+    if results.channel:
+        yield f"only the {results.channel} channel is analysed (--channel)"
+    found = exclusions(results)
+    by_hand = {
+        "excluded by hand": len(found.by_hand),
+        "put back by hand, against the rules": len(found.restored),
+        "deleted from trials.csv": found.deleted,
+    }
+    yield from (f"{count(n, 'trial')} {'was' if n == 1 else 'were'} {what}" for what, n in by_hand.items() if n)
+
+
+def from_the_paper(designs: list[Design]) -> Iterator[str]:
+    arms = [arm for design in designs for arm in design.arms]
+    ratings = [rating for design in designs for rating in design.ratings if not rating.is_check]
+    present = {arm.model for arm in arms} | {rating.name for rating in ratings}
+    differing = {
+        "its arms include {}": [arm.name for arm in arms if arm.model not in PAPER_ARMS],
+        "it leaves out {}": [name for name in (*PAPER_ARMS, *PAPER_RATINGS) if name not in present],
+        "it changes the parameters of {}": [arm.name for arm in arms if _retuned(arm)],
+        "it follows the authors' program, where that differs from their text, for {}": [
+            model for model in _ERRATA if model in present
+        ],
+        "feedback is implicit under {}": [arm.name for arm in arms if arm.feedback != "answer"],
+        "its encoder is {}, for which the thresholds were not tuned": [
+            design.encoder for design in designs if design.encoder != DEFAULT_ENCODER
+        ],
+        "its articles' language is {}": [design.language for design in designs if design.language != DEFAULT_LANGUAGE],
+        "it also asks about {}": [
+            *(rating.name for rating in ratings if rating.name not in PAPER_RATINGS),
+            *(choice.name for design in designs for choice in design.choices),
+            *(comment.name for design in designs for comment in design.comments),
+        ],
+        "it changes the scale of {}": [
+            r.name for r in ratings if r.name in PAPER_RATINGS and (r.start, r.top) != (1, 5)
+        ],
+    }
+    yield from (departure.format(listed(dict.fromkeys(names))) for departure, names in differing.items() if names)
+    added = {
+        "a budget limits the reading": any(design.budget for design in designs),
+        "read sentences are labelled again": any(design.labelling == "all" for design in designs),
+        "a quiz follows the reading": any(design.quiz for design in designs),
+        "assignment is balanced": any(design.assignment == "balanced" for design in designs),
+        "an unscored practice article comes first": any(design.practice_article for design in designs),
+        "unread sentences are shown with their context": any(design.show_context for design in designs),
+        "a question checks that the instructions were understood": any(design.comprehension for design in designs),
+        "the ratings include an attention check": any(r.is_check for design in designs for r in design.ratings),
+        "it reports coverage gain, advantage, and intervals that allow for recurring people and articles": True,
+    }
+    yield from (departure for departure, applies in added.items() if applies)
+
+
+def _has_variants(results: Results) -> bool:
+    """Whether pooling made any difference."""
+    assigned = results.assigned
+    reworded = (len(wordings_apart(assigned, question.name)) > 1 for question in results.export.study.questions)
+    return bool((assigned.groupby("model")["model_variant"].nunique() > 1).any()) or any(reworded)
+
+
+def _retuned(arm: Arm) -> bool:
+    if arm.model not in PAPER_ARMS:
+        return False
+    defaults = hare_core.parameters(arm.model, {})
+    return bool(defaults | arm.parameters != defaults)

@@ -1,0 +1,44 @@
+"""How many volunteers a study needs, in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
+
+from analysis.statistics.estimates import FROM_THE_TOP
+from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan
+
+
+def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> Iterator[str]:
+    """The answer, and then everything that it rests on. `mark` says that the trials are not real ones."""
+    needed = plan.volunteers(difference, power)
+    base = "0" if plan.baseline in (FROM_THE_TOP, *plan.zero) else f"{plan.baseline}'s"
+    yield (
+        f"{needed:,} volunteers give {power:.0%} power to find that a model's {plan.measure.words} differs from "
+        f"{base} by {abs(difference):g}."
+    )
+    yield (
+        f"Design: {len(plan.residuals)} arms, {plan.articles} articles, {'balanced' if plan.balanced else 'simple'} "
+        f"assignment, {plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
+    )
+    yield f"Test: two-sided at {1 - plan.level:g}, divided among {len(plan.others)} comparison(s), as in the report."
+    if plan.trials:
+        yield f"Variances are estimated from {plan.trials:,} {f'trials ({mark})' if mark else 'real trials'}."
+    else:
+        yield f"Variances are ASSUMED (--sd). Estimates need {MIN_TRIALS} trials from {MIN_PEOPLE} people."
+    yield (
+        f"Standard deviations: {plan.participant**0.5:.3g} between people, {plan.article**0.5:.3g} between articles, "
+        f"{fmean(plan.residuals.values()) ** 0.5:.3g} residual."
+    )
+    if plan.trials and len(plan.others) > 1:
+        lowest, arm = min(zip(plan.power(difference, needed), plan.others, strict=True))
+        yield f"Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}."
+    if plan.measure.zero_for_control:
+        fewer = replace(plan, articles=2 * plan.articles).volunteers(difference, power)
+        yield f"With twice the articles, {fewer:,} volunteers would do."
+
+
+def too_few_articles(asked: Plan, enough: Plan) -> str:
+    return (
+        f"With {asked.articles} articles no number of volunteers would do, since a model's {asked.measure.words} "
+        f"varies from article to article. This plan is for {enough.articles} articles."
+    )

@@ -1,0 +1,212 @@
+"""What the report shows, in order."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from analysis import figures
+from analysis.figures.means import MAX_POINTS
+from analysis.figures.style import Plot
+from analysis.prose.findings import NO_SHIFT, assumes_no_shift
+from analysis.report.tables import Table
+from analysis.statistics import accounting, breakdowns, relabelling
+from analysis.statistics.estimates import estimate_means
+from analysis.statistics.results import Results
+
+Draw = Callable[[], Plot]
+
+
+@dataclass(frozen=True)
+class Section:
+    """`figures` are by file name. With two, the second is the first for a wide page."""
+
+    heading: str
+    text: str
+    tables: list[Table]
+    figures: dict[str, Draw]
+
+
+def sections(results: Results) -> list[Section]:
+    return [
+        *_findings(results),
+        *_behind_the_means(results),
+        *_answered_twice(results),
+        *_groups(results),
+        *_accounts(results),
+    ]
+
+
+def article_sections(results: Results) -> list[Section]:
+    found = []
+    for answers in breakdowns.articles(results):
+        name = f"articles/{_file_name(answers.name)}"
+        caption = f"“{answers.title}”: how often each sentence was accepted, and how often each model hid it."
+        table = Table(
+            name, caption, pd.concat([answers.sentences, answers.hidden.add_prefix("hidden_")], axis=1), results.mark
+        )
+        found.append(
+            Section(answers.numbered(answers.title), "", [table], {name: partial(figures.article, results, answers)})
+        )
+    return found
+
+
+def _findings(results: Results) -> Iterator[Section]:
+    mark, baseline, percent = results.mark, results.baseline, results.percent
+    shift = f" {NO_SHIFT}" * assumes_no_shift(results)
+    against = f"Each model minus {baseline}"
+    if results.against(results.measure("advantage")) != baseline:
+        against += "; advantage and the percent hidden are tested against 0"
+
+    def in_both_widths(name: str, draw: Callable[..., Plot]) -> dict[str, Draw]:
+        return {name: partial(draw, results), f"{name}_wide": partial(draw, results, wide=True)}
+
+    yield Section(
+        "Each model",
+        "The paper's Figure 4 for this study. The intervals allow for the same people and articles recurring. "
+        f"Up to {MAX_POINTS} trials a model are drawn, ratings with a little jitter. To compare two models, use the "
+        "differences below: overlapping intervals can hide a real one.",
+        [
+            Table(
+                "summary",
+                f"Each model's mean, with its {percent} interval.{shift}",
+                results.summary,
+                mark,
+                ("se", "df"),
+            )
+        ],
+        in_both_widths("figure4", figures.figure4),
+    )
+    stopping = (
+        "Finished readings, and those that the reader stopped. Of the sentences that readers passed, those hidden."
+    )
+    yield Section(
+        "Whether a model helps",
+        "Advantage is the share of the wanted text that was read, less the share that reading as much from the top "
+        f"would have given. A model helps if it is above 0.{shift} A model that hides little is nearly the control.",
+        [Table("stopping", stopping, accounting.stopping(results), mark)],
+        {"benefits": partial(figures.benefits, results)},
+    )
+    corrected = f"{against}. The {percent} intervals and p are Bonferroni-corrected within each measure."
+    yield Section(
+        "Differences",
+        f"{against}. A filled point's interval leaves out zero. The primary measure is {results.primary.words}; "
+        "treat what the others show as a lead for another study.",
+        [Table("differences", corrected, results.differences, mark, ("baseline", "p_uncorrected", "se", "df"))],
+        in_both_widths("differences", figures.differences),
+    )
+
+
+def _behind_the_means(results: Results) -> Iterator[Section]:
+    mark = results.mark
+    yield Section(
+        "Ratings",
+        " ".join(f"{measure.label}: {measure.question}." for measure in results.measures if measure.rating),
+        [Table("ratings", "Trials that gave each answer.", breakdowns.ratings(results), mark)],
+        {"ratings": partial(figures.ratings, results)},
+    )
+    for answers in breakdowns.article_choices(results):
+        name, caption = f"choice_{_file_name(answers.name)}", f"Trials that gave each answer to “{answers.question}”."
+        rows = pd.DataFrame({"trials": answers.counts.stack()}).reset_index(names=["model", "answer"])
+        figure = partial(figures.article_choice, results, answers)
+        yield Section(
+            f"Answers to {answers.name}", answers.question, [Table(name, caption, rows, mark)], {name: figure}
+        )
+    yield Section(
+        "Coverage and reading",
+        "Reading more raises coverage by itself. Height above the diagonal is coverage gain.",
+        [],
+        {"coverage_against_reading": partial(figures.coverage_against_reading, results)},
+    )
+    yield Section(
+        "Missed sentences",
+        "Sentences that people wanted but did not read: hidden by the model, or unreached when the reading ended.",
+        [Table("missed", "Accepted but unread sentences per complete trial.", breakdowns.missed(results), mark)],
+        {"missed": partial(figures.missed, results)},
+    )
+
+
+def _answered_twice(results: Results) -> Iterator[Section]:
+    if any(design.labelling == "all" for design in results.designs):
+        caption = (
+            "Sentences that were read and then labelled: the share accepted each time, and how many changed to reject "
+            f"or to accept. Shift is a trial's later share minus its first, with its {results.percent} interval."
+        )
+        text = "People may be more or less willing while they read than afterwards. The measures use the later labels."
+        yield Section(
+            "How labels shifted",
+            text,
+            [Table("label_shift", caption, relabelling.label_shift(results), results.mark)],
+            {},
+        )
+    if any(results.arm(label).feedback != "answer" for label in results.arms):
+        caption = (
+            "The share of the answers heard by the model that agreed with the later label, and Cohen's kappa. Above "
+            f"chance is a trial's agreement less that of unrelated answers, with its {results.percent} interval."
+        )
+        text = (
+            "Under reject_only and dwell the model hears answers that nobody tapped. They carry a signal if their "
+            "interval lies above 0. An arm with explicit answers shows how well people agree with themselves."
+        )
+        yield Section(
+            "Implicit answers", text, [Table("agreement", caption, relabelling.agreement(results), results.mark)], {}
+        )
+
+
+def _groups(results: Results) -> Iterator[Section]:
+    def section(groups: breakdowns.Groups, name: str, column: str, caption: str, *more: Table) -> Section:
+        rows = groups.summary.rename(columns={"model": column})
+        rows.insert(2, "people", rows[column].map(groups.people))
+        table = Table(name, caption, rows, results.mark, ("se", "df"))
+        return Section(f"By {groups.name}", caption, [table, *more], {name: partial(figures.choice, results, groups)})
+
+    if channels := breakdowns.channels(results):
+        primary = results.primary
+        each = {
+            channel: estimate_means(trials, primary, unfiltered=results.controls).intervals(results.level)
+            for channel, trials in results.trials.groupby("channel")
+        }
+        rows = pd.concat(each, names=["channel"]).reset_index("channel").reset_index(drop=True)
+        caption = f"Each model's {primary.words} in each channel. `--channel` gives the whole report for one."
+        models = Table("channel_models", caption, rows, results.mark, ("se", "df"))
+        caption = "Each measure by channel, over all models. People chose their channel, and its clock differs."
+        yield section(channels, "channel", "channel", caption, models)
+    for groups in breakdowns.choices(results):
+        caption = f"Each measure by the answer to “{groups.question}”, over all models. Exploratory."
+        yield section(groups, f"choice_{_file_name(groups.name)}", "answer", caption)
+
+
+def _accounts(results: Results) -> Iterator[Section]:
+    contents = {
+        "flow": (
+            accounting.flow,
+            f"From consent to analysis. One person can be in several rows. {accounting.why_missing(results)}",
+        ),
+        "attrition": (
+            accounting.attrition,
+            f"Trials by arm; measured are those that count and have {results.primary.words}. Withdrawals are people "
+            "who withdrew during a trial of that arm: their trials were erased and are in no other column.",
+        ),
+        "coverage_bounds": (
+            accounting.coverage_bounds,
+            "Plain means of coverage: as measured, and at worst and at best had the unfinished trials been finished.",
+        ),
+        "labelling": (
+            accounting.labelling,
+            "Sentences to label per trial; the share accepted and the median seconds a sentence, while labelling and "
+            "while reading.",
+        ),
+    }
+    flow, *by_arm = (Table(name, caption, make(results), results.mark) for name, (make, caption) in contents.items())
+    burden = (
+        "An arm that hides more leaves more unread text to label. That may drive people away, or make them hurry and "
+        "reject, which would flatter its coverage."
+    )
+    yield Section("Who counts", "", [flow], {})
+    yield Section("Drop-out by arm", burden, by_arm, {})
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_")
