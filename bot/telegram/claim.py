@@ -13,6 +13,7 @@ import socket
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from time import monotonic
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -100,7 +101,7 @@ class Claim:
         record = await self._database.read(tenure.read)
         if not self._take_over:
             await self._give_way(mark, title, webhook, record)
-        record = replace(record, bot=_bot_of(self._settings), mark=str(self._mark), webhooks=[webhook, self.webhook])
+        record = tenure.Tenure(bot=_bot_of(self._settings), mark=str(self._mark), webhooks=[webhook, self.webhook])
         await self._database.write(partial(tenure.write, tenure=record))
         await self._sign()
         if mark is None:
@@ -111,7 +112,7 @@ class Claim:
         if webhook and not self.webhook:
             await self._api.set_up("deleteWebhook")
         elif self._take_over and not webhook and mark != self._mark:
-            await self._outwait(0 if mark else LONG_QUIET_SECONDS)
+            await self._outwait(heeds_marks=mark is not None)
 
     async def watch(self) -> None:
         """Raises InputError once another has taken the bot over."""
@@ -159,8 +160,9 @@ class Claim:
             await self._sign()
             # Back where it last ran, it may meet the process that it replaces, which needs a moment to sign.
             for _ in range(LOOKS if recorded == self._mark else 1):
-                if not await self._is_polled() or await self._shares_database():
+                if not await self._is_polled(patiently=record.contested) or await self._shares_database():
                     return
+            await self._database.write(partial(tenure.write, tenure=replace(record, contested=mark is None)))
             other = "a copy of this database" if mark else "another database"
             raise InputError(f"Another process is serving this bot from {other}. {REMEDY}")
 
@@ -168,18 +170,22 @@ class Claim:
         """A host's name may change under a service that keeps its public address, as on Heroku."""
         return mark == self._mark or bool(webhook and webhook == self.webhook and mark[:2] == self._mark[:2])
 
-    async def _outwait(self, quiet_seconds: float) -> None:
+    async def _outwait(self, heeds_marks: bool) -> None:
         """Each probe gives the older poller a 409, which has it look at the mark and stop."""
-        sightings, until = 0, 0.0
-        while (polled := await self._is_polled()) or monotonic() < until:
-            if polled:
-                if await self._shares_database():
-                    return
-                sightings, until = sightings + 1, monotonic() + quiet_seconds
-                if sightings == OUSTING_CONFLICTS + 1:
-                    log.warning("The other process is still polling this bot. Stop it, and this one will begin.")
+        for sightings in count():
+            if not await self._is_polled(patiently=sightings > 0 and not heeds_marks) or await self._shares_database():
+                return
+            if sightings == OUSTING_CONFLICTS:
+                log.warning("The other process is still polling this bot. Stop it, and this one will begin.")
 
-    async def _is_polled(self) -> bool:
+    async def _is_polled(self, patiently: bool) -> bool:
+        """`patiently` is for a poller that has been displaced before, and may be backing off."""
+        until = monotonic() + LONG_QUIET_SECONDS * patiently
+        while not (polled := await self._probe()) and monotonic() < until:
+            pass
+        return polled
+
+    async def _probe(self) -> bool:
         """Another poller either displaces us, or confirms the updates that we leave waiting."""
         poll = partial(self._api.set_up, "getUpdates", (Conflict,), allowed_updates=ALLOWED_UPDATES)
         try:

@@ -17,6 +17,8 @@ class Tenure:
     mark: str = ""
     # The one that was set at the last start, and the one that was to replace it.
     webhooks: list[str] = field(default_factory=list)
+    # Whether the last start gave way to a poller that had left no mark.
+    contested: bool = False
 
 
 _JSON = TypeAdapter(Tenure)

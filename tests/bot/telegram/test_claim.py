@@ -96,6 +96,12 @@ async def test_a_live_poller_that_left_no_mark_keeps_every_update(sample_study, 
         assert not telegram.calls["sendMessage"] + telegram.calls["setMyCommands"]
 
 
+async def test_trying_again_and_again_does_not_slip_past_a_poller_that_is_backing_off(sample_study):
+    async with Telegram().running() as telegram, unmarked_poller(telegram):
+        for _ in range(5):
+            assert "Another process is serving this bot" in await BotProcess(sample_study, telegram).refusal()
+
+
 @marks
 async def test_after_a_take_over_the_older_poller_stops_and_cannot_come_back(sample_study, other_study, keeps_marks):
     async with staged(sample_study, keeps_commands=keeps_marks) as scene:
