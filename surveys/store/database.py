@@ -86,7 +86,7 @@ class Database:
                 obstacle = await scrubbing.scrub(self.file) if self.file else None
         except Unavailable as error:
             obstacle = f"it cannot be rewritten ({getattr(error.__cause__, 'orig', error.__cause__)}). Check the disk"
-        return obstacle and f"Erased data is still in the database's files, as {obstacle}."
+        return obstacle and f"Erased data may still be in the database's files, as {obstacle}."
 
     async def keep_scrubbed(self) -> None:
         """Runs beside the bot, and also finishes what an `erase` command or an earlier run could not."""

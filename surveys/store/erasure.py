@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import re
+import secrets
 from collections.abc import Collection
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from surveys.store.tally import Claim
 
 log = logging.getLogger(__name__)
 
-_MARK = re.compile(r"erased-(?:person|id)-[0-9a-f]{24}")
+_MARK = re.compile(r"erased-person-[0-9a-f]{24}|erased-id-[0-9a-f]{24}-[0-9a-f]{8}")
 
 
 def count(connection: Connection) -> int:
@@ -52,15 +53,20 @@ def erase_by_code(connection: Connection, code: str) -> None:
     erase(connection, from_row(row))
 
 
-def erase_ids(connection: Connection, codes: Collection[str] | None = None) -> int:
-    """The recruiting ids of these people, or of everyone. Returns how many there were."""
-    known = connection.scalars(select(participants.c.code).where(participants.c.recruit_id.is_not(None))).all()
-    if found := [code for code in known if codes is None or code in codes]:
+def erase_ids(connection: Connection) -> int:
+    """Every recruiting id. Returns how many there were."""
+    codes = connection.scalars(select(participants.c.code).where(participants.c.recruit_id.is_not(None))).all()
+    _blank_ids(connection, codes)
+    # Someone can give their id again, and each erasure of it needs a mark of its own.
+    _remember(connection, {f"{_mark('id', code)}-{secrets.token_hex(4)}" for code in codes})
+    return len(codes)
+
+
+def _blank_ids(connection: Connection, codes: Collection[str]) -> None:
+    if codes:
         theirs = update(participants).where(participants.c.code == bindparam("whose"))
-        connection.execute(theirs.values(recruit_id=None), [{"whose": code} for code in found])
+        connection.execute(theirs.values(recruit_id=None), [{"whose": code} for code in codes])
         meta.put(connection, "id erasures", str(int(meta.get(connection, "id erasures") or 0) + 1))
-        _remember(connection, {_mark("id", code) for code in found})
-    return len(found)
 
 
 def is_in_step(connection: Connection) -> bool:
@@ -70,13 +76,17 @@ def is_in_step(connection: Connection) -> bool:
 def catch_up(connection: Connection) -> None:
     """Repeat the erasures that the database has missed, and list those that the file has."""
     listed, stored = _listed(connection), _stored(connection)
-    missed, codes = listed - stored, connection.scalars(select(participants.c.code)).all()
-    for code in (gone := [code for code in codes if _mark("person", code) in missed]):
+    missed = {"-".join(mark.split("-")[:3]) for mark in listed - stored}
+    codes = connection.scalars(select(participants.c.code)).all()
+    people, ids = ([code for code in codes if _mark(what, code) in missed] for what in ("person", "id"))
+    _blank_ids(connection, ids)
+    for code in people:
         erase_by_code(connection, code)
-    ids = erase_ids(connection, {code for code in codes if _mark("id", code) in missed})
     _remember(connection, listed | stored)
-    if gone or ids:
-        log.warning("The database was restored from a backup, so erased again: %d people, %d ids.", len(gone), ids)
+    if people or ids:
+        log.warning(
+            "This database is from a backup. Erased again: %d people, %d recruiting ids.", len(people), len(ids)
+        )
 
 
 def _mark(what: str, code: str) -> str:

@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from hare_core.errors import InputError
+from surveys.conversation.events import Opened, Typed
 from surveys.rehearsal import rehearse
 from surveys.store import erasure, schema
 from surveys.store.backup import back_up
@@ -35,6 +36,7 @@ def snapshot(location, request, tmp_path):
     """Backs the database up, and returns what restores it as the manual says."""
 
     async def of_a_file(database):
+        (tmp_path / "copy.db").unlink(missing_ok=True)
         await back_up(database, tmp_path / "copy.db")
 
         def restore():
@@ -104,6 +106,19 @@ async def test_no_restored_backup_brings_back_a_person_or_an_id(location, sample
             await run.joined("later", "p_THIRD3")
         async with open_database(location, sample_study) as database:
             assert set((await people(database)).values()) == {None, "THIRD3"}
+
+
+async def test_an_id_is_erased_however_and_however_often_it_was_given(location, sample_study, snapshot):
+    async with open_database(location, sample_study) as database:
+        person = await (await Run(database, sample_study).restart(PAID)).joined(payload="p")
+        for act in (Typed("TYPED1"), Opened("p_LINKED2")):
+            await person.send(act)
+            restore = await snapshot(database)
+            assert await database.write(erasure.erase_ids) == 1
+    restore()
+    async with open_database(location, sample_study) as database:
+        assert list((await people(database)).values()) == [None]
+        assert b"TYPED1" not in on_disk(sample_study) and b"LINKED2" not in on_disk(sample_study)
 
 
 async def test_a_list_of_erasures_that_is_lost_or_torn_is_made_again(location, sample_study, snapshot):
