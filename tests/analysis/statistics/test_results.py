@@ -60,6 +60,7 @@ def test_only_real_trials_go_unmarked(simulated, pilot, mark, sample):
     trials = export.trials.assign(
         simulated=export.trials["participant"].map(people.set_index("participant")["simulated"])
     )
+    trials["channel"] = np.where(trials["simulated"], "rehearsal", "telegram")
     results = Results(
         replace(export, participants=people, trials=trials, study=export.study.model_copy(update={"pilot": pilot}))
     )
