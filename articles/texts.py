@@ -74,8 +74,10 @@ def parse(content: str, path: Path) -> Text:
     for number, line in enumerate(map(tidy, content.split("\n")), start=1):
         field = _FIELD.fullmatch(line)
         below_header |= not line and {"id", "title"} <= header.keys()
-        # There, "# Update: it sailed." is a sentence left out. Only an editor's double spacing puts a field there.
-        if field and not sentences and (not below_header or field[1] in _FIELDS - header.keys()):
+        if field and not sentences:
+            # Only an editor's double spacing puts a field there. "# Update: it sailed." is a sentence left out.
+            if below_header and field[1] not in _FIELDS - header.keys():
+                continue
             name, value = field[1].lower(), field[2]
             if problem := _field_problem(name, value, header):
                 problems.append(f"{path}:{number}: {problem}")

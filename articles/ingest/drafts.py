@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from articles.ingest import furniture, prose, splitting
 from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
@@ -37,9 +38,10 @@ def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, boo
     sentences: list[str] = []
     left_out: list[tuple[int, str]] = []
     for paragraph, is_story in paragraphs:
-        lines = _lines(splitting.split_paragraph(paragraph, language))
+        lines = _lines(islice(splitting.split_paragraph(paragraph, language), MAX_SENTENCES + 1))
         if is_story:
             sentences += lines
+            _check_count(origin, sentences)
         else:
             left_out += [(len(sentences), line) for line in lines]
     return Draft(origin, title, tuple(sentences), left_out=tuple(left_out))
@@ -49,7 +51,7 @@ def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:
     return Draft(origin, tidy(title), _lines(sentences))
 
 
-def _lines(sentences: Sequence[str]) -> tuple[str, ...]:
+def _lines(sentences: Iterable[str]) -> tuple[str, ...]:
     # In texts/, a line that opens with "# " is a comment.
     return tuple(filter(None, (re.sub(r"^(?:#(?: |$))+", "", tidy(sentence)) for sentence in sentences)))
 
@@ -58,10 +60,7 @@ def check(draft: Draft) -> None:
     count = len(draft.sentences)
     if sum(bool(_WRONG_CODE_PAGE.search(sentence)) for sentence in draft.sentences) > count / 2:
         raise InputError(f"{draft.origin}: its letters are garbled by an unknown encoding. Save it as UTF-8.")
-    if count > MAX_SENTENCES:
-        raise InputError(
-            f"{draft.origin}: too long, with {count:,} sentences; the limit is {MAX_SENTENCES:,}. Shorten it."
-        )
+    _check_count(draft.origin, draft.sentences)
     for sentence in draft.sentences:
         if len(sentence) > MAX_SENTENCE:
             raise InputError(
@@ -72,6 +71,11 @@ def check(draft: Draft) -> None:
         raise InputError(
             f"{draft.origin}: too short, with {count} of the {MIN_SENTENCES} sentences needed. Give the full text."
         )
+
+
+def _check_count(origin: str, sentences: Sequence[str]) -> None:
+    if len(sentences) > MAX_SENTENCES:
+        raise InputError(f"{origin}: too long; the limit is {MAX_SENTENCES:,} sentences. Shorten it.")
 
 
 def _is_headline(line: str) -> bool:

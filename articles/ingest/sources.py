@@ -169,7 +169,10 @@ def _row(row: tables.Record | InputError, language: str) -> Found:
     elif not row.text:
         return InputError(f"{row.origin}: no text, and {row.url!r} is no web address. Start it with https://.")
     else:
-        draft = drafts.from_text(row.origin, row.title, row.text, language)
+        try:
+            draft = drafts.from_text(row.origin, row.title, row.text, language)
+        except InputError as error:
+            return InputError(*error.problems)  # without its traceback, which holds the text
     return replace(draft, name=row.id, url=row.url)
 
 

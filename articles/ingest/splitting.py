@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
@@ -43,13 +42,13 @@ _FALSE_END = re.compile(
 )
 
 
-def split_paragraph(paragraph: str, language: str = DEFAULT_LANGUAGE) -> list[str]:
-    cuts = [0]
+def split_paragraph(paragraph: str, language: str = DEFAULT_LANGUAGE) -> Iterator[str]:
+    start = 0
     for end in sorted(_candidate_ends(paragraph, language)):
-        if end > cuts[-1] and _is_boundary(paragraph, cuts[-1], end):
-            cuts.append(end)
-    pieces = (paragraph[start:end].strip() for start, end in pairwise([*cuts, len(paragraph)]))
-    return [piece for piece in pieces if piece]
+        if end > start and _is_boundary(paragraph, start, end):
+            yield paragraph[start:end].strip()
+            start = end
+    yield paragraph[start:].strip()
 
 
 def words(sentence: str) -> list[str]:

@@ -41,7 +41,7 @@ def choose(
     paragraphs: Sequence[Paragraph], first: Set[Paragraph], second: Set[Paragraph], title: str, authors: Sequence[str]
 ) -> tuple[set[Paragraph], set[Paragraph]]:
     """The story, and the paragraphs that might belong to it, given what each of the two extractors found."""
-    lines = [p for p in paragraphs if not _is_heading(p) and not furniture.is_furniture(p.text)]
+    lines = [p for p in paragraphs if not (_is_heading(p) or p.text == title or furniture.is_furniture(p.text))]
     if any(ends_a_sentence(p.text) for p in lines if p in first):  # Thai, for one, has no full stops
         lines = [p for p in lines if not furniture.is_heading(p.text)]
     prose = [p for p in lines if not _is_signpost(p)]

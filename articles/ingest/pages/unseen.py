@@ -17,7 +17,7 @@ _HIDDEN = (
     " | //dialog[not(@open)] | //details[not(@open)]"
 )
 _HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display *: *none|visibility *: *hidden|font-size: *0[a-z]*(?: *[;!]|\s*$)|clip: *rect\( *[01]\D"
+    r"(?<![\w-])(?:display *: *none|visibility *: *hidden|clip: *rect\( *[01]\D"
     r"|clip-path: *inset\( *(?:50|100)%|(?:left|top|text-indent): *-\d{4})",
     re.IGNORECASE,
 )
@@ -71,7 +71,9 @@ def _hidden(tree: HtmlElement, styles: str) -> Iterator[HtmlElement]:
         selectors = (selector for name in names for selector in hiding.get(name, [])[:_SELECTORS_TRIED])
         by_rule = names.isdisjoint(shown) and any(_matches(element, selector) for selector in selectors)
         overruled = _SHOWN_WHEN_WIDE.search(classes) or _SHOWING_STYLE.search(style)
-        if _HIDING_STYLE.search(style) or ((by_convention or by_rule) and not overruled):
+        # A box may have no size of type and its children their own.
+        is_sizeless = not len(element) and re.search(r"font-size: *0[a-z]* *(?:[;!]|$)", style)
+        if is_sizeless or _HIDING_STYLE.search(style) or ((by_convention or by_rule) and not overruled):
             yield element
 
 

@@ -26,6 +26,11 @@ def test_a_language_that_the_second_extractor_lacks_still_goes_in():
     assert read(page("港", "".join(tagged(sentences))), "ja").sentences == sentences
 
 
+def test_a_korean_page_needs_no_download_for_the_second_extractor():
+    sentences = tuple(f"{n}번 여객선은 손님을 가득 태우고 아침 일찍 항구를 떠났다." for n in range(12))
+    assert read(page("항구", "".join(tagged(sentences))), "ko").sentences == sentences
+
+
 def test_a_page_on_which_the_extractors_disagree_is_flagged():
     rival = f"<div><div>{''.join(tagged(MOSS.sentences + FINAL.sentences))}</div></div>"
     html = page(ELECTION.title, "".join(tagged(ELECTION.sentences[:12]))).replace("<footer>", f"{rival}<footer>")

@@ -90,6 +90,7 @@ def test_hidden_paragraphs_are_neither_shown_nor_offered(form, hidden):
     [
         f'<div hidden id="S:0">{article(ps())}</div>',
         article(f'{ps(0, 2)}<div style="display:none">{ps(2)}</div>'),
+        article(f'{ps(0, 9)}<div style="font-size: 0">{ps(9)}</div>'),
         article(f'{ps(0, 9)}<div class="hidden md:block">{ps(9)}</div>'),
         article(f'{ps(0, 9)}<div class="overflow-hidden hidden-print">{ps(9)}</div>'),
     ],
