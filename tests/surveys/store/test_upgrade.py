@@ -14,7 +14,7 @@ from surveys.store.database import open_database
 from tests.support.formats import restore
 from tests.support.people import Run, read_rows
 
-STORED = Path(__file__).with_name("upgrade")
+STORED = Path(__file__).parents[1] / "upgrade"
 pytestmark = pytest.mark.slow
 
 

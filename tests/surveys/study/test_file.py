@@ -1,11 +1,15 @@
 import re
+from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bot.telegram.layout import oversized
 from hare_core.errors import InputError
 from surveys.conversation.script import script
 from surveys.conversation.states import Medium
+from surveys.study import file
 from surveys.study.design import Design
 from surveys.study.version import load_study
 from surveys.study.wording import Wording
@@ -96,6 +100,19 @@ open = false
         ('comprehension = { text = "?", options = ["a", "b"], correct = "c" }', "one of the options"),
         ('wording = { completion_code = "Well done" }', "must hold {code}"),
         ('sources = [{ name = "a", id_pattern = "(" }]', "regular expression"),
+        ('[[sources]]\nname = "a"\nid_pattern = "\\d+"', ":3: .*backslash twice"),
+        ('encoder = "C:\\Users\\models"', "backslash twice"),
+        ('title = "Two\nlines"', ':1: .*write """ at each end'),
+        ("title = 'Two\nlines'", 'write """ at each end'),
+        ('[[sources]]\nname = "a"\ncompletion_code = 12E45', ':3: .*as 1.2e\\+46. Put it in "quotation marks"'),
+        ('sources = [{ name = "a", completion_code = 0xAB12 }]', "as 43794"),
+        ('sources = [{ name = "a", completion_url = "javascript:alert(1)" }]', "starts with https://"),
+        ('sources = [{ name = "a", completion_url = "https://a.example/{pid}" }]', "only {id} and {code}"),
+        ('sources = [{ name = "a", completion_url = "https://a.example/{id}" }]', "no needs_id"),
+        ('quiz = [{ article = "cup-finl", text = "?", options = ["a", "b"], correct = "a" }]', "mean 'cup-final'"),
+        ('ratings = [{ name = "ease", start = 0 }]\nwording.scale = "1 = {low}"', "write {start}"),
+        ('arms = [{ model = "lr", files = ["gone.npy"] }]', "arms.files: .*no file or folder"),
+        ("budget = 50", "less than or equal to 1"),
     ],
 )
 def test_a_mistake_is_named(sample_study, text, cause):
@@ -157,3 +174,23 @@ def test_a_screen_too_long_for_telegram_is_found_before_launch(sample_study):
     (sample_study / "study.toml").write_text(f'wording.consent = "{"🙂" * 2100}"', encoding="utf-8")
     (problem,) = oversized(load_study(sample_study))
     assert "'Consent'" in problem
+
+
+TEMPLATE = re.sub(r"(?m)^# (?=\[|\w+ = )", "", (Path(file.__file__).parent / "template.toml").read_text("utf-8"))
+LINES = [line for line in TEMPLATE.splitlines() if line and not line.startswith("#")]
+VALUES = ["0", "-1", "1e999", "nan", "true", '""', '"{"', "[]", "[[]]", "[1]", "{}", "[{}]", "{ a = 1 }", "1979-05-27"]
+
+
+@pytest.mark.slow
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, len(LINES) - 1), st.sampled_from(VALUES) | st.text(max_size=8)), max_size=4))
+def test_a_mangled_file_gives_a_design_or_a_message(tmp_path_factory, changes):
+    lines, folder = list(LINES), tmp_path_factory.mktemp("study")
+    for number, value in changes:
+        key = lines[number].partition("=")[0].strip("[] ")
+        lines[number] = "" if value == "" else f"{key} = {value}"
+    (folder / "study.toml").write_text("\n".join(lines), "utf-8")
+    try:
+        assert isinstance(file.read_design(folder), Design)
+    except InputError as error:
+        assert all(problem.startswith(str(folder / "study.toml")) for problem in error.problems)

@@ -74,3 +74,18 @@ async def test_people_who_arrive_in_one_batch_get_different_arms(run):
     await run.batch([person.event(person.button("Got it")) for person in people])
     trials = await run.rows("trials")
     assert len({trial["model"] for trial in trials}) == len({trial["article"] for trial in trials}) == 8
+
+
+@pytest.mark.parametrize("edit", ["added", "renamed", "brought back"])
+async def test_a_new_arm_starts_level_with_the_others(run, edit):
+    async def serve(names, people):
+        await run.restart("".join(f'[[arms]]\nname = "{name}"\nmodel = "control"\n' for name in names))
+        joined = [await run.joined(f"{names} {n} {people}") for n in range(people)]
+        await run.batch([person.event(person.button("Got it")) for person in joined])
+
+    if edit == "brought back":
+        await serve("abc", 3)
+    await serve("abx" if edit == "renamed" else "ab", 46)
+    await serve("abc", 21)
+    latest = Counter(trial["model"] for trial in (await run.rows("trials"))[-21:])
+    assert all(6 <= latest[arm] <= 8 for arm in "abc"), latest

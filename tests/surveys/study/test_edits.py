@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from surveys.conversation.events import Asked, Opened
 from surveys.export import export
 from surveys.rehearsal import rehearse
@@ -59,6 +61,7 @@ async def test_spelling_out_a_default_is_no_new_version(run):
     assert (run.study.version, run.changes) == (version, [])
 
 
+@pytest.mark.slow
 async def test_a_plug_in_edited_in_mid_reading_interrupts_that_reading_only(run):
     source = run.folder / "mine.py"
     source.write_text(EVERY_OTHER.format(2))

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from surveys.conversation.events import Answered, Asked
+from surveys.conversation.events import Answered, Asked, Opened, Typed
 from surveys.store.database import open_database
 from tests.support.people import CONTROL, Run
 
@@ -85,3 +85,55 @@ async def test_a_bounce_off_the_withdrawal_question_does_not_stop_the_reading(ru
     await person.send(Asked.WITHDRAW)
     await person.tap("keep my data")
     assert (await person.tap("Stop", after=0.15)).remarks.notice
+
+
+@pytest.mark.parametrize("act", [Asked.HELP, Asked.PRIVACY, Opened(), Typed("hello"), Answered("old", "accept")])
+async def test_a_tap_right_after_anything_else_is_not_an_answer(run, act):
+    await run.restart(CONTROL, debounce=0.4)
+    person = await run.reading()
+    await person.send(act)
+    assert (await person.tap("Accept", after=0.15)).remarks.notice
+    assert await accepted(run) == []
+
+
+async def test_a_double_tap_on_the_menu_neither_consents_nor_erases(run):
+    await run.restart(CONTROL, debounce=0.4)
+    person = run.person()
+    await person.send(Opened())
+    assert (await person.tap("I agree", after=0.15)).state is None
+    await person.tap("I agree")
+    await person.send(Asked.WITHDRAW)
+    assert (await person.tap("erase my data", after=0.45)).remarks.notice
+    assert len(await run.rows("participants")) == 1
+
+
+async def test_what_cannot_be_undone_is_not_taken_from_a_finger_aimed_at_the_screen_before(run):
+    await run.restart(CONTROL, debounce=0.4)
+    person = await run.reading()
+    assert (await person.tap("Stop", after=0.45)).remarks.notice
+    await person.tap("Accept", after=0.45)
+    await person.tap("Stop", after=0.45)
+    assert person.stage == "rating", "Stop has not moved, so this one was meant"
+    await person.go_to("between")
+    assert (await person.tap("Finish", after=0.45)).remarks.notice
+    await person.tap("Finish", after=1)
+    assert person.stage == "finished"
+
+
+async def test_a_redelivery_does_not_make_the_next_answer_look_hasty(run):
+    await run.restart(CONTROL, debounce=0.4)
+    person = await run.reading()
+    first = person.button("Accept")
+    await person.send(first, serial="1")
+    run.clock.time += 1
+    again, second = await run.batch([person.event(first, "1"), person.event(person.button("Reject"), "2")])
+    assert not again.fresh, "its screen may never have been sent"
+    assert second.remarks.new
+
+
+async def test_someone_who_comes_back_or_types_is_told_where_they_are(run):
+    person = await run.reading()
+    title = run.study.articles[person.reply.state.trial.article].title
+    assert (await person.send(Opened())).remarks.notes == (f"Your article: {title}",)
+    assert (await person.send(Answered("old", "accept"), after=600)).remarks.notes == (f"Your article: {title}",)
+    assert "with the buttons" in (await person.send(Typed("yes"))).remarks.notes[-1]

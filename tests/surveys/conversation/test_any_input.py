@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -22,6 +23,7 @@ STUDIES = [
     'ratings = []\narms = [{ model = "gen_fixed", parameters = { fraction = 0.01 } }, { model = "lr_decreasing" }]',
     'choices = [{ name = "age", text = "Age?", options = ["Young", "Old"] }]\n'
     'comprehension = { text = "Ready?", options = ["No", "Yes"], correct = "Yes" }',
+    'budget = 0.3\nratings = [{ name = "ease", when = "end", start = 0 }]',
 ]
 
 
@@ -121,7 +123,7 @@ class Conversation(RuleBasedStateMachine):
             self.runner.close()
 
 
-TestConversation = Conversation.TestCase
+TestConversation = pytest.mark.slow(Conversation.TestCase)
 TestConversation.settings = settings(
     max_examples=30, stateful_step_count=40, derandomize=True, deadline=None, database=None
 )

@@ -1,0 +1,119 @@
+"""The conversation's transitions as a table. A walk of every path must find these and no others."""
+
+from dataclasses import replace
+
+from surveys.conversation import course
+from surveys.conversation.context import Context
+from surveys.conversation.events import Answered, Asked, Opened, Typed
+from surveys.conversation.states import Medium, Stage, Standing
+from surveys.study.version import load_study
+
+STUDY = """
+articles_per_person = 2
+practice_article = "cup-final"
+budget = 0.08
+arms = [{ model = "control" }]
+comprehension = { text = "Ready?", options = ["No", "Yes"], correct = "Yes" }
+choices = [{ name = "age", text = "Age?", options = ["Young", "Old"] }]
+ratings = [{ name = "ease", points = 2 }]
+quiz = [{ article = "comet-probe", text = "Where?", options = ["Here", "There"], correct = "Here" }]
+comments = [{ name = "remarks", text = "Anything else?" }]
+"""
+
+# From, on, to. The host's part is in brackets.
+STAGES = """
+identifying    go          instructions
+instructions   go          comprehension
+comprehension  1           comprehension choices
+comprehension  2           choices
+choices        1 2         assigning
+assigning      (assigned)  title
+title          go          deciding
+deciding       (shown)     reading
+deciding       (no_more)   rating quiz briefing
+reading        accept reject  deciding rating
+reading        stop        rating quiz briefing
+rating         1 2         quiz briefing
+quiz           1 2         briefing
+briefing       go          labelling
+labelling      accept reject  labelling assigning between comment finished
+between        next        assigning
+between        finish      comment finished
+comment        skip        finished
+finished       (opened)    between finished
+title          (failed)    between comment finished
+deciding       (failed)    between comment finished
+"""
+
+
+def steps(state, context):
+    study = context.study
+    for choice in course.choices(state, study.design):
+        yield choice, course.advance(state, choice, None, context).state
+    match state.stage:
+        case Stage.ASSIGNING:
+            article, arm = (course.unseen(state, study)[0], "control") if state.history else ("cup-final", "practice")
+            yield "(assigned)", course.begin(state, article, arm, 0, study)
+        case Stage.DECIDING:
+            if state.trial.reached < 3:
+                yield "(shown)", course.show(state, state.trial.reached, 0.0, context).state
+            yield "(no_more)", course.show(state, None, 0.0, context).state
+        case Stage.FINISHED:
+            yield "(opened)", course.resume(state, context)
+    if state.stage in (Stage.TITLE, Stage.DECIDING):
+        yield "(failed)", course.interrupt(state, context).state
+
+
+def test_every_change_of_stage_is_in_the_table(sample_study):
+    (sample_study / "study.toml").write_text(STUDY)
+    study = load_study(sample_study)
+    context = Context.offered(study, Medium.TELEGRAM)
+    found, seen, todo = set(), set(), [course.enrol(study, needs_id=True)]
+    while todo:
+        state = todo.pop()
+        for on, after in steps(state, context):
+            found.add((state.stage.value, on, after.stage.value))
+            # What was answered changes no path, and would multiply them.
+            after = replace(after, trial=after.trial and replace(after.trial, accepts=(), seconds=()))
+            if after not in seen:
+                seen.add(after)
+                todo.append(after)
+
+    stages, expected = {stage.value for stage in Stage}, set()
+    for start, *rest in map(str.split, STAGES.strip().splitlines()):
+        expected |= {(start, on, end) for on in rest if on not in stages for end in rest if end in stages}
+    assert found == expected
+    assert {start for start, _, _ in found} == stages
+
+
+async def test_every_change_of_standing(run):
+    await run.restart('sources = [{ name = "full", cap = 0 }, { name = "open" }]')
+    person = run.person()
+    for act, standing in [
+        (Typed("hello"), Standing.STRANGER),
+        (Opened("full"), Standing.REFUSED),
+        (Typed("hello"), Standing.REFUSED),
+        (Opened(), Standing.REFUSED),
+        (Opened("open"), Standing.INVITED),
+        (Opened("full"), Standing.REFUSED),
+        (Opened("open"), Standing.INVITED),
+        (Asked.WITHDRAW, Standing.INVITED),
+        ("No thanks", Standing.DECLINED),
+        (Answered("", "y"), Standing.DECLINED),
+        (Opened(), Standing.INVITED),
+        ("I agree", Standing.ENROLLED),
+        (Asked.WITHDRAW, Standing.LEAVING),
+        (Asked.HELP, Standing.LEAVING),
+        (Typed("hello"), Standing.LEAVING),
+        ("keep my data", Standing.ENROLLED),
+        (Asked.WITHDRAW, Standing.LEAVING),
+        (Opened(), Standing.ENROLLED),
+        (Asked.WITHDRAW, Standing.LEAVING),
+        ("erase my data", Standing.WITHDRAWN),
+        (Answered("", "go"), Standing.WITHDRAWN),
+        (Opened(), Standing.INVITED),
+    ]:
+        reply = await person.send(person.button(act) if isinstance(act, str) else act)
+        first = reply.screen.options[0].choice if reply.screen.options else None
+        shown = {"y": Standing.INVITED, "go": Standing.ENROLLED, "erase": Standing.LEAVING}.get(first)
+        assert (shown or Standing[reply.token]) is standing, act

@@ -1,0 +1,196 @@
+"""Plug-ins, in real worker processes."""
+
+import asyncio
+import json
+import os
+import sys
+
+import psutil
+import pytest
+
+from surveys.conversation.events import Answered, Asked, Looked, Opened
+from surveys.conversation.screens import Waiting
+from surveys.rehearsal import rehearse
+from tests.support.process import until
+
+pytestmark = pytest.mark.slow
+
+MODELS = """
+import json, os, random, time
+from pathlib import Path
+from hare_core import Model
+
+HERE = Path(__file__).parent
+
+class Witness(Model):
+    def show(self, i):
+        document, reading = self.document, self.document.reading
+        print("chatter")
+        seen = {
+            "pid": os.getpid(),
+            "text": [document.id, document.title, document.sentences[i]],
+            "budget": reading.budget,
+            "seconds": reading.seconds[:i],
+            "earlier": [[each.document.id, each.shown, each.accepts, len(each.labels)] for each in reading.earlier],
+            "files": [path.read_text() for path in reading.files.values()],
+        }
+        (HERE / "seen.json").write_text(json.dumps(seen))
+        return True
+
+class Fickle(Model):
+    def show(self, i):
+        with (HERE / "asked.txt").open("a") as log:
+            log.write(f"{i} ")
+        return i == 19 or random.random() < 0.7
+
+class Gated(Model):
+    def show(self, i):
+        (HERE / f"deciding-{os.getpid()}").touch()
+        while not (HERE / "go").exists():
+            time.sleep(0.01)
+        return True
+
+class Broken(Model):
+    def __init__(self, document, seed, way):
+        super().__init__(document, seed)
+        self.way = way
+
+    def show(self, i):
+        while i and self.way == "hang":
+            pass
+        return not i or {"raise": lambda: 1 / 0, "exit": exit, "crash": lambda: os._exit(9)}[self.way]()
+"""
+
+
+@pytest.fixture
+def location(sample_study):
+    (sample_study / "mine.py").write_text(MODELS)
+    return sample_study / "responses.db"
+
+
+def arm(name, more=""):
+    return f'arms = [{{ name = "mine", model = "mine.py:{name}"{more} }}]\n'
+
+
+async def at_title(run, name):
+    person = await run.joined(name)
+    await person.tap("Got it")
+    return person
+
+
+async def test_a_model_sees_the_text_the_budget_the_times_and_earlier_readings_in_another_process(run):
+    (run.folder / "weights.txt").write_text("0.5")
+    await run.restart("budget = 0.9\n" + arm("Witness", ', files = ["weights.txt"]'))
+    person = await run.reading()
+    first = person.reply.state.trial.article
+    await person.tap("Accept", "Reject", "Stop")
+    await person.go_to("between")
+    await person.go_to("reading")
+    await person.tap("Accept", after=2.5)
+    await run.restart()
+    await person.send(Answered(person.reply.token, "reject", 1.25))
+
+    seen, article = (
+        json.loads((run.folder / "seen.json").read_text()),
+        run.study.articles[person.reply.state.trial.article],
+    )
+    assert seen.pop("pid") != os.getpid()
+    assert seen == {
+        "text": [article.id, article.title, article.sentences[2]],
+        "budget": 0.9,
+        "seconds": [2.5, 1.25],
+        "earlier": [[first, [0, 1], [True, False], 18]],
+        "files": ["0.5"],
+    }
+    files = (getattr(module, "__file__", None) for name, module in sys.modules.items() if "hare_plugin" in name)
+    assert str(run.folder / "mine.py") not in files
+
+
+async def test_a_decision_stands_through_restarts_and_is_never_asked_again(run):
+    await run.restart(arm("Fickle"))
+    person = await run.reading()
+    while person.stage == "reading":
+        sentence = person.text
+        if len(person.reply.state.trial.shown) % 5 == 2:
+            await run.restart()
+            assert (await person.send(Opened())).screen.text == sentence
+        await person.tap("Accept")
+    assert person.stage == "rating"
+    assert (run.folder / "asked.txt").read_text().split() == [str(i) for i in range(20)]
+
+
+async def test_several_decide_at_once_while_others_are_served_and_the_wait_is_no_reading_time(run):
+    await run.restart(arm("Gated"))
+    people, desk = [await at_title(run, n) for n in range(3)], await run.desk()
+    for person in people:
+        assert isinstance((await desk.ask(person.event(person.button("Start reading")), patience=0)).screen, Waiting)
+    await until(lambda: len(list(run.folder.glob("deciding-*"))) == 3)
+    assert (await desk.ask(run.person("other").event(Opened()))).screen.options
+
+    run.clock.time += 7
+    (run.folder / "go").touch()
+    for person in people:
+        person.reply = await desk.ask(person.event(Looked()))
+    await people[0].tap("Accept", after=2)
+    (row,) = (row for row in await run.rows("sentences") if row["accepted"])
+    assert (row["wait_seconds"], row["seconds"]) == ("7.000", "2.000")
+
+
+async def test_a_decision_that_a_restart_cut_short_is_made_at_the_next_event(run):
+    await run.restart(arm("Gated"))
+    person = await at_title(run, "first")
+    await (await run.desk()).ask(person.event(start := person.button("Start reading")), patience=0)
+    await until(lambda: list(run.folder.glob("deciding-*")))
+    await run.restart()
+    assert not psutil.pid_exists(int(next(run.folder.glob("deciding-*")).name.partition("-")[2]))
+    (run.folder / "go").touch()
+    await person.send(start)
+    assert person.stage == "reading"
+
+
+async def test_a_decision_does_not_take_away_the_withdrawal_question(run):
+    await run.restart(arm("Gated"))
+    person, desk, decided = await at_title(run, "first"), await run.desk(), asyncio.Queue()
+    desk.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
+    person.reply = await desk.ask(person.event(Asked.WITHDRAW))
+    (run.folder / "go").touch()
+    assert (await decided.get()).token == person.reply.token
+    await person.tap("keep my data")
+    assert person.stage == "reading"
+
+
+@pytest.mark.parametrize(
+    ("way", "cause"),
+    [("hang", "took over 1 s"), ("raise", "mine.py, line"), ("exit", "SystemExit"), ("crash", "status 9")],
+)
+async def test_a_broken_model_costs_its_trial_and_no_answer(run, caplog, way, cause):
+    await run.restart("decision_seconds = 1\n" + arm("Broken", f', parameters = {{ way = "{way}" }}'))
+    person = await run.reading()
+    await person.tap("Accept")
+    assert "a fault on our side" in person.text and cause in caplog.text
+    await person.go_to("reading")
+    assert [(t["status"], t["n_read"]) for t in await run.rows("trials")] == [("interrupted", "1"), ("reading", "0")]
+
+
+async def test_a_swapped_file_is_a_new_variant_and_never_runs_as_the_old(run):
+    (weights := run.folder / "weights.txt").write_text("old")
+    await run.restart(arm("Witness", ', files = ["weights.txt"]'))
+    await (await run.joined("first")).finish_trial()
+    weights.write_text("new")
+    late = await at_title(run, "second")
+    await late.tap("Start reading")
+    await run.restart()
+    assert run.changes == ["file weights.txt changed"]
+    await (await run.joined("third")).finish_trial()
+    assert [(t["status"], t["model_variant"]) for t in await run.rows("trials")] == [
+        ("complete", "1"),
+        ("interrupted", "1"),
+        ("complete", "2"),
+    ]
+
+
+async def test_a_rehearsal_runs_plug_ins_in_the_same_way(run):
+    await run.restart("articles_per_person = 2\nbudget = 0.3\n" + arm("Witness"))
+    assert await rehearse(run.database, run.study, run.folder, 1, seed=3) == 0
+    seen = json.loads((run.folder / "seen.json").read_text())
+    assert seen["budget"] == 0.3 and len(seen["earlier"]) == 1 and all(seen["seconds"])

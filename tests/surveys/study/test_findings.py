@@ -1,0 +1,69 @@
+import re
+
+import pytest
+
+from surveys.conversation.script import untranslated, wording_notes
+from surveys.conversation.states import Medium
+from surveys.study import findings
+from surveys.study.design import Design
+from surveys.study.version import Study, load_study
+
+
+def source_problems(folder, source):
+    (folder / "study.toml").write_text(f"[[sources]]\nname = 'prolific'\n{source}")
+    return "".join(findings.source_problems(folder))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("needs_id = true\nid_pattern = '[^@]+@[^@]+'", "matches no id that a link can carry"),
+        ("needs_id = true\nid_pattern = '\\d+(\\.\\d+| x)'", "matches no id that a link can carry"),
+        ("needs_id = true\nid_pattern = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}'", "has 36 .* room for 31"),
+        ("id_pattern = '[0-9]+'", ":3: .*needs_id = true"),
+    ],
+)
+def test_a_source_that_cannot_work_is_named(sample_study, source, cause):
+    assert re.search(cause, source_problems(sample_study, source))
+
+
+@pytest.mark.parametrize("pattern", [".*", "^[0-9a-f]{24}$", r"(?i)s\d{7}(@uni\.edu)?", r"\S+@\S+|\w+"])
+def test_one_that_can_passes(sample_study, pattern):
+    assert source_problems(sample_study, f"needs_id = true\nid_pattern = '{pattern}'") == ""
+
+
+def test_what_is_still_in_english_is_listed_and_nothing_that_is_not_shown(sample_study):
+    (sample_study / "study.toml").write_text(
+        'sources = [{ name = "p", needs_id = true }]\n[wording]\nconsent = "Einwilligung: /withdraw"\nagree = "Ja"'
+    )
+    study = load_study(sample_study)
+    chat, page = (set(untranslated(study, medium)) for medium in (Medium.TELEGRAM, Medium.BROWSER))
+    assert {"consent_id", "fiction", "decline", "unread_sentences", "help", "menu_help"} <= chat
+    assert not {"consent", "agree", "consent_comments", "completion_code", "scale", "browser_help"} & chat
+    assert "browser_help" in page and not {"help", "browser_consent", "menu_help"} & page
+
+    german = Study("", study.design.model_copy(update={"language": "de"}), study.articles, {})
+    assert "consent_id" in next(wording_notes(german, [Medium.TELEGRAM]))
+    assert ["Add `browser_consent`" in note for note in wording_notes(study, [Medium.BROWSER])] == [True]
+    assert study.browser_wording.consent == "Einwilligung: /withdraw"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "least", "most"), [("这是一个测试句子用来算时间。", 5, 7), ("นี่คือประโยคทดสอบ", 2, 4)]
+)
+def test_a_script_without_spaces_is_not_timed_as_one_word_a_sentence(sample_study, sentence, least, most):
+    article = next(iter(load_study(sample_study).articles.values()))
+    long = type(article)("a", "a", "A", (sentence * 5,) * 20, b"")
+    assert least < Study("", Design(), {"a": long}, {}).minutes_per_article < most
+
+
+@pytest.mark.parametrize(
+    ("arms", "baseline"),
+    [
+        ([{"model": "show_modulo"}, {"name": "show_all", "model": "control"}], "show_all"),
+        ([{"name": "timed", "model": "control", "feedback": "dwell"}, {"name": "plain", "model": "control"}], "plain"),
+        ([{"model": "lr"}, {"model": "hide_next"}], "lr"),
+    ],
+)
+def test_the_default_baseline_is_the_control_whatever_its_name(arms, baseline):
+    assert Design(arms=arms).baseline == baseline
