@@ -106,7 +106,8 @@ async def rehearse(
     """
     await database.write(lambda connection: versions.register(connection, study, Cohort.SIMULATED))
     clock, rng = _SteppedClock(), np.random.default_rng(seed)
-    desk = Desk(Host(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed)))
+    host = Host(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed))
+    desk = Desk(host, gather_seconds=0)
     document = lru_cache(maxsize=128)(lambda name: study.articles[name].document())
     active: dict[Volunteer, Reply | None] = {}
     interrupted = set()

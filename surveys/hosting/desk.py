@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import count
+from time import monotonic
 from typing import NamedTuple
 
 from surveys.conversation.events import Act, Decided, Event, Failed, Looked, Reply, Visitor
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 BATCH_LIMIT = 200
 LONGEST_RETRY_SECONDS = 2
+# A transaction costs as much as five answers, so in a crowd they begin at least this far apart. Nobody can feel it.
+GATHER_SECONDS = 0.03
 
 # Given None if there is nothing to tell the person.
 Listener = Callable[[Reply | None], object]
@@ -31,9 +34,10 @@ class _Posted(NamedTuple):
 
 
 class Desk:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, gather_seconds: float = GATHER_SECONDS) -> None:
         self.study, self.clock, self.healthy = host.study, host.clock, True
-        self._host = host
+        self._host, self._gather_seconds = host, gather_seconds
+        self._last: tuple[float, Visitor | None] = 0.0, None
         self._workers = Workers(host.study.design.decision_seconds, host.study.design.model_workers)
         # A future in the queue is resolved once everything before it is committed.
         self._queue: asyncio.Queue[_Posted | asyncio.Future[None]] = asyncio.Queue()
@@ -81,9 +85,7 @@ class Desk:
             for arm, sample in self._host.samples().items():
                 self._workers.prepare(arm, sample)
             while True:
-                batch = [await self._queue.get()]
-                while len(batch) < BATCH_LIMIT and not self._queue.empty():
-                    batch.append(self._queue.get_nowait())
+                batch = await self._gather()
                 if posted := [item for item in batch if isinstance(item, _Posted)]:
                     await self._process(posted)
                 for item in batch:
@@ -94,6 +96,19 @@ class Desk:
             for task, _ in self._deciding.values():
                 task.cancel()
             await self._workers.close()
+
+    async def _gather(self) -> list[_Posted | asyncio.Future[None]]:
+        batch = [await self._queue.get()]
+        if isinstance(first := batch[0], _Posted):
+            began, visitor = self._last
+            wait = began + self._gather_seconds - monotonic()
+            # Someone who is alone has nobody to wait for.
+            if wait > 0 and first.event.visitor != visitor and self._queue.qsize() < BATCH_LIMIT:
+                await asyncio.sleep(wait)
+            self._last = monotonic(), first.event.visitor
+        while len(batch) < BATCH_LIMIT and not self._queue.empty():
+            batch.append(self._queue.get_nowait())
+        return batch
 
     async def _process(self, batch: list[_Posted]) -> None:
         try:
