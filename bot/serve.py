@@ -172,4 +172,5 @@ async def _first_failure(tasks: list[asyncio.Task[T]], seconds: float | None = N
 
 
 async def _gist(database: Database) -> str:
-    return gist(await database.read(partial(progress, pilot=False, now=time.time())))
+    text = gist(await database.read(partial(progress, pilot=False, now=time.time())))
+    return f"{text}\n{database.unscrubbed}" if database.unscrubbed else text

@@ -45,6 +45,13 @@ def _safe_for_browsers(url: str) -> str:
     return url
 
 
+def _folder(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("names the home of a user who does not exist. Your own is ~/") from None
+
+
 def _ids(text: Any) -> list[str]:
     ids = re.findall(r"[^\s,;\[\]]+", text)
     if not all(part.isdecimal() for part in ids):
@@ -60,7 +67,7 @@ class Settings(BaseSettings):
 
     token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, alias="TELEGRAM_BOT_TOKEN", repr=False)
     api_url: Url = Field(default=TELEGRAM, alias="TELEGRAM_API_URL")
-    study: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default=Path("study"), alias="HARE_STUDY")
+    study: Annotated[Path, AfterValidator(_folder)] = Field(default=Path("study"), alias="HARE_STUDY")
     secret: str | None = Field(default=None, alias="HARE_SECRET", repr=False)
     admins: Annotated[frozenset[int], NoDecode, BeforeValidator(_ids)] = Field(
         default=frozenset(), alias="HARE_ADMINS", repr=False
@@ -131,10 +138,14 @@ def load_settings(report_to: list[str] | None = None) -> Settings:
 def _read_dotenv() -> tuple[dict[str, str], list[str]]:
     """Its values and its problems. A line skipped in silence could turn a live study into a practice chat."""
     values, problems = {}, []
+    if not DOTENV.exists() and Path(f"{DOTENV}.txt").exists():
+        problems.append(f"Rename {DOTENV}.txt to {DOTENV}: an editor has added the .txt.")
     for entry in parse_stream(io.StringIO(read_text(DOTENV) if DOTENV.is_file() else "")):
         text, name = entry.original.string, (entry.key or "").upper()
         line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-        if entry.error or (name and entry.value is None):
+        # A quotation mark that is left open takes in the lines below it.
+        swallowed = any(f"\n{other}" in (entry.value or "").upper() for other in NAMES)
+        if entry.error or swallowed or (name and entry.value is None):
             problems.append(f"{DOTENV}:{line}: write each setting as NAME=value, on one line.")
         elif name not in NAMES and (meant := get_close_matches(name, NAMES, n=1, cutoff=0.8)):
             problems.append(f"{DOTENV}:{line}: there is no setting {name}. Did you mean {meant[0]}?")

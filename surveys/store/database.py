@@ -39,6 +39,7 @@ class Database:
         self.file = SQLite(location) if isinstance(location, Path) else None
         self._store = self.file or _postgresql(str(location))
         self.engine = self._store.engine
+        self.unscrubbed: str | None = None  # the warning of `keep_scrubbed`, while it holds
         self.engine.update_execution_options(erased=erased)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
@@ -93,7 +94,7 @@ class Database:
         warned: float | None = None
         while self.file:
             start = time.monotonic()
-            warning = await self.scrub()
+            self.unscrubbed = warning = await self.scrub()
             if warning and (warned is None or start - warned > WARNING_SECONDS):
                 log.warning("%s The bot keeps trying.", warning)
                 warned = start
