@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from surveys.study.folder import create_study
-from tests.support.chaos import chaos
+from tests.support.chaos import Outcome, chaos
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.postgres import Postgres, find_programs
 from tests.support.process import BotProcess
@@ -28,10 +28,10 @@ ARTICLES = 10
 TAPS_PER_ARTICLE = 24
 
 
-async def run(study, database_url, options):
+async def run(study: Path, database_url: str | None, options: argparse.Namespace) -> bool:
     started = time.monotonic()
 
-    def report(outcome):
+    def report(outcome: Outcome) -> None:
         if outcome.kills % 25 == 0:
             print(f"{time.monotonic() - started:.0f} s: {outcome.kills} kills", file=sys.stderr)
 
@@ -71,7 +71,7 @@ async def run(study, database_url, options):
     return tapped == stored
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=500, help="roughly how many")
     parser.add_argument("--taps", type=int, default=100_000, help="at least this many first taps")

@@ -50,7 +50,7 @@ def notebook(folder: Path) -> str:
 
 async def practice(folder: Path, taps: int) -> tuple[str, str]:
     async with BotProcess(folder, PORT=0) as bot, phone() as page:
-        await page.goto(re.search(r"http://127\S+", bot.log)[0])
+        await page.goto(re.findall(r"http://127\S+", bot.log)[0])
         await page.click("#start")
         await page.wait_for_selector("#messages button")
         waits = [await page.evaluate(TAP) for _ in range(taps)]

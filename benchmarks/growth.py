@@ -72,7 +72,9 @@ async def compare_taps(empty: Path, full: Path) -> None:
     study, rng = load_study(empty), np.random.default_rng(0)
     async with open_database(empty / "responses.db") as first, open_database(full / "responses.db") as second:
         await first.write(partial(versions.register, study=study))
-        hosts = [(Host(database, study, empty, b""), defaultdict(list)) for database in (first, second)]
+        hosts = [
+            (Host(database, study, empty, b""), defaultdict[str, list[float]](list)) for database in (first, second)
+        ]
         for _ in range(20):
             for host, times in hosts:
                 await take_study(host, times, rng)
@@ -100,7 +102,7 @@ async def long_article(folder: Path) -> None:
                 study, version=name, design=study.design.model_copy(update={"arms": (Arm(name=name, model=name),)})
             )
             await database.write(partial(versions.register, study=one))
-            host, times = Host(database, one, folder, b""), defaultdict(list)
+            host, times = Host(database, one, folder, b""), defaultdict[str, list[float]](list)
             for _ in range(3):
                 await take_study(host, times, rng)
             median, p99, most = np.percentile(times["tap"], [50, 99, 100])

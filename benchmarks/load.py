@@ -59,7 +59,7 @@ def telegram_readers(telegram: Telegram, load: Load) -> list[Coroutine[Any, Any,
             await asyncio.sleep(person.random.uniform(0, load.pace))
             person.say("/start")
             await person.look(within=600)
-            while (label := person.choose(person.last[0])) != "Finish":
+            while person.last and (label := person.choose(person.last[0])) != "Finish":
                 await load.tap(lambda: answer(person, label), person.random)  # noqa: B023
             del telegram.chats[person.id].watchers[:]
 
@@ -91,7 +91,8 @@ async def measure(
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-    return Result(len(waits) / elapsed, 1000 * spent / len(waits), *np.percentile(waits, [50, 99]), peak / MIB)
+    median, p99 = np.percentile(waits, [50, 99])
+    return Result(len(waits) / elapsed, 1000 * spent / len(waits), median, p99, peak / MIB)
 
 
 def cpu_seconds(processes: Sequence[psutil.Process]) -> float:

@@ -15,7 +15,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
@@ -44,7 +44,7 @@ async def stage() -> AsyncIterator[tuple[Path, Telegram]]:
 
 
 @contextmanager
-def peer(command: list[object], folder: Path, **environment: str) -> Iterator[int]:
+def peer(command: Sequence[object], folder: Path, **environment: str) -> Iterator[int]:
     quiet = subprocess.DEVNULL
     process = psutil.Popen(
         list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=quiet, stderr=quiet
@@ -73,7 +73,7 @@ async def ours(load: Load, seconds: float, webhooks: int = 0, database: str | No
 async def stock(load: Load, seconds: float, peers: Path) -> Result:
     async with stage() as (folder, telegram):
         command = [peers / "bin" / "python", PEERS / "stock_bot.py"]
-        with peer(command, folder, TELEGRAM_BOT_TOKEN=telegram.token, TELEGRAM_API_URL=telegram.url) as pid:
+        with peer(command, folder, TELEGRAM_BOT_TOKEN=telegram.token, TELEGRAM_API_URL=str(telegram.url)) as pid:
             await until(lambda: telegram.calls["getUpdates"])
             return await measure(load, telegram_readers(telegram, load), [pid], WARM_UP, seconds)
 
@@ -82,7 +82,7 @@ async def otree(load: Load, seconds: float, peers: Path) -> Result:
     async def reader(code: str) -> None:
         rng = random.Random(code)
         async with http.get(f"/InitializeParticipant/{code}") as page:
-            live = re.search(r'/live\?[^"\']+', await page.text())[0].replace("&amp;", "&")
+            live = re.findall(r'/live\?[^"\']+', await page.text())[0].replace("&amp;", "&")
         async with http.ws_connect(live) as socket:
 
             async def answer() -> None:
@@ -115,7 +115,7 @@ async def otree(load: Load, seconds: float, peers: Path) -> Result:
 
 async def main(peers: Path, seconds: float, only: str) -> None:
     with Postgres(find_programs()) as postgres:
-        runs = {
+        runs: dict[str, Callable[[], Awaitable[Result]]] = {
             f"oTree, {FEW} readers (no network delay)": lambda: otree(Load(FEW, PACE), seconds, peers),
             f"ours, {FEW} readers": lambda: ours(Load(FEW, PACE), seconds),
             f"ours, {MANY} readers": lambda: ours(Load(MANY, PACE), seconds),
