@@ -26,7 +26,9 @@ def take(guest: Guest, event: Event, outside: Outside) -> Turn:
     if not isinstance(act, Answered | Typed | Opened | Looked | Asked):
         return Turn(guest, None)
     hasty = fingers.is_hasty(guest, event, outside.debounce)
-    guest = guest if isinstance(act, Looked) else fingers.acted(guest, event)
+    # When a stranger opens the study, there is no button yet for a second tap to land on.
+    arriving = guest.standing is Standing.STRANGER and isinstance(act, Opened)
+    guest = guest if arriving or isinstance(act, Looked) else fingers.acted(guest, event)
     context = _context(guest, visitor, outside.newest)
     say, words = context.say, context.words
 

@@ -176,7 +176,10 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
     if not design.arms and "arms" not in faulty:
         yield ("arms",), "a study needs at least one arm."
     analysis = design.analysis
-    measures = [*MEASURES, *(rating.name for rating in design.ratings if not rating.is_check)]
+    measures = [
+        *MEASURES,
+        *(rating.name for rating in design.ratings if not rating.is_check and rating.when == "article"),
+    ]
     if analysis.primary_measure not in measures and "ratings" not in faulty:
         yield (
             ("analysis", "primary_measure"),

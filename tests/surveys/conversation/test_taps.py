@@ -100,6 +100,7 @@ async def test_a_double_tap_on_the_menu_neither_consents_nor_erases(run):
     await run.restart(CONTROL, debounce=0.4)
     person = run.person()
     await person.send(Opened())
+    await person.send(Asked.PRIVACY)
     assert (await person.tap("I agree", after=0.15)).state is None
     await person.tap("I agree")
     await person.send(Asked.WITHDRAW)
