@@ -1,13 +1,14 @@
 """The command line: `python -m bot`, or `hare`."""
 
 import errno
+import gc
 import io
 import os
 import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -51,9 +52,19 @@ def command_line(typed: str | None) -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(serve)
     for name, summary in COMMANDS.items():
-        command = getattr(import_module(f"bot.commands.{name}"), name) if name == typed else lambda: None
+        command = _load(name) if name == typed else lambda: None
         app.command(name, short_help=summary)(command)
     return app
+
+
+def _load(name: str) -> Any:
+    # What is imported stays for good, so the collector need not walk it, now or later.
+    gc.disable()
+    try:
+        return getattr(import_module(f"bot.commands.{name}"), name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def serve(
@@ -77,8 +88,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     typed = next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None)
-    if typed in (None, "rehearse", "check"):
-        # A model's matrices are small, and on a busy machine a second thread only keeps them waiting.
+    if typed in (None, "rehearse", "check", "report", "plan"):
+        # Their matrices are small, and on a busy machine a second thread only keeps them waiting.
         for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(library, "1")
     for name in ("SIGHUP", "SIGTERM") if typed else ():

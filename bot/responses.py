@@ -9,7 +9,8 @@ from pathlib import Path
 from bot.settings import Settings, load_settings
 from bot.terminal import complain, say
 from hare_core.errors import InputError
-from surveys.export import Exported, export
+from surveys.export.destination import export
+from surveys.export.tables import Exported
 from surveys.outputs import scratch_folder
 from surveys.store import versions
 from surveys.store.database import Database, open_database
@@ -64,11 +65,8 @@ async def export_study(folder: Path, pilot: bool, private: bool = False) -> Expo
 
 
 @contextmanager
-def export_folder(source: Path | None, pilot: bool) -> Iterator[Path]:
-    """`source`, or else an export of the current study that does not outlive its use."""
-    if source:
-        yield source
-        return
+def exported(pilot: bool) -> Iterator[Path]:
+    """An export of the current study that does not outlive its use."""
     settings = load_settings()
     if not has_database(settings) and not settings.study.exists():
         raise InputError(f"There is no study in {settings.study}. Name an export with --from DIR, or set HARE_STUDY.")

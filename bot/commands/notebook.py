@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 from notebook.app import JupyterNotebookApp
 
 from bot.commands.options import From, Pilot
-from bot.responses import export_folder
+from bot.responses import exported
 from hare_core.errors import InputError
 
 
@@ -25,6 +26,6 @@ def notebook(
     # A copy, so that an analyst's edits survive an upgrade.
     if not (copy := Path("results.ipynb")).exists():
         shutil.copyfile(str(files("analysis") / copy.name), copy)
-    with export_folder(source, pilot) as folder:
+    with nullcontext(source) if source else exported(pilot) as folder:
         os.environ["HARE_EXPORT"] = str(folder.resolve())
         JupyterNotebookApp.launch_instance([str(copy), *(options or [])])  # type: ignore[no-untyped-call]

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import analysis
-from surveys.export import export
+from surveys.export.destination import export
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
 from surveys.study.folder import create_study

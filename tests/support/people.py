@@ -9,7 +9,7 @@ from pathlib import Path
 
 from surveys.conversation.events import Answered, Asked, Event, Looked, Opened, Visitor
 from surveys.conversation.states import Cohort, Medium
-from surveys.export import export
+from surveys.export.destination import export
 from surveys.hosting.clock import Clock
 from surveys.hosting.desk import Desk
 from surveys.hosting.host import Host

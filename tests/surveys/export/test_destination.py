@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hare_core.errors import InputError
-from surveys.export import export
+from surveys.export.destination import export
 from surveys.store import erasure
 from surveys.store.backup import back_up
 from surveys.store.database import open_database

@@ -11,7 +11,7 @@ from sqlalchemy import MetaData, insert, select, text
 from sqlalchemy.exc import IntegrityError
 
 from hare_core.errors import InputError
-from surveys.export import export
+from surveys.export.destination import export
 from surveys.store import schema
 from surveys.store.backup import back_up
 from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database

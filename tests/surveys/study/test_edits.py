@@ -5,7 +5,7 @@ import json
 import pytest
 
 from surveys.conversation.events import Asked, Opened
-from surveys.export import export
+from surveys.export.destination import export
 from surveys.rehearsal import rehearse
 from surveys.study.file import read_design
 from surveys.study.plugins import pinned_source
