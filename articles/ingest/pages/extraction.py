@@ -1,7 +1,7 @@
 """The article in a web page. trafilatura finds it, and newspaper4k gives a second opinion."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import newspaper
@@ -12,7 +12,7 @@ from trafilatura.metadata import extract_metadata
 from articles.ingest import drafts
 from articles.ingest.drafts import Draft
 from articles.ingest.pages import walls
-from articles.ingest.pages.layout import Paragraph, lay_out
+from articles.ingest.pages.layout import Paragraph, lay_out, size
 from articles.ingest.pages.story import choose
 from articles.ingest.pages.unseen import drop, remove_unseen
 from articles.texts import check_length, tidy
@@ -53,7 +53,7 @@ def extract(html: str, origin: str, language: str) -> Draft:
     drafts.check(draft)
 
     declared = re.split("[-_]", tree.get("lang", ""))[0].lower()
-    agreement = 2 * _size(told & second) / (_size(told) + _size(second & shown))
+    agreement = 2 * size(told & second) / (size(told) + size(second & shown))
     doubts = {
         "no second extractor could confirm the text": not second,
         f"the two extractors agree on only {int(agreement * 100)}%": second and agreement < AGREEMENT,
@@ -91,7 +91,3 @@ def _ask_extractors(
         return {paragraph for number, paragraph in enumerate(paragraphs) if str(number) in numbers}
 
     return found_in(first or ""), found_in(second)
-
-
-def _size(paragraphs: Collection[Paragraph]) -> int:
-    return sum(len(paragraph.text) for paragraph in paragraphs)

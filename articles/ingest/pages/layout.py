@@ -1,6 +1,7 @@
 """A page's text as a browser breaks it into paragraphs."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,17 +65,21 @@ class Paragraph:
 
     @property
     def is_italic(self) -> bool:
-        return self.share("i", "em", "small") > 0.8
+        return self.share("i", "em", "small") > 0.8 or "italic" in self.block.get("style", "")
 
     def share(self, *tags: str) -> float:
         """How many of its letters stand within such tags."""
         sizes = [(len(re.sub(r"\W", "", run.text)), any(e.tag in tags for e in run.within)) for run in self.runs]
-        return sum(size for size, tagged in sizes if tagged) / max(1, sum(size for size, _ in sizes))
+        return sum(count for count, tagged in sizes if tagged) / max(1, sum(count for count, _ in sizes))
 
 
 def look_of(element: HtmlElement) -> str:
     """Its first class, which as a rule names the thing. Later ones vary it."""
     return "".join(element.get("class", "").split()[:1])
+
+
+def size(paragraphs: Iterable[Paragraph]) -> int:
+    return sum(len(paragraph.text) for paragraph in paragraphs)
 
 
 def lay_out(tree: HtmlElement) -> list[Paragraph]:

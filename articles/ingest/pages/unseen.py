@@ -30,6 +30,7 @@ _HIDING_CLASS = re.compile(
     r"|(?:tooltip|pop(?:over|up)|hover|rollover)[-_]*(?:content|text|body|card|box|panel|inner)",
     re.IGNORECASE,
 )
+_CARD_CLASS = re.compile("tooltip|pop(?:over|up)|(?:side|foot|margin)-?note", re.IGNORECASE)
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|inline|flex|grid)")
 _NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[a-z]|[*†‡§]+)[\])]?")
 _RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
@@ -53,9 +54,10 @@ def drop(elements: Iterable[HtmlElement]) -> None:
 
 
 def _awaits_a_script(hidden: HtmlElement, total: int) -> bool:
-    """Whether it holds the story itself: most of the paragraphs, with the headline or leaving next to none."""
+    """Whether it holds the story itself: a headline with its paragraphs, or nearly all that the page has."""
     size = _paragraph_text(hidden)
-    return size > total / 2 and (total - size < _STUB_CHARACTERS or hidden.find(".//h1") is not None)
+    has_headline = size > _STUB_CHARACTERS and hidden.find(".//h1") is not None
+    return has_headline or total - size < min(size, _STUB_CHARACTERS)
 
 
 def _paragraph_text(element: HtmlElement) -> int:
@@ -64,6 +66,10 @@ def _paragraph_text(element: HtmlElement) -> int:
 
 def _hidden(tree: HtmlElement, styles: str) -> Iterator[HtmlElement]:
     yield from tree.xpath(_HIDDEN)
+    for ornament in tree.xpath("//body//*[@aria-hidden = 'true']"):
+        # A drop capital is set twice: once to be seen, and once within its word for screen readers.
+        if ornament.tag != "span" or ornament.getparent().text_content().count(ornament.text_content()) < 2:
+            yield ornament
     hiding, shown = _read_styles(styles)
     for element in tree.xpath("//body//*[@class or @id or @style]"):
         classes, style, names = element.get("class", ""), element.get("style", ""), _names(element)
@@ -71,8 +77,8 @@ def _hidden(tree: HtmlElement, styles: str) -> Iterator[HtmlElement]:
         selectors = (selector for name in names for selector in hiding.get(name, [])[:_SELECTORS_TRIED])
         by_rule = names.isdisjoint(shown) and any(_matches(element, selector) for selector in selectors)
         overruled = _SHOWN_WHEN_WIDE.search(classes) or _SHOWING_STYLE.search(style)
-        # A box may have no size of type and its children their own.
-        is_sizeless = not len(element) and re.search(r"font-size: *0[a-z]* *(?:[;!]|$)", style)
+        # A box may have no size and its children their own.
+        is_sizeless = not len(element) and re.search(r"(?<![\w-])(?:font-size|height): *0[a-z]* *(?:[;!]|$)", style)
         if is_sizeless or _HIDING_STYLE.search(style) or ((by_convention or by_rule) and not overruled):
             yield element
 
@@ -110,28 +116,39 @@ def _matches(element: HtmlElement, selector: Selector) -> bool:
 
 
 def _is_card(span: HtmlElement) -> bool:
-    """A hover card is set right against the name that opens it. Were it shown, their words would run together."""
-    words = " ".join(span.itertext()).split()
+    """A hover card is set right against the word that opens it. Were it shown, their words would run together."""
+    text, before = span.text_content(), _before(span)[-1:]
+    if len(" ".join(span.itertext()).split()) < 3 or not before.strip() or before in "(“‘\"'—–-":
+        return False
+    is_all_links = len(span.findall(".//a")) > 1 and not "".join(span.xpath(".//text()[not(ancestor::a)]")).strip()
     goes_on = (span.tail or span.getparent().tail or "").strip()
-    return len(words) > 2 and span.text_content()[0].isupper() and _before(span)[-1:].islower() and bool(goes_on)
+    return bool(
+        _CARD_CLASS.search(span.get("class", ""))
+        or (before.islower() and goes_on and (text[0].isupper() or is_all_links))
+    )
 
 
 def _before(element: HtmlElement) -> str:
-    previous = element.getprevious()
-    return (element.getparent().text if previous is None else previous.tail or previous.text_content()) or ""
+    """The text that comes just before it on its line."""
+    for previous in element.itersiblings(preceding=True):
+        if text := previous.tail or previous.text_content():
+            return str(text)
+    parent = element.getparent()
+    return parent.text or (_before(parent) if parent.tag in ("a", "span") else "")
 
 
 def _footnotes(tree: HtmlElement) -> Iterator[HtmlElement]:
     """The marks in the text, and the notes at which they point."""
     by_id = {element.get("id"): element for element in tree.xpath("//*[@id]")}
-    for mark in tree.xpath("//sup | //a[contains(@href, '#')]"):
+    for mark in tree.xpath("//sup | //a[contains(@href, '#')] | //p//span | //p//button"):
         text = mark.text_content().strip()
         targets = [link.get("href").partition("#")[2] for link in mark.iter("a") if "#" in link.get("href", "")]
         raised = mark.tag == "sup" or mark.find(".//sup") is not None
         in_brackets = text.startswith("[") and text.endswith("]")
-        after_stop = _before(mark).endswith(tuple('.,;:!?”’"'))
+        points = raised or targets  # as the decimals of a price, in a box of their own, do not
+        after_stop = re.search(r"[.,;:!?][”’\"]?$" if points else r"\D[.!?][”’\"]?$", _before(mark)[-3:])
         if (
-            (in_brackets and (raised or len(text) < 12))
+            (in_brackets and (raised or (targets and len(text) < 12) or text[1:-1].isdigit()))
             or (_NOTE_MARK.fullmatch(text) and (after_stop or (raised and mark.xpath("self::a | .//a"))))
             or (mark.tag == "sup" and re.search("ref|note|cit", mark.get("class", "")))
             or mark.get("role") == "doc-noteref"

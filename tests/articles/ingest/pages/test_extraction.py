@@ -34,7 +34,10 @@ def test_a_korean_page_needs_no_download_for_the_second_extractor():
 def test_a_page_on_which_the_extractors_disagree_is_flagged():
     rival = f"<div><div>{''.join(tagged(MOSS.sentences + FINAL.sentences))}</div></div>"
     html = page(ELECTION.title, "".join(tagged(ELECTION.sentences[:12]))).replace("<footer>", f"{rival}<footer>")
-    assert "extractors agree on only" in read(html).review[0]
+    draft = read(html)
+    assert "extractors agree on only" in draft.review[0]
+    assert draft.sentences == ELECTION.sentences[:12]
+    assert tuple(line for _, line in draft.left_out)[:40] == MOSS.sentences + FINAL.sentences
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,12 @@ SHAPES = {
         f'<section><p>{LEAD}</p></section><div class="author-card"><p>Ann Lee has covered ferries for ten years.</p>'
         f"</div>{REST}"
     ),
+    "a plain headline": f"<article><div>Ferry timetable approved</div><p>{LEAD}</p>{REST}</article>",
+    "a lead in a header with a video": f'<article><header class="has-video">{H1}<p>{LEAD}</p></header>{REST}</article>',
+    "a long lead": article(f'<div><div class="intro">{ps(0, 5)}</div></div><div class="article-body">{ps(5)}</div>'),
+    "two articles": f'<main>{H1}<article>{ps(0, 7)}</article><div class="ad">Ad</div><article>{ps(7)}</article></main>',
+    "a second body outside": article(f'<div class="story">{ps(0, 7)}</div>') + f'<div class="story">{ps(7)}</div>',
+    "a titled box below": article(f'{WHOLE}<div class="more"><h3>Also today</h3>{OTHERS}</div>'),
     "a box for each opening paragraph": article(
         "".join(f'<div class="par{n}"><p>{STORY[n]}</p></div>' for n in range(3)) + f'<div class="body">{ps(3)}</div>'
     ),

@@ -26,6 +26,10 @@ def with_opening(old, new, after=""):
         '<button>board</button> <span role="tooltip">the body that runs the port</span>',
         '<span class="who"><a href="/b">board</a><span class="c"><img src="b.jpg"><a href="/1">The Harbour Board</a>'
         '<a href="/2">Board names a chair</a></span></span>',
+        '<a href="/b">board</a><span class="tooltip">the body that runs the port</span>',
+        '<a href="/b">board</a><span class="p"> <a href="/1">Board names a chair</a> <a href="/2">More</a></span>',
+        'board<label for="s"></label><input id="s"><span class="sidenote">It has nine members.</span>',
+        'board<span aria-hidden="true">open_in_new</span>',
         '<a class="hovercard" href="/b">board</a>',
         '<span class="kept">board</span>',
         '<span class="wide">board</span>',
@@ -44,7 +48,17 @@ def test_a_sentence_reads_as_a_browser_shows_it(board):
     assert with_opening("board", board).sentences == STORY
 
 
-@pytest.mark.parametrize("mark", ["<sup>1</sup>", "<sup>2,3</sup>", "<sup>*</sup>", '<a href="#n1">1</a>'])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "<sup>1</sup>",
+        "<sup>2,3</sup>",
+        "<sup>*</sup>",
+        '<span><a href="#n1">1</a></span>',
+        "<span>[1]</span>",
+        "<button>1</button>",
+    ],
+)
 def test_a_mark_after_a_full_stop_goes_with_its_note(mark):
     note = f'<ol><li id="n1">{OTHER}</li></ol>' if "#" in mark else ""
     assert with_opening(".", f".{mark}", note).sentences == STORY
@@ -58,6 +72,8 @@ def test_a_mark_after_a_full_stop_goes_with_its_note(mark):
         ('<a href="#table">2</a> [sic]', "2 [sic]"),
         ("<span>l</span><span>ong and very lively</span>", "long and very lively"),
         ("long <span>Town Hall Annex</span>", "long Town Hall Annex"),
+        ("$3.<span>50</span>", "$3.50"),
+        ('<a href="/l">long</a><span> and <a href="/t">tiring</a> and loud</span>', "long and tiring and loud"),
         ("long<br>\nlively", "long lively"),
     ],
 )
