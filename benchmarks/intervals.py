@@ -1,6 +1,6 @@
 """How often the 90% intervals hold the truth in simulated studies, and whether `plan` keeps its promise.
 
-    python benchmarks/intervals.py [invented | rehearsed | power] [--export DIR] [--studies 1000]
+    python -m benchmarks.intervals [invented | rehearsed | power] [--export DIR] [--studies 1000]
 
 DIR is the export of a large rehearsal, which serves as the population that studies are drawn from:
 
@@ -10,21 +10,29 @@ DIR is the export of a large rehearsal, which serves as the population that stud
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
-import analysis
-from analysis.statistics.estimates import estimate_means
+from analysis import Results, compare, read_export
+from analysis.statistics.estimates import Means, estimate_means
 from analysis.statistics.measures import Measure
+from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, plan_study, schedule
 
-ARMS, SCHEDULES = 8, 50
+Flags = NDArray[np.bool_]
+Values = Callable[[Generator, Codes], Floats]
 # People, articles and trials.
+Size = tuple[int, int, int]
+
+ARMS, SCHEDULES = 8, 50
 PAPER, TENFOLD = (13, 10, 70), (130, 10, 700)
 SPREADS = (1, 0.2, 0.6, 1, 1, 1.4, 1, 2.5)
 HEADER = "| Outcome | Trials | Held | Worst arm | False findings | Plain t held |\n|---|---|---|---|---|---|"
@@ -45,25 +53,29 @@ class Outcome:
     evenness: float = 3
 
     @property
-    def measure(self):
+    def measure(self) -> Measure:
         return Measure("y", self.scale or (-np.inf, np.inf))
 
-    def shape(self, latent):
+    def shape(self, latent: Floats) -> Floats:
         values = self.centre + self.unit * latent
         values = values.round() if self.whole else values
         return values.clip(*self.scale) if self.scale else values
 
-    def truth(self, shifts):
+    def truth(self, shifts: Floats) -> Floats:
         quantiles = ndtri((np.arange(50_000) + 0.5) / 50_000)[:, None]
         spread = np.sqrt(self.person**2 + self.article**2 + np.square(self.noise))
-        return self.shape(shifts + spread * self.stretch * quantiles).mean(0)
+        return np.asarray(self.shape(shifts + spread * self.stretch * quantiles).mean(0))
 
-    def draw(self, rng, trials, shifts):
+    def draw(self, rng: Generator, trials: Codes, shifts: Floats) -> pd.DataFrame:
         person, article, arm = trials
         latent = rng.normal(0, np.take(self.noise, arm))
         latent += rng.normal(0, self.person, person.max() + 1)[person]
         latent += rng.normal(0, self.article, article.max() + 1)[article]
         return frame(trials, self.shape(shifts[arm] + np.take(self.stretch, arm) * latent))
+
+    def alike(self, rng: Generator, trials: Codes) -> Floats:
+        """Values from arms that do not differ."""
+        return self.draw(rng, trials, np.zeros(ARMS))["y"].to_numpy()
 
 
 OUTCOMES = {
@@ -78,11 +90,11 @@ OUTCOMES = {
 }
 
 
-def frame(trials, values):
+def frame(trials: Codes, values: Floats) -> pd.DataFrame:
     return pd.DataFrame({"participant": trials[0], "article": trials[1], "model": trials[2], "y": values})
 
 
-def participation(rng, people, trials, most, evenness=3):
+def participation(rng: Generator, people: int, trials: int, most: int, evenness: float = 3) -> Codes:
     """How many trials each person takes: at least one, and more for the keen."""
     counts, keenness = np.ones(people, dtype=int), rng.gamma(evenness, size=people) + 1e-9
     while counts.sum() < trials:
@@ -92,28 +104,28 @@ def participation(rng, people, trials, most, evenness=3):
 
 
 @cache
-def assigned(size, seed, evenness=3, arms=ARMS, balanced=True):
+def assigned(size: Size, seed: int, evenness: float = 3, arms: int = ARMS, balanced: bool = True) -> Codes:
     people, articles, trials = size
     counts = participation(np.random.default_rng(seed), people, trials, articles, evenness)
     return schedule(counts.tolist(), articles, arms, seed, balanced)
 
 
-def holds(table, truth):
+def holds(table: pd.DataFrame, truth: Floats) -> Flags:
     """An arm that got no interval counts as a miss."""
     return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
 
 
-def false_finding(means, truth):
+def false_finding(means: Means, truth: Floats) -> bool:
     table, true = means.compare(next(iter(means.values))), truth[1:] - truth[0]
-    return ((table["low"] > true) | (table["high"] < true)).any()
+    return bool(((table["low"] > true) | (table["high"] < true)).any())
 
 
-def print_row(name, size, held, false, plain):
+def print_row(name: str, trials: int, held: list[Flags], false: list[bool], plain: list[Flags]) -> None:
     shares = np.mean(held), np.mean(held, axis=0).min(), np.mean(false), np.mean(plain)
-    print(f"| {name} | {size[2]} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
+    print(f"| {name} | {trials} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
 
 
-def invented(studies):
+def invented(studies: int) -> None:
     print(HEADER)
     shifts, level = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
     for number, (name, outcome) in enumerate(OUTCOMES.items()):
@@ -125,24 +137,24 @@ def invented(studies):
                 trials = outcome.draw(rng, design, shifts)
                 held.append(holds(estimate_means(trials, outcome.measure).intervals(), truth))
                 plain.append(holds(estimate_means(trials, outcome.measure, "t").intervals(), truth))
-                alike = outcome.draw(rng, design, level)
+                alike = frame(design, outcome.alike(rng, design))
                 false.append(false_finding(estimate_means(alike, outcome.measure), level))
-            print_row(name, size, held, false, plain)
+            print_row(name, size[2], held, false, plain)
 
 
-def rehearsed(results, studies):
+def rehearsed(results: Results, studies: int) -> None:
     """The arms do differ here, so a false finding is a corrected interval that misses the true difference."""
     population = results.trials.sort_values(["participant", "order"])
     people = list(population.groupby("participant").indices.values())
     cells = list(population.groupby(["article", "model"], observed=True).indices.values())
     articles = population["article"].nunique()
 
-    def same_articles(rng, size, study):
+    def same_articles(rng: Generator, size: Size, study: int) -> pd.DataFrame:
         counts = np.bincount(assigned(size, study % SCHEDULES)[0])
         chosen = zip(rng.choice(len(people), size[0], replace=False), counts, strict=True)
         return population.iloc[np.concatenate([people[who][:count] for who, count in chosen])]
 
-    def articles_redrawn(rng, size, study):
+    def articles_redrawn(rng: Generator, size: Size, study: int) -> pd.DataFrame:
         person, article, arm = assigned(size, study % SCHEDULES)
         drawn = rng.integers(articles, size=size[1])
         rows = [cells[cell][rng.integers(len(cells[cell]))] for cell in drawn[article] * ARMS + arm]
@@ -150,7 +162,7 @@ def rehearsed(results, studies):
 
     for draw in same_articles, articles_redrawn:
         print(f"\n{draw.__name__.replace('_', ' ').capitalize()}\n\n{HEADER}")
-        for measure in results.measures:
+        for measure in (measure for measure in results.measures if not measure.zero_for_control):
             truth = population.groupby("model")[measure.name].mean().to_numpy()
             for size in PAPER, TENFOLD:
                 rng, held, false, plain = np.random.default_rng(size), [], [], []
@@ -160,24 +172,24 @@ def rehearsed(results, studies):
                     held.append(holds(means.intervals(), truth))
                     plain.append(holds(estimate_means(trials, measure, "t").intervals(), truth))
                     false.append(false_finding(means, truth))
-                print_row(measure.label, size, held, false, plain)
+                print_row(measure.label, size[2], held, false, plain)
 
 
-def achieved(plan, difference, volunteers, studies, values):
+def achieved(plan: Plan, difference: float, volunteers: int, studies: int, values: Values) -> float:
     """The share of studies in which the report finds the one arm that differs, each arm in its turn."""
     rng, arms, found = np.random.default_rng(0), len(plan.residuals), []
     size = volunteers, plan.articles, round(volunteers * plan.trials_each)
     for study in range(studies):
         design, arm = assigned(size, study % 10, 3, arms, plan.balanced), 1 + study % (arms - 1)
         trials = frame(design, values(rng, design) + difference * (design[2] == arm))
-        found.append(analysis.compare(trials, "y", "0")["p"][arm - 1] < 0.1)
-    return np.mean(found)
+        found.append(compare(trials, "y", "0")["p"][arm - 1] < 0.1)
+    return float(np.mean(found))
 
 
-def power(results, studies):
+def power(results: Results | None, studies: int) -> None:
     print("| Study | Difference | Volunteers for 80% | Power achieved |\n|---|---|---|---|")
 
-    def check(name, plan, difference, values):
+    def check(name: str, plan: Plan, difference: float, values: Values) -> None:
         volunteers = plan.volunteers(difference)
         share = achieved(plan, difference, volunteers, studies, values)
         print(f"| {name} | {difference} | {volunteers} | {share:.1%} |", flush=True)
@@ -197,20 +209,22 @@ def power(results, studies):
     ]:
         stretch = np.array([plan.loadings.get(arm, 1) for arm in plan.residuals])
         noise = np.sqrt([*plan.residuals.values()]) / stretch
-        outcome = Outcome(person=plan.participant**0.5, article=plan.article**0.5, noise=noise, stretch=stretch)
-        check(name, plan, difference, lambda rng, design, o=outcome: o.draw(rng, design, np.zeros(ARMS))["y"])
+        outcome = Outcome(
+            person=plan.participant**0.5, article=plan.article**0.5, noise=tuple(noise), stretch=tuple(stretch)
+        )
+        check(name, plan, difference, outcome.alike)
     if results:
         trials = results.trials.dropna(subset="coverage")
         centred = (trials["coverage"] - trials.groupby("model")["coverage"].transform("mean")).to_numpy()
         cells = list(trials.groupby(["article", "model"], observed=True).indices.values())
 
-        def drawn(rng, design):
+        def drawn(rng: Generator, design: Codes) -> Floats:
             return centred[[cells[c][rng.integers(len(cells[c]))] for c in design[1] * ARMS + design[2]]]
 
         check("Rehearsed coverage, variances from its trials", plan_study(results, "coverage"), 0.1, drawn)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", nargs="?", choices=["invented", "rehearsed", "power"])
     parser.add_argument("--export", type=Path)
@@ -218,7 +232,7 @@ def main():
     given = parser.parse_args()
     if given.part == "rehearsed" and not given.export:
         parser.error("rehearsed needs --export")
-    results = given.export and analysis.Results(analysis.read_export(given.export))
+    results = given.export and Results(read_export(given.export))
     if given.part in (None, "invented"):
         invented(given.studies)
     if given.part in (None, "rehearsed") and results:

@@ -1,6 +1,6 @@
 """Fit 20 varied data sets with R's lme4 and lmerTest, and set our pooled model beside them.
 
-    python benchmarks/lme4.py [--save tests/analysis/statistics/lme4.json]
+    python -m benchmarks.lme4 [--save tests/analysis/statistics/lme4.json]
 
 Needs Rscript and lmerTest (Debian: r-cran-lmertest). `--save` renews the tests' fixture.
 """
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import analysis
+from analysis.statistics.mixed import Floats
 
 R = """
 suppressMessages(library(lmerTest))
@@ -56,7 +57,9 @@ CASES = [
 ]
 
 
-def invent(seed, people, articles, arms, trials, by_person, by_article, outcome):
+def invent(
+    seed: int, people: int, articles: int, arms: int, trials: int, by_person: float, by_article: float, outcome: str
+) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     keenness = np.repeat(rng.dirichlet(np.full(people, 3)), articles) / articles
     person, article = np.divmod(rng.choice(people * articles, trials, replace=False, p=keenness), articles)
@@ -73,7 +76,7 @@ def invent(seed, people, articles, arms, trials, by_person, by_article, outcome)
     return pd.DataFrame({"participant": person, "article": article, "model": arm, "y": y})
 
 
-def in_r(trials):
+def in_r(trials: pd.DataFrame) -> tuple[Floats, float]:
     """A row of (estimate, standard error, df) for each mean and each difference from arm 0; R's seconds."""
     done = subprocess.run(
         ["Rscript", "-e", R], input=trials.to_csv(index=False), text=True, stdout=subprocess.PIPE, check=True
@@ -82,13 +85,13 @@ def in_r(trials):
     return rows[:-1], rows[-1, 0]
 
 
-def ours(trials):
+def ours(trials: pd.DataFrame) -> Floats:
     means = analysis.intervals(trials, "y", method="pooled")[["mean", "se", "df"]]
     differences = analysis.compare(trials, "y", "0", method="pooled")[["difference", "se", "df"]]
     return np.vstack([means, differences])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", type=Path)
     save = parser.parse_args().save

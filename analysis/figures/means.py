@@ -112,7 +112,7 @@ def _panels(
         ROW * max(len(rows), 2) * (1.15 if wide else 1),
     )
     titles = [
-        wrap(measure.label.replace("wording ", "wording\xa0"), width + 0.06, size, "bold", 3) for measure in measures
+        wrap(measure.label.replace("wording ", "wording\xa0"), width + 0.01, size, "bold", 3) for measure in measures
     ]
     lines = [
         max(title.count("\n") + 1 for title in titles[first : first + columns])

@@ -61,11 +61,16 @@ def missed(results: Results) -> Plot:
     return _stacked(results, [_Bars("Missed sentences per trial", parts, [BLUE, ORANGE], table["n"].to_numpy())])
 
 
+def _key_columns(names: list[str]) -> int:
+    room, widths = COLUMN - 0.1, [widest([name], 7) + 0.2 for name in names]
+    return len(names) if sum(widths) < room else int(room // max(widths))
+
+
 def _stacked(results: Results, panels: list[_Bars]) -> Plot:
     rows = Rows(results.arms)
     width, height = COLUMN - rows.margin - counts_margin(len(results.trials)) - 0.05, ROW * len(rows)
     keys = [[shorten(str(name), COLUMN - 0.4, 7) for name in bars.parts] for bars in panels]
-    across = [min(len(names), int((COLUMN - 0.1) // (widest(names, 7) + 0.2))) for names in keys]
+    across = [_key_columns(names) for names in keys]
     heights = [height + 0.52 + 0.15 * -(-len(names) // fit) for names, fit in zip(keys, across, strict=True)]
     with figure(COLUMN, sum(heights), results.mark, measured=True) as plot:
         for index, bars in enumerate(panels):

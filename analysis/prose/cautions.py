@@ -78,8 +78,8 @@ def _left_out(results: Results) -> Iterator[str]:
     found = exclusions(results)
     ways = {"by the study's rules": len(found.by_rule), "by hand": len(found.by_hand)}
     if total := sum(ways.values()):
-        how = listed(f"{n:,} {way}" for way, n in ways.items() if n)
-        yield f"{total:,} of {count(len(results.assigned), 'trial')} {'is' if total == 1 else 'are'} excluded: {how}."
+        how = listed(f"{n:,} {way}" if n < total else way for way, n in ways.items() if n)
+        yield f"{total:,} of {count(len(results.assigned), 'trial')} {'is' if total == 1 else 'are'} excluded, {how}."
 
 
 def _thin_data(results: Results) -> Iterator[str]:

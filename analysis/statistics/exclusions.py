@@ -38,9 +38,7 @@ def exclusions(results: Results) -> Exclusions:
     certain = reasons(people["attention_failed"] * (not practised), _ROUNDING)
     written = [{part.strip() for part in cell.split(";")} for cell in trials["excluded"].fillna("").astype(str)]
     excluded = is_excluded(trials)
-    by_rule = np.array(
-        [bool(sure or may & said) for sure, may, said in zip(certain, possible, written, strict=True)], bool
-    )
+    by_rule = np.array([bool(may & said) for may, said in zip(possible, written, strict=True)], bool)
     return Exclusions(
         by_rule=trials[excluded & by_rule],
         by_hand=trials[excluded & ~by_rule],
