@@ -6,7 +6,6 @@ after a withdrawal.
 """
 
 import hashlib
-from dataclasses import replace
 
 from surveys.conversation import course, fingers, phrasing
 from surveys.conversation.context import Context, Outside
@@ -59,11 +58,11 @@ def take(guest: Guest, event: Event, outside: Outside) -> Turn:
     valid = invited.token, _token(invited.payload, visitor, context, outside)
     if isinstance(act, Answered) and act.choice in (AGREE, DECLINE) and act.token in valid:
         if hasty:
-            return Turn(replace(invited, spent=fingers.spent(guest, event)), Remarks(notice=words.too_fast))
+            return Turn(invited._replace(spent=fingers.spent(guest, event)), Remarks(notice=words.too_fast))
         if act.choice == AGREE:
             return _enrol(invited, event, context, outside)
         chosen = phrasing.chosen(words.decline, context)
-        return Turn(replace(invited, standing=Standing.DECLINED, token=""), Remarks(new=True, chosen=chosen))
+        return Turn(invited._replace(standing=Standing.DECLINED, token=""), Remarks(new=True, chosen=chosen))
     if isinstance(act, Opened) and (waived := refusal(context.source, context, outside)):
         notes += (paragraphs(WAIVED, waived),)
     return Turn(invited, Remarks(notes=notes))
@@ -102,7 +101,7 @@ def follow(payload: str, person: Person, outside: Outside) -> tuple[Terms, str]:
     if link.source.needs_id and not link.recruit_id:
         return terms, say(words.link_without_id)
     if own:
-        return replace(terms, recruit_id=link.recruit_id), say(words.link_accepted)
+        return terms._replace(recruit_id=link.recruit_id), say(words.link_accepted)
     full = person.cohort is Cohort.REAL and refusal(link.source, context, outside)
     if full or (link.source.needs_id and not context.agreed.keeps_ids):
         return terms, say(words.link_refused)
@@ -119,18 +118,18 @@ def own_link(payload: str, context: Context) -> Link | None:
 
 def _context(guest: Guest, visitor: Visitor, study: Study) -> Context:
     link = read_link(study.design.sources, guest.payload)
-    return replace(Context.offered(study, visitor.medium, link and link.source), recruit_id=link and link.recruit_id)
+    return Context.offered(study, visitor.medium, link and link.source)._replace(recruit_id=link and link.recruit_id)
 
 
 def _invite(guest: Guest, payload: str, visitor: Visitor, outside: Outside) -> Guest:
     """The guest as INVITED or REFUSED, through this link."""
     # A token that they hold stays good, or somebody else's withdrawal would have them asked twice.
     held = guest.token if payload == guest.payload else ""
-    guest = replace(guest, payload=payload, token=held)
+    guest = guest._replace(payload=payload, token=held)
     context = _context(guest, visitor, outside.newest)
     if visitor.cohort is Cohort.REAL and refusal(context.source, context, outside):
-        return replace(guest, standing=Standing.REFUSED)
-    return replace(guest, standing=Standing.INVITED, token=held or _token(payload, visitor, context, outside))
+        return guest._replace(standing=Standing.REFUSED)
+    return guest._replace(standing=Standing.INVITED, token=held or _token(payload, visitor, context, outside))
 
 
 def _token(payload: str, visitor: Visitor, context: Context, outside: Outside) -> str:

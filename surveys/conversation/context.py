@@ -1,7 +1,6 @@
 """What the conversation knows of the study on one person's behalf, and what it may look up."""
 
-from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from surveys.conversation.states import Medium, Person
 from surveys.study.sources import Source
@@ -39,8 +38,7 @@ class Outside(Protocol):
     def label_given(self, person: Person, token: str) -> str | None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(NamedTuple):
     study: Study  # of the open question
     newest: Study
     agreed: Study  # the version that they consented under

@@ -1,6 +1,5 @@
 """Telling an answer from a finger that was aimed at the screen before."""
 
-from dataclasses import replace
 from typing import TypeVar
 
 from surveys.conversation.events import Answered, Event
@@ -36,7 +35,7 @@ def is_hasty(who: Person | Guest, event: Event, debounce: float) -> bool:
 
 
 def acted(who: Who, event: Event) -> Who:
-    return who if is_redelivery(who, event) else replace(who, acted_at=event.at)
+    return who if is_redelivery(who, event) else who._replace(acted_at=event.at)
 
 
 def spent(who: Person | Guest, event: Event) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """What a turn returns: the person as they are now, and what the store is to keep of how they got there."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from surveys.conversation.events import Remarks
 from surveys.conversation.states import Cohort, Guest, Person, Prompt, State, Status, Trial
@@ -16,8 +17,7 @@ class Credited:
     """Their terms have changed."""
 
 
-@dataclass(frozen=True, slots=True)
-class AnswerGiven:
+class AnswerGiven(NamedTuple):
     prompt: Prompt
     state: State  # in which it was asked
     answer: str
@@ -25,7 +25,7 @@ class AnswerGiven:
     seconds: float | None
     # The channel measured `seconds`, not the server.
     measured: bool
-    text: str | None = field(repr=False)
+    text: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +54,8 @@ class Erased:
 Record = Enrolled | Credited | AnswerGiven | TrialBegun | TrialMoved | CameBack | Erased
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     who: Person | Guest
     # None if there is nothing to tell them.
-    remarks: Remarks | None = Remarks()  # noqa: RUF009 (it is frozen)
+    remarks: Remarks | None = Remarks()
     records: tuple[Record, ...] = ()

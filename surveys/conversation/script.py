@@ -41,7 +41,7 @@ def untranslated(study: Study, medium: Medium) -> list[str]:
     english = {key: text for key, text in context.words.model_dump().items() if used[key] not in reworded}
     # Each gives way to a marker. Its blanks stay, as they may bring in other texts.
     markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}
-    seen = repr(list(_script(replace(context, words=context.words.model_copy(update=markers)))))
+    seen = repr(list(_script(context._replace(words=context.words.model_copy(update=markers)))))
     worded = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
     return [used[key] for key in worded if f"«{key}»" in seen]
 
@@ -71,7 +71,7 @@ def _joining(context: Context) -> Script:
     design, words = context.study.design, context.words
     yield "Consent", (plain := phrasing.consent(context))
     for source in design.sources:
-        if (consent := phrasing.consent(replace(context, source=source))) != plain:
+        if (consent := phrasing.consent(context._replace(source=source))) != plain:
             yield f"Consent, through the link of {source.name}", consent
     yield "If they decline", _line(context, words.declined)
     yield "If the study is closed or full", _line(context, words.closed)
@@ -116,7 +116,7 @@ def _reading(context: Context) -> Script:
 def _leaving(context: Context) -> Script:
     everything = tuple((article, "") for article in context.study.scored)
     # The quota is set aside, so that a study of one article has these screens too.
-    context = replace(context, quota=None)
+    context = context._replace(quota=None)
     between = State(Stage.BETWEEN, None, history=everything[1:], outcome=Status.COMPLETE)
     early, last = (
         replace(between, stage=Stage.FINISHED),
@@ -129,9 +129,9 @@ def _leaving(context: Context) -> Script:
     yield "Debrief", phrasing.screen(last, context)
     yield "Debrief, if they finish early", phrasing.screen(replace(early, debriefed=True), context)
     for source in (source for source in context.study.design.sources if source.pays):
-        through = replace(context, source=source, recruit_id="THEIR-ID")
+        through = context._replace(source=source, recruit_id="THEIR-ID")
         yield f"Debrief, through the link of {source.name}", (paid := phrasing.screen(last, through))
-        if (nameless := phrasing.screen(last, replace(through, recruit_id=None))) != paid:
+        if (nameless := phrasing.screen(last, through._replace(recruit_id=None))) != paid:
             yield "The same, if they gave no id", nameless
         yield f"If they leave before the last article of {source.name}", phrasing.screen(early, through)
 

@@ -17,8 +17,9 @@ last article passes over BETWEEN. At ASSIGNING and DECIDING the conversation wai
 `State` is stored as JSON, so a new field needs a default, and any other change a migration.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 from surveys.conversation.dwell import Pace
 
@@ -121,17 +122,15 @@ class State:
         return Status.LABELLING if self.stage in (Stage.BRIEFING, Stage.LABELLING) else Status.RATING
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+class Terms(NamedTuple):
     """What a person was promised. Their quota, code and address are the source's in this version."""
 
     version: str
     source: str
-    recruit_id: str | None = field(default=None, repr=False)
+    recruit_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(NamedTuple):
     """The one question that is open for a person. An answer names it by its token."""
 
     token: str
@@ -141,22 +140,20 @@ class Prompt:
     timed: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Guest:
+class Guest(NamedTuple):
     """Someone who has not consented. This is held in memory only, and any guest may turn out a STRANGER again."""
 
     standing: Standing = Standing.STRANGER
-    payload: str = field(default="", repr=False)  # of the last link that they opened
+    payload: str = ""  # of the last link that they opened
     token: str = ""  # of the consent screen that they were shown
     acted_at: float = 0.0
     spent: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Person:
+class Person(NamedTuple):
     """Someone who has consented: a row of the store."""
 
-    pseudonym: str = field(repr=False)
+    pseudonym: str
     code: str
     cohort: Cohort
     medium: Medium

@@ -50,14 +50,14 @@ def take(who: Person | Guest, event: Event, outside: Outside) -> Turn:
             return _stay(person, context, outside, Remarks())
         case Assigned(article, arm, seed) if state.stage is Stage.ASSIGNING:
             begun = _open(person, Step(course.begin(state, article, arm, seed, outside.newest)), outside)
-            return replace(begun, records=(TrialBegun(cohort(person, event)),))
+            return begun._replace(records=(TrialBegun(cohort(person, event)),))
         case Decided(prompt.token, position, at_once) if state.stage is Stage.DECIDING:
             waited = 0.0 if at_once else outside.elapsed(prompt.asked_at, outside.now())
             return _open(person, course.show(state, position, waited, context), outside)
         case Failed(None | prompt.token):
             return _open(person, course.interrupt(state, context), outside)
         case Untimed(prompt.token) if prompt.timed:
-            return Turn(replace(person, prompt=replace(prompt, timed=False)), None)
+            return Turn(person._replace(prompt=prompt._replace(timed=False)), None)
     return Turn(person, None)
 
 
@@ -100,9 +100,9 @@ def _answered(person: Person, act: Answered, event: Event, context: Context, out
         guest = Guest(Standing.WITHDRAWN, acted_at=event.at)
         return Turn(guest, Remarks(new=True, chosen=phrasing.chosen(context.words.erase, context)), (Erased(person),))
     person, records = _active(person, event, context)
-    prompt = replace(person.prompt, asked_at=outside.now())
+    prompt = person.prompt._replace(asked_at=outside.now())
     return Turn(
-        replace(person, prompt=prompt), Remarks(True, chosen=phrasing.chosen(context.words.stay, context)), records
+        person._replace(prompt=prompt), Remarks(True, chosen=phrasing.chosen(context.words.stay, context)), records
     )
 
 
@@ -121,7 +121,7 @@ def _typed(person: Person, act: Typed, event: Event, context: Context, outside: 
     elif stage is Stage.COMMENT:
         return _answer(person, TYPED, "", event, context, outside, text=text)
     else:
-        return _credit(person, replace(person.terms, recruit_id=text), (), event, outside)
+        return _credit(person, person.terms._replace(recruit_id=text), (), event, outside)
     notes = (*_whereabouts(person, context), context.say(fault, limit=f"{TEXT_LIMIT:,}")) if fault else ()
     return _stay(fingers.acted(person, event), context, outside, Remarks(notes=notes))
 
@@ -140,32 +140,32 @@ def _opened(person: Person, act: Opened, event: Event, context: Context, outside
 def _credit(person: Person, terms: Terms, notes: tuple[str, ...], event: Event, outside: Outside) -> Turn:
     """Bring up their place, on these terms."""
     before = person
-    person = replace(fingers.acted(person, event), terms=terms, leaving=None)
+    person = fingers.acted(person, event)._replace(terms=terms, leaving=None)
     context, state = Context.of(person, outside), person.state
     if terms.source != before.terms.source and context.quota is not None:
         state = replace(state, finished=False)
     if state.stage is Stage.IDENTIFYING and terms.recruit_id:
         state = course.advance(state, GO, None, context).state
-    person = replace(person, state=course.resume(state, context))
+    person = person._replace(state=course.resume(state, context))
     records = (Credited(),) if terms != before.terms else ()
     # Whatever question is open in a trial stays open. Outside one, the screen speaks of the terms.
     if person.state.stage is not before.state.stage or (records and person.state.version is None):
-        person = replace(person, prompt=_next_prompt(person, outside), spent=fingers.spent(before, event))
+        person = person._replace(prompt=_next_prompt(person, outside), spent=fingers.spent(before, event))
     return Turn(person, Remarks(new=bool(before.leaving) or person.prompt != before.prompt, notes=notes), records)
 
 
 def _asked(person: Person, act: Asked, context: Context, outside: Outside) -> Turn:
-    prompt = replace(person.prompt, timed=False)
+    prompt = person.prompt._replace(timed=False)
     if act is Asked.WITHDRAW:
         if person.leaving:
             return Turn(person)
-        prompt = replace(prompt, asked_at=outside.now())
-        return Turn(replace(person, prompt=prompt, leaving=outside.new_token()), Remarks(new=True))
+        prompt = prompt._replace(asked_at=outside.now())
+        return Turn(person._replace(prompt=prompt, leaving=outside.new_token()), Remarks(new=True))
     if act is Asked.HELP:
         notes: tuple[str, ...] = (phrasing.help_text(context),)
     else:
         notes = outside.consent_text(person), context.say(context.words.your_code, code=person.code)
-    return Turn(replace(person, prompt=prompt), Remarks(notes=notes))
+    return Turn(person._replace(prompt=prompt), Remarks(notes=notes))
 
 
 def _answer(
@@ -193,13 +193,13 @@ def _answer(
 def _active(person: Person, event: Event, context: Context) -> tuple[Person, tuple[Record, ...]]:
     """They have given an answer that counts, which also calls off a withdrawal."""
     trial, idle = person.state.trial, event.at - person.answered_at > 60 * context.newest.design.idle_minutes
-    person = replace(person, answered_at=event.at, acted_at=event.at, spent=fingers.spent(person, event), leaving=None)
+    person = person._replace(answered_at=event.at, acted_at=event.at, spent=fingers.spent(person, event), leaving=None)
     return person, (CameBack(trial),) if trial and idle else ()
 
 
 def _open(person: Person, step: Step, outside: Outside) -> Turn:
     """Close the open question and open the next. Someone who is asked whether to withdraw stays so."""
-    person = replace(person, state=step.state, prompt=_next_prompt(person, outside))
+    person = person._replace(state=step.state, prompt=_next_prompt(person, outside))
     return Turn(person, Remarks(new=not person.leaving), (TrialMoved(*step.progress),) if step.progress else ())
 
 
@@ -216,7 +216,7 @@ def _stay(person: Person, context: Context, outside: Outside, remarks: Remarks) 
 
 
 def _refuse(person: Person, event: Event, context: Context) -> Turn:
-    refused = replace(fingers.acted(person, event), spent=fingers.spent(person, event))
+    refused = fingers.acted(person, event)._replace(spent=fingers.spent(person, event))
     return Turn(refused, Remarks(notice=context.words.too_fast))
 
 

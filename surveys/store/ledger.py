@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
@@ -45,7 +44,7 @@ class Ledger:
     def __init__(self, connection: Connection, versions: Versions, pseudonyms: Collection[str]) -> None:
         self._connection, self._versions = connection, versions
         rows = connection.execute(_PEOPLE, {"pseudonyms": list(pseudonyms)})
-        self.people = {row.pseudonym: people.from_row(row) for row in rows}
+        self.people = {person.pseudonym: person for person in map(people.from_row, rows.all())}
         self._changed: dict[int, Person] = {}
         self._answers: list[dict[str, object]] = []
         self._counts: dict[Cohort, dict[tuple[str, str], int]] = {}
@@ -138,7 +137,7 @@ class Ledger:
             self._connection.execute(insert(consents), {"id": person.consent, "text": text})
         row = people.fixed_columns(person) | people.terms_columns(person) | people.changing_columns(person)
         added = self._connection.execute(insert(participants).returning(participants.c.id), row)
-        return replace(person, id=added.scalar_one())
+        return person._replace(id=added.scalar_one())
 
     def _begin(self, person: Person, cohort: Cohort, at: float) -> None:
         trial = person.state.trial

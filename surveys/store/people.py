@@ -8,28 +8,21 @@ from sqlalchemy import select
 from surveys.conversation.states import Cohort, Medium, Person, Prompt, State, Terms
 from surveys.store.schema import participants
 
-SELECT_PEOPLE = select(participants)
+_WHO = participants.c["pseudonym", "code", "kind", "channel", "version", "consent", "consented_at"]
+_TERMS = participants.c["terms", "source", "recruit_id"]
+_PROMPT = participants.c["token", "step", "asked_at", "timed"]
+_REST = participants.c["state", "leaving", "answered_at", "acted_at", "spent", "id"]
+SELECT_PEOPLE = select(*_WHO, *_TERMS, *_PROMPT, *_REST)
 _STATE = TypeAdapter(State)
 
 
 def from_row(row: Any) -> Person:
-    return Person(
-        pseudonym=row.pseudonym,
-        code=row.code,
-        cohort=Cohort(row.kind),
-        medium=Medium(row.channel),
-        version=row.version,
-        consent=row.consent,
-        consented_at=row.consented_at,
-        terms=Terms(row.terms, row.source, row.recruit_id),
-        state=_STATE.validate_json(row.state),
-        prompt=Prompt(row.token, row.step, row.asked_at, row.timed),
-        leaving=row.leaving,
-        answered_at=row.answered_at,
-        acted_at=row.acted_at,
-        spent=tuple(row.spent.split()),
-        id=row.id,
-    )
+    """From a row of `SELECT_PEOPLE`. By position, since this runs for every answer."""
+    pseudonym, code, kind, channel, version, consent, consented_at = row[:7]
+    state, leaving, answered_at, acted_at, spent, key = row[14:]
+    who = pseudonym, code, Cohort(kind), Medium(channel), version, consent, consented_at
+    place = Terms._make(row[7:10]), _STATE.validate_json(state), Prompt._make(row[10:14]), leaving
+    return Person(*who, *place, answered_at, acted_at, tuple(spent.split()), key)
 
 
 def fixed_columns(person: Person) -> dict[str, object]:

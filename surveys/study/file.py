@@ -30,7 +30,7 @@ _LISTS: dict[str, type[BaseModel]] = {
     "sources": Source,
 }
 _TABLES: dict[str, type[BaseModel]] = {"comprehension": Comprehension, "analysis": Analysis, "wording": Wording}
-_SECTIONS = {"": Design} | _LISTS | _TABLES
+SECTIONS = {"": Design} | _LISTS | _TABLES
 # What to do about a line that is not TOML: the first pattern found in the line, or in the parser's words after it.
 _REMEDIES = {
     "=\\s*[“”‘’„]": 'Use straight quotation marks ("), not curly ones.',
@@ -142,13 +142,13 @@ def _explain(detail: ErrorDetails) -> str:
 
 
 def _unknown_key(name: str, section: str) -> str:
-    for home, model in _SECTIONS.items():
+    for home, model in SECTIONS.items():
         if name in model.model_fields:
             where = f"under {_header(home)}" if home else "at the top of the file, above the first [section]"
             return f"belongs {where}."
     if section == "arms" and not suggestion(name, Arm.model_fields).startswith("Did"):
         return f"unknown key. A model's parameters are written as parameters = {{ {name} = ... }}."
-    return f"unknown key. {suggestion(name, _SECTIONS[section].model_fields)}"
+    return f"unknown key. {suggestion(name, SECTIONS[section].model_fields)}"
 
 
 def _header(section: str) -> str:

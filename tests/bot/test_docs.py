@@ -13,7 +13,8 @@ import pytest
 import articles
 from bot.cli import COMMANDS
 from bot.settings import Settings
-from surveys.study import design
+from surveys.study import file
+from surveys.study.wording import Wording
 from tests.support.commands import hare
 from tests.support.people import read_rows
 from tests.support.process import ROOT
@@ -30,8 +31,8 @@ def test_every_command_setting_and_key_is_documented():
         assert f"`hare {command} " in page("docs/commands.md")
     for name in {field.alias for field in Settings.model_fields.values()} - {"DYNO"}:
         assert f"`{name}`" in page("docs/commands.md") and f"{name}=" in page(".env.example")
-    for section in design.Section.__subclasses__():
-        for key in section.model_fields:
+    for section in file.SECTIONS.values():
+        for key in () if section is Wording else section.model_fields:
             assert re.search(rf"`\[*{key}]*`", page("docs/study-file.md")), key
 
 
