@@ -95,14 +95,12 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
             api = await stack.enter_async_context(connect(settings.api_url, settings.token))
             intake = _intake(api, settings, desk, database, key)
             claim = Claim(api, database, settings, key, study.design.title, take_over)
-            channels.append(
-                Webhook(api, intake, study, claim, key) if claim.webhook else Polling(api, intake, study, claim)
-            )
+            channels.append(Webhook(api, intake, claim, key) if claim.webhook else Polling(api, intake, claim))
         elif listener:
             chats = BotApi(study.design.title)
             api = chats.client()
             intake = _intake(api, settings, desk, database, key)
-            channels.append(Practice(api, intake, study, chats, listener.getsockname()[1]))
+            channels.append(Practice(api, intake, chats, listener.getsockname()[1]))
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()

@@ -12,7 +12,6 @@ from bot.telegram.api import Api
 from bot.telegram.intake import Intake
 from bot.telegram.polling import Polling
 from hare_core.errors import InputError
-from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +34,8 @@ def listen_locally(port: int) -> socket.socket:
 
 
 class Practice(Polling):
-    def __init__(self, api: Api, intake: Intake, study: Study, chats: BotApi, port: int) -> None:
-        super().__init__(api, intake, study, claim=None)
+    def __init__(self, api: Api, intake: Intake, chats: BotApi, port: int) -> None:
+        super().__init__(api, intake, claim=None)
         self._chats, self.url = chats, f"http://{LOOPBACK}:{port}/"
 
     def add_routes(self, app: web.Application) -> None:

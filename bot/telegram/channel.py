@@ -10,12 +10,12 @@ from bot.telegram.api import Api
 from bot.telegram.claim import Claim
 from bot.telegram.intake import Intake
 from hare_core.errors import InputError
-from surveys.study.version import Study
 
 
 class ChatChannel:
-    def __init__(self, api: Api, intake: Intake, study: Study, claim: Claim | None) -> None:
-        self._api, self._intake, self._study, self._claim = api, intake, study, claim
+    def __init__(self, api: Api, intake: Intake, claim: Claim | None) -> None:
+        self._api, self._intake, self._claim = api, intake, claim
+        self._study = intake.desk.study
         self.trouble: str | None = None
 
     def add_routes(self, app: web.Application) -> None:

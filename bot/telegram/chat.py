@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
 from time import monotonic
 from typing import NamedTuple
@@ -16,13 +17,13 @@ from bot.telegram.api import Api, backoff, wait_of
 from bot.telegram.tidier import Tidier
 from bot.telegram.updates import Incoming
 from surveys.conversation.events import Act, Answered, Failed, Reply, Typed, Untimed
-from surveys.conversation.screens import Notice, Screen, Waiting
+from surveys.conversation.screens import Notice, Screen, TextBox, Waiting
 from surveys.conversation.turns import FRESH_SECONDS
 from surveys.hosting.desk import Listener
 
 log = logging.getLogger(__name__)
 
-# A screen that takes longer than this to send has been held up, and its time would pass for reading.
+# A screen that takes longer than this to arrive has been held up, and its time would pass for reading.
 LATE_SECONDS = 1.0
 # "typing…" shows for 5 s at most. It is not worth a call for a model that answers sooner than the first of these.
 TYPING_AFTER_SECONDS, TYPING_EVERY_SECONDS = 0.2, 4.5
@@ -62,6 +63,8 @@ class Chat:
         # Messages to send before the screen, in order and each once.
         self._notes: dict[str, None] = {}
         self._send_from = 0.0
+        self._hinted = "", 0.0
+        self._lateness: asyncio.TimerHandle | None = None
         self.heard_at = monotonic()
         self.sending: asyncio.Task[None] | None = None
         # Old buttons stay until the new ones are delivered.
@@ -73,6 +76,8 @@ class Chat:
         remarks, known = reply.remarks, self._current is not None and self._current.token == reply.token
         if reply.fresh and not (remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED):
             return  # another process has just sent it, and will tidy up
+        if cause and self._repeats_hint(cause, reply):
+            return
         if cause and not remarks.aside:
             self._retire(cause, reply)
         self._notes |= dict.fromkeys(remarks.notes)
@@ -83,6 +88,20 @@ class Chat:
     def tell(self, note: str) -> None:
         self._notes[note] = None
         self._wake()
+
+    async def sent(self) -> None:
+        """Returns when nothing is left to send."""
+        while self.sending:
+            await asyncio.wait([self.sending])
+
+    def _repeats_hint(self, cause: Incoming, reply: Reply) -> bool:
+        """A burst of stray messages, such as an album of photos, is answered once."""
+        if not isinstance(cause.event.act, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
+            return False
+        token, at = self._hinted
+        if not (repeats := token == reply.token and monotonic() - at < FRESH_SECONDS):
+            self._hinted = reply.token, monotonic()
+        return repeats
 
     def _is_wanted_again(self, reply: Reply) -> bool:
         if self._delivery is not Delivery.SHOWN:
@@ -100,9 +119,16 @@ class Chat:
             self.sending.cancel()
             self.sending = None
         self._current = reply
-        self._delivery = Delivery.AWAITED if isinstance(reply.screen, Waiting) else Delivery.DUE
+        self._move(Delivery.AWAITED if isinstance(reply.screen, Waiting) else Delivery.DUE)
         if reply.screen.preface:
             self._notes[reply.screen.preface] = None
+
+    def _move(self, delivery: Delivery) -> None:
+        """Lateness is on a timer, so that the store hears of it before the screen can be answered."""
+        if self._lateness:
+            self._lateness.cancel()
+        loop, self._delivery = asyncio.get_running_loop(), delivery
+        self._lateness = loop.call_later(LATE_SECONDS, self._untime) if delivery is Delivery.DUE else None
 
     def _retire(self, cause: Incoming, reply: Reply) -> None:
         """Have the buttons taken from the screen that this update has answered, or found stale."""
@@ -136,8 +162,7 @@ class Chat:
                 failures = 0
                 continue
             except (Forbidden, BadRequest) as error:
-                self._give_up(error)
-                break
+                self._take_refusal(error)
             except RetryAfter as error:
                 self._send_from = monotonic() + wait_of(error)
             except Exception as error:
@@ -159,18 +184,12 @@ class Chat:
             message_id = await self._send(reply.screen, reply.token)
             if self._shown.token == reply.token and self._shown.message_id:
                 self.tidier.add(self._shown.message_id)
-            self._delivery = Delivery.SHOWN
+            self._move(Delivery.SHOWN)
             self._shown = Shown(reply.token, message_id if reply.screen.options else None, monotonic())
 
     async def _send(self, screen: Screen, token: str = "") -> int:
-        # On a timer, so that the store hears of it before the screen can be answered.
-        began, late = monotonic(), asyncio.get_running_loop().call_later(LATE_SECONDS, self._untime)
-        try:
-            sent = await self._api.call(
-                "sendMessage", chat_id=self._id, **layout.message(screen, token, self._language)
-            )
-        finally:
-            late.cancel()
+        began = monotonic()
+        sent = await self._api.call("sendMessage", chat_id=self._id, **layout.message(screen, token, self._language))
         self._allowance.note_send(began, monotonic())
         return int(sent["message_id"])
 
@@ -184,12 +203,24 @@ class Chat:
         if self._current and self._delivery is Delivery.DUE:
             self._report(Untimed(self._current.token), None)
 
-    def _give_up(self, error: TelegramError) -> None:
-        """Retrying cannot help. Nothing is tidied, so that an old button is there when they come back."""
-        reply, in_screen = self._current, not self._notes
-        self._delivery, self._notes = Delivery.NONE, {}
-        self.tidier.clear()
-        if isinstance(error, BadRequest) and "chat not found" not in str(error).lower():
+    def _take_refusal(self, error: TelegramError) -> None:
+        """The same message again cannot help."""
+        reply, gone = self._current, isinstance(error, Forbidden) or "chat not found" in str(error).lower()
+        if not gone:
             log.error("Telegram refused a message: %s", error)
-            if in_screen and reply and reply.state and reply.state.trial:
+        if gone or not reply:
+            self._give_up()
+        elif self._notes:
+            del self._notes[next(iter(self._notes))]
+        elif plainer := layout.without_link_button(reply.screen):
+            self._current = replace(reply, screen=plainer)
+        else:
+            self._give_up()
+            if reply.state and reply.state.trial:
                 self._report(Failed(reply.token), self.show)
+
+    def _give_up(self) -> None:
+        """Nothing is tidied, so that an old button is there when they come back."""
+        self._move(Delivery.NONE)
+        self._notes.clear()
+        self.tidier.clear()

@@ -35,9 +35,9 @@ class Intake:
         self._chats: OrderedDict[int, Chat] = OrderedDict()
         self._errands: set[asyncio.Task[None]] = set()
 
-    async def submit(self, updates: Iterable[Json]) -> None:
-        """Returns when these updates may be confirmed. If the caller stops waiting, they are still committed."""
-        now = self.desk.clock.now()
+    async def submit(self, updates: Iterable[Json]) -> list[Chat]:
+        """Their chats, once these updates may be confirmed. If the caller stops waiting, they are still committed."""
+        now, chats = self.desk.clock.now(), []
         for update in updates:
             try:
                 incoming = self._reader.read(update, now)
@@ -46,21 +46,22 @@ class Intake:
                 continue
             if incoming and incoming.wants_status:
                 self._run_errand(self._tell_status(self._chat(incoming)))
-            elif incoming and not self._throttle.flooding(incoming.chat_id, incoming.event.act):
-                chat = self._chat(incoming)
+            elif incoming and self._throttle.admits(incoming):
+                chats.append(chat := self._chat(incoming))
                 self.desk.post(incoming.event, partial(self._reply, chat, incoming), chat.show)
         await self.desk.settled()
+        return chats
 
     async def finish(self, sending_seconds: float, tidying_seconds: float) -> None:
         """Wait a while for what is on its way, then drop the rest."""
-        chats = self._chats.values()
-        await _wait_or_cancel([*(chat.sending for chat in chats), *self._errands], sending_seconds)
+        chats = list(self._chats.values())
+        sends = [asyncio.create_task(chat.sent()) for chat in chats if chat.sending]
+        await _wait_or_cancel([*sends, *self._errands], sending_seconds)
         await _wait_or_cancel([chat.tidier.task for chat in chats], tidying_seconds)
 
     def _reply(self, chat: Chat, incoming: Incoming, reply: Reply | None) -> None:
         notice = reply.remarks.notice if reply else ""
-        if not (notice or (reply and reply.remarks.new and reply.state)):
-            self._throttle.note_idle(incoming.chat_id, incoming.event.act)
+        self._throttle.note(incoming, reply)
         if incoming.query_id:
             self._run_errand(self._acknowledge(incoming.query_id, notice))
         elif notice:

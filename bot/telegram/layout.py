@@ -1,9 +1,13 @@
 """A screen as the Bot API takes it, and Telegram's limits. There is no parse mode: text is styled by position."""
 
+import re
+from dataclasses import replace
+from unicodedata import bidirectional
+
 from bot.telegram.api import Json
 from bot.telegram.updates import Tap, callback_data
 from surveys.conversation.direction import runs_right_to_left
-from surveys.conversation.screens import ACCEPT, DECLINE, ERASE, REJECT, Notice, Option, Scale, Screen
+from surveys.conversation.screens import ACCEPT, DECLINE, ERASE, REJECT, Notice, Option, Scale, Screen, paragraphs
 from surveys.conversation.script import script
 from surveys.conversation.states import Medium
 from surveys.study.version import Study
@@ -14,6 +18,7 @@ ROW_LIMIT = 8
 # Telegram drops the characters that embed a direction, and keeps these two.
 LEFT_TO_RIGHT_MARK, RIGHT_TO_LEFT_MARK = "\u200e", "\u200f"
 
+_COMMAND = re.compile(r"(?<![\w/])/(?:start|help|privacy|withdraw)\b")
 _STYLES = {ACCEPT: "success", REJECT: "danger", ERASE: "danger"}
 _NO_PREVIEW = {"is_disabled": True}
 
@@ -26,7 +31,7 @@ def message(screen: Screen, token: str, language: str) -> Json:
         before, code, after = text.rpartition(screen.code)
         if runs_right_to_left(text, language):
             # Or 4821-7730 would show as 7730-4821. The marks stay outside what is copied.
-            before, after = before + LEFT_TO_RIGHT_MARK, LEFT_TO_RIGHT_MARK + after
+            before, after = _kept_apart(before + LEFT_TO_RIGHT_MARK), LEFT_TO_RIGHT_MARK + after
         # Telegram's apps copy this at a tap.
         entities.append({"type": "code", "offset": length(before), "length": length(code)})
         text = before + code + after
@@ -44,9 +49,15 @@ def answered(tap: Tap, chosen: str, language: str) -> Json | None:
     """The same text with the choice under it, unless it has that. An edit with no keyboard drops it."""
     if tap.text.endswith(f"\n{(line := _directed(chosen, language))}"):
         return None
-    kept = [entity for entity in tap.entities if entity["type"] in ("bold", "code")]
     choice = {"type": "italic", "offset": length(tap.text) + 1, "length": length(line)}
-    return {"text": f"{tap.text}\n{line}", "entities": [*kept, choice], "link_preview_options": _NO_PREVIEW}
+    return {"text": f"{tap.text}\n{line}", "entities": [*tap.styles, choice], "link_preview_options": _NO_PREVIEW}
+
+
+def without_link_button(screen: Screen) -> Screen | None:
+    """Telegram refuses a whole message for an address that it dislikes in a button, and the code would go with it."""
+    if isinstance(screen, Notice) and screen.url:
+        return replace(screen, body=paragraphs(screen.body, screen.url), url="")
+    return None
 
 
 def rows(screen: Screen) -> list[list[Option]]:
@@ -84,13 +95,23 @@ def length(text: str) -> int:
 
 
 def _directed(text: str, language: str) -> str:
-    """Telegram sets each line's direction by its first letter, so a mark goes before a Latin one."""
-    if text.isascii():
-        return text
-    return "\n".join(
-        RIGHT_TO_LEFT_MARK * (runs_right_to_left(line, language) and not runs_right_to_left(line[0], language)) + line
-        for line in text.split("\n")
-    )
+    return text if text.isascii() else "\n".join(_directed_line(line, language) for line in text.split("\n"))
+
+
+def _directed_line(line: str, language: str) -> str:
+    """Telegram sets a line's direction by its first letter, so a mark goes before one that runs the other way."""
+    if leftwards := runs_right_to_left(line, language):
+        # Or /start would show as start/.
+        line = _COMMAND.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", line)
+    first = next((way for way in map(bidirectional, line) if way in ("L", "R", "AL")), "L")
+    if (first != "L") == leftwards:
+        return line
+    return _kept_apart((RIGHT_TO_LEFT_MARK if leftwards else LEFT_TO_RIGHT_MARK) + line)
+
+
+def _kept_apart(text: str) -> str:
+    """Of two marks in a row, Telegram keeps only the second."""
+    return text.replace(RIGHT_TO_LEFT_MARK + LEFT_TO_RIGHT_MARK, f"{RIGHT_TO_LEFT_MARK}\u200b{LEFT_TO_RIGHT_MARK}")
 
 
 def _button(option: Option, token: str, language: str) -> Json:

@@ -19,7 +19,8 @@ class Tap:
     token: str
     message_id: int
     text: str
-    entities: list[Json]
+    # Ours, without the links and commands that Telegram finds by itself.
+    styles: list[Json]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,8 @@ class Incoming:
     event: Event
     query_id: str | None = field(default=None, repr=False)
     tap: Tap | None = None
+    # The data is not that of any button on the message, which may well be the open question.
+    invented: bool = False
     wants_status: bool = False
 
 
@@ -63,7 +66,10 @@ class UpdateReader:
         if query:
             data = str(query.get("data", ""))
             token, _, choice = data.partition(":")
-            return Incoming(user, event(Answered(token, choice), data), query["id"], _tap(message, token, data))
+            rows = message.get("reply_markup", {}).get("inline_keyboard", [])
+            invented = bool(rows) and data not in [button.get("callback_data") for row in rows for button in row]
+            tap = None if invented else _tap(message, token)
+            return Incoming(user, event(Answered(token, choice), data), query["id"], tap, invented)
         text = str(message.get("text", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
@@ -73,10 +79,9 @@ class UpdateReader:
         return Incoming(user, event(act, message.get("date")), wants_status=admin and command == "/status")
 
 
-def _tap(message: Json, token: str, data: str) -> Tap | None:
-    """None if the message was deleted, or if the data is not its own: it may then be the open question."""
-    rows = message.get("reply_markup", {}).get("inline_keyboard", [])
-    own = [button.get("callback_data") for row in rows for button in row]
-    if not message.get("text") or (own and data not in own):
+def _tap(message: Json, token: str) -> Tap | None:
+    """None if the message was deleted."""
+    if not message.get("text"):
         return None
-    return Tap(token, message["message_id"], message["text"], message.get("entities", []))
+    styles = [entity for entity in message.get("entities", []) if entity["type"] in ("bold", "code")]
+    return Tap(token, int(message["message_id"]), str(message["text"]), styles)

@@ -5,15 +5,17 @@ import hmac
 import json
 import logging
 import time
+from contextlib import suppress
 
 from aiohttp import web
 from telegram.error import InvalidToken, RetryAfter, TelegramError
 
 from bot.telegram.api import ALLOWED_UPDATES, Api, Json, wait_of
 from bot.telegram.channel import ChatChannel
+from bot.telegram.chat import Chat
 from bot.telegram.claim import WATCH_SECONDS, Claim
 from bot.telegram.intake import Intake
-from surveys.study.version import Study
+from surveys.conversation.turns import FRESH_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,9 @@ class Webhook(ChatChannel):
 
     _claim: Claim
 
-    def __init__(self, api: Api, intake: Intake, study: Study, claim: Claim, key: bytes) -> None:
-        super().__init__(api, intake, study, claim)
-        self._heard_at = time.time()
+    def __init__(self, api: Api, intake: Intake, claim: Claim, key: bytes) -> None:
+        super().__init__(api, intake, claim)
+        self._heard_at, self._held = time.time(), 0
         # Derived, so that every process on this database expects the same one.
         self._secret = hmac.digest(key, b"webhook", "sha256").hex()
 
@@ -90,7 +92,23 @@ class Webhook(ChatChannel):
             return web.Response(status=503)
         try:
             async with asyncio.timeout(COMMIT_SECONDS):
-                await self._intake.submit([update])
+                chats = await self._intake.submit([update])
         except TimeoutError:
             return web.Response(status=503)
+        await self._await_sending(chats)
         return web.Response()
+
+    async def _await_sending(self, chats: list[Chat]) -> None:
+        """If this process dies before the next screen is sent, Telegram then takes the update to another.
+
+        After FRESH_SECONDS another would answer an old button too. In a rush, the connections are needed for taps.
+        """
+        if self._held < MAX_CONNECTIONS // 2:
+            self._held += 1
+            try:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(FRESH_SECONDS):
+                        for chat in chats:
+                            await chat.sent()
+            finally:
+                self._held -= 1

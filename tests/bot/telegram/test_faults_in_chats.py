@@ -255,6 +255,7 @@ async def test_edited_messages_groups_and_misshapen_updates_are_passed_over(scen
         {"channel_post": command | {"chat": group | {"type": "channel"}}},
         {"callback_query": tap | {"message": message | {"chat": group}}},
         {"callback_query": tap | {"inline_message_id": "a"}},
+        {"callback_query": tap | {"message": message | {"entities": [5]}}},
         {"something_new": {}},
         {"message": {"chat": None}},
         {"message": 5},
@@ -270,15 +271,61 @@ async def test_a_flood_holds_up_nobody_else_and_is_not_echoed(scene):
     flooder, other = await scene.reader(), await scene.reader()
     before = len(flooder.texts)
     for _ in range(5):
-        for _ in range(300):
-            flooder.say("hello")
+        for number in range(300):
+            flooder.say(f"hello {number}")
             flooder.say("/help")
-            scene.telegram.tap(flooder.id, flooder.last[1], "nothing")
+            scene.telegram.tap(flooder.id, flooder.last[1], f"nothing:{number}")
         await other.press("Accept")
     assert len(flooder.texts) - before < 100
     await flooder.press("Accept")
     await asyncio.sleep(1)
     await scene.assert_recorded(other, flooder)
+
+
+async def test_a_burst_of_stray_messages_gets_one_hint(scene):
+    person = await scene.reader()
+    for number in range(10):
+        person.say(f"photo {number}")
+        await asyncio.sleep(0.01)
+    await person.press("Accept")
+    assert person.texts.count(Wording().use_buttons) <= 1
+    await person.ask("and one more")
+    await until(lambda: Wording().use_buttons in list(person.texts)[-3:])
+
+
+async def test_a_send_that_is_held_or_waits_out_an_earlier_429_is_not_reading_time(scene):
+    person, hold = await scene.reader(), faults.Hold()
+    scene.telegram.inject(hold, "sendMessage", person.id)
+    asyncio.get_running_loop().call_later(7, hold.released.set)
+    await person.press("Accept")
+    await person.press("Accept")
+    scene.telegram.inject(faults.flood_wait(3), "sendMessage", person.id)
+    person.say("/help")
+    await until(lambda: not scene.telegram.faults[1]["left"])
+    for _ in range(3):
+        await person.press("Accept")
+    assert [bool(row["seconds"]) for row in await scene.assert_recorded(person)] == [True, False, False, False, True]
+
+
+async def test_a_refused_note_does_not_take_the_question_with_it(scene):
+    person = await scene.reader()
+    question = person.last[0]
+    scene.telegram.inject(faults.refused(400, "Bad Request: message is too long"), "sendMessage", person.id)
+    person.say("/help")
+    assert await person.look() == question
+
+
+async def test_before_consent_the_answer_to_help_or_privacy_stays_in_view(scene):
+    person = scene.volunteer()
+    await person.reach("consent")
+    await asyncio.sleep(NO_LONGER_FRESH)
+    for command, answer in [("/help", "/withdraw erases your data"), ("/privacy", "Nothing about you is stored")]:
+        person.say(command)
+        await until(lambda answer=answer: answer in person.texts[-1])
+        await asyncio.sleep(0.5)
+        assert answer in person.texts[-1]
+    assert "reply_markup" in as_shown(person, person.last)
+    await person.reach("read")
 
 
 async def test_update_ids_may_start_again_lower(scene):

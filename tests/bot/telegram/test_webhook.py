@@ -3,7 +3,9 @@
 import asyncio
 import io
 import json
+import math
 import sys
+from contextlib import asynccontextmanager
 
 import aiohttp
 import pytest
@@ -25,6 +27,15 @@ async def scene(tmp_path_factory, postgres):
     create_study(study, sample=True)
     async with staged(study, webhook=True, DATABASE_URL=postgres.new_database()) as scene:
         yield scene
+
+
+@asynccontextmanager
+async def two_processes(study, database):
+    """A scene with the first as its bot, and the second."""
+    async with Telegram().running() as telegram:
+        first, second = BotProcess.webhooks(2, study, telegram, DATABASE_URL=database)
+        async with first, second:
+            yield Scene(telegram, first), second
 
 
 async def post(scene, body, headers=None):
@@ -109,18 +120,42 @@ async def test_polling_takes_over_a_live_webhook_only_when_told_to(sample_study)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 async def test_two_processes_serve_one_reader_in_turn_and_one_can_leave(sample_study, postgres_url):
-    async with Telegram().running() as telegram:
-        first, second = BotProcess.webhooks(2, sample_study, telegram, DATABASE_URL=postgres_url)
-        async with first, second:
-            scene = Scene(telegram, first)
-            person = await scene.reader()
-            for label in ("Accept", "Reject", "Accept"):
-                await person.press(label)
-            assert len(set(person.texts)) == len(person.texts)
-            assert await second.stop() == 0
-            assert telegram.webhook
-            await person.take_part()
-            await scene.assert_recorded(person)
+    async with two_processes(sample_study, postgres_url) as (scene, second):
+        person = await scene.reader()
+        for label in ("Accept", "Reject", "Accept"):
+            await person.press(label)
+        assert len(set(person.texts)) == len(person.texts)
+        assert await second.stop() == 0
+        assert scene.telegram.webhook
+        await person.take_part()
+        await scene.assert_recorded(person)
+
+
+async def test_a_first_tap_straight_after_45_repeats_is_never_lost(sample_study, postgres_url):
+    async with two_processes(sample_study, postgres_url) as (scene, _):
+        person = await scene.reader()
+        person.articles = math.inf
+        for _ in range(20):
+            label = person.choose(person.last[0])
+            for _ in range(46):
+                person.tap(label)
+            await person.question()
+        await scene.assert_recorded(person)
+
+
+async def test_if_one_is_killed_just_after_its_commit_the_other_sends_the_screen(sample_study, postgres_url):
+    async with two_processes(sample_study, postgres_url) as (scene, doomed):
+        person, telegram, hold = await scene.reader(), scene.telegram, faults.Hold()
+        await scene.confirmed()
+        both, telegram.ports = telegram.ports, [doomed.settings["PORT"]]
+        telegram.inject(hold, "sendMessage")
+        person.tap("Accept")
+        await hold.reached.wait()
+        telegram.ports = both
+        await doomed.kill()
+        assert (await person.question()).kind == "read"
+        await person.press("Reject")
+        assert [bool(row["seconds"]) for row in await scene.assert_recorded(person)] == [True, False]
 
 
 async def test_a_wrong_address_shows_in_the_log_and_health_until_deliveries_work(sample_study):

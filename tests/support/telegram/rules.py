@@ -39,7 +39,8 @@ def units(text):
 
 
 def cleaned(text):
-    return text.translate(CLEANING).strip(" \n")
+    """Of a run of direction marks, all but the last become zero-width non-joiners."""
+    return re.sub("[\u200e\u200f](?=[\u200e\u200f])", "\u200c", text.translate(CLEANING).strip(" \n"))
 
 
 def check(method, given):
