@@ -26,8 +26,8 @@ from threadpoolctl import threadpool_limits
 
 import articles
 import hare_core
-from articles.features import pack
-from benchmarks.load import MIB, Load, telegram_readers
+from articles.features import content_key, pack
+from benchmarks.load import MIB, Load, measure, telegram_readers
 from surveys.conversation.events import Answered, Event, Opened, Visitor
 from surveys.conversation.states import Cohort, Medium
 from surveys.hosting.host import Host
@@ -109,6 +109,23 @@ async def long_article(folder: Path) -> None:
             print(f"300 sentences, {name:18} median {median:4.1f} ms, p99 {p99:4.1f} ms, longest {most:4.1f} ms")
 
 
+async def longest_articles(folder: Path) -> None:
+    """Twenty articles at the limit of 2,000 sentences, and 24 readers who tap every 2 s, through a real process."""
+    features = with_long_article(study := load_study(folder), 2000).articles["long"].features
+    for text in (folder / "texts").iterdir():
+        text.unlink()
+    for n in range(20):
+        sentences = [f"Sentence {i} of article {n}." for i in range(2000)]
+        (folder / "texts" / f"{n}.txt").write_text("\n".join([f"# id: a{n}", f"# title: {n}", "", *sentences]))
+        key = content_key(sentences, study.design.encoder, study.design.language)
+        (folder / "prepared" / f"{key}.npz").write_bytes(features)
+    (folder / "study.toml").write_text('contact = "nobody"')
+    async with Telegram(history=3).running() as telegram, BotProcess(folder, telegram) as bot:
+        load = Load(24, 2)
+        result = await measure(load, telegram_readers(telegram, load), [bot.process.pid], 6, 25)
+        print(f"20 articles of 2,000 sentences: {result}")
+
+
 async def launch(folder: Path) -> str:
     async with Telegram().running() as telegram:
         start = time.perf_counter()
@@ -155,6 +172,7 @@ def main(people: int, taps: int) -> None:
         uvloop.run(compare_taps(empty, full))
         uvloop.run(long_article(empty))
         uvloop.run(memory(served, taps))
+        uvloop.run(longest_articles(empty))
 
 
 if __name__ == "__main__":
