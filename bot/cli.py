@@ -31,7 +31,7 @@ COMMANDS = {
 
 # What each extra brings, by the name that it is imported under.
 EXTRAS = {
-    "analysis": {"jinja2", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
+    "analysis": {"PIL", "fontTools", "jinja2", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
     "articles": {
         "newspaper",
         "sentence_transformers",
@@ -42,6 +42,7 @@ EXTRAS = {
         "transformers",
         "torch",
         "trafilatura",
+        "w3lib",
     },
     "postgres": {"asyncpg"},
 }

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hare_core.errors import InputError
 from surveys.gitignore import keep_from_git
@@ -20,7 +20,13 @@ from surveys.gitignore import keep_from_git
 _SCRATCH = ".writing-hare-"
 # Its input ends when this process does, however that comes about.
 _REMOVE_AT_EXIT = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1], ignore_errors=True)"
-_DIGESTS = TypeAdapter(dict[str, str])
+
+
+class Listing(BaseModel):
+    """What a command notes in a folder that it has written."""
+
+    digests: dict[str, str]
+    study: str | None = None
 
 
 @contextmanager
@@ -59,14 +65,21 @@ def sweep(parent: Path | None = None) -> None:
 
 
 @contextmanager
-def output_folder(folder: Path, owner: str, private: bool = False, unlisted: Iterable[str] = ()) -> Iterator[Path]:
+def output_folder(
+    folder: Path, owner: str, private: bool = False, unlisted: Iterable[str] = (), study: str | None = None
+) -> Iterator[Path]:
     """An empty folder to write into. Its files then take the place of those that `owner` wrote in `folder` before.
 
     `private` files are for this user alone, and git ignores them. `unlisted` names files that the caller knows
-    to be the owner's, in a folder that has no list of them.
+    to be the owner's, in a folder that has no list of them. `study` is the id of the study whose real data the files
+    show, empty if that is unknown; such files give way only to that study's.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder to write into.")
+    earlier = _read_listing(folder, owner)
+    if earlier and earlier.study is not None and (study is None or len({earlier.study, study} - {""}) > 1):
+        instead = "no real data" if study is None else "another study's"
+        raise InputError(f"The {owner} in {folder} is of real data, and this one has {instead}. Name another --out.")
     with ExitStack() as undo:
         _make_folder(folder, undo, 0o700 if private else 0o777)
         with scratch_folder(folder) as aside, scratch_folder(folder) as displaced:
@@ -74,7 +87,7 @@ def output_folder(folder: Path, owner: str, private: bool = False, unlisted: Ite
             new = {file.relative_to(aside).as_posix(): _digest(file) for file in aside.rglob("*") if file.is_file()}
             old = replaceable(folder, owner, new, unlisted)
             listing = _listing(folder, owner).name
-            (aside / listing).write_bytes(_DIGESTS.dump_json(new, indent=1))
+            (aside / listing).write_text(Listing(digests=new, study=study).model_dump_json(indent=1), "utf-8")
             if private:
                 for name in new:
                     (aside / name).chmod(0o600)
@@ -89,10 +102,8 @@ def output_folder(folder: Path, owner: str, private: bool = False, unlisted: Ite
 
 def replaceable(folder: Path, owner: str, names: Iterable[str], unlisted: Iterable[str] = ()) -> list[str]:
     """What `owner` wrote in `folder`. Raises if that was edited, or if one of `names` is somebody else's."""
-    try:
-        listed = _DIGESTS.validate_json(_listing(folder, owner).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValidationError):
-        listed = {name: _digest(folder / name) for name in unlisted if (folder / name).is_file()}
+    listing = _read_listing(folder, owner)
+    listed = listing.digests if listing else {n: _digest(folder / n) for n in unlisted if (folder / n).is_file()}
     # A folder may have come from anyone, so its list cannot point outside it.
     inside = [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
     ours = [name for name in inside if (folder / name).is_file() and _digest(folder / name) == listed[name]]
@@ -136,6 +147,15 @@ def _remove_if_empty(folder: Path) -> None:
 
 def _listing(folder: Path, owner: str) -> Path:
     return folder / f".hare-{owner}.json"
+
+
+def _read_listing(folder: Path, owner: str) -> Listing | None:
+    try:
+        listing = Listing.model_validate_json(_listing(folder, owner).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValidationError):
+        return None
+    # `rm folder/*` leaves the list, which is hidden.
+    return listing if any((folder / name).exists() for name in listing.digests) else None
 
 
 def _digest(file: Path) -> str:

@@ -76,6 +76,11 @@ class Export:
     def mark(self) -> str:
         return self.origin.value
 
+    @property
+    def real_study(self) -> str | None:
+        """The study's id, where there are real trials. Empty for an export that has no id."""
+        return (self.study.id or "") if self.origin is Origin.REAL and len(self.trials) else None
+
     @cached_property
     def sentences(self) -> pd.DataFrame:
         """The rows of sentences.csv, in the order of `trials` and then by position.

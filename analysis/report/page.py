@@ -22,7 +22,8 @@ def write_report(results: Results, folder: str | Path) -> Path:
     """Write everything into `folder`, in place of an earlier report there. Returns the path of the page."""
     folder, main, articles = Path(folder), sections(results), article_sections(results)
     figures = {name: draw for section in (*main, *articles) for name, draw in section.figures.items()}
-    with output_folder(folder, "report", unlisted=_first_releases(folder)) as aside, drawn(figures) as pictures:
+    output = output_folder(folder, "report", unlisted=_first_releases(folder), study=results.export.real_study)
+    with output as aside, drawn(figures) as pictures:
         methods, verdict, notes = prose.methods(results), prose.verdict(results), prose.notes(results)
         written = {"methods.txt": f"{methods}\n".encode(), "methods.tex": f"{latex(methods)}\n".encode()}
         for section in (*main, *articles):

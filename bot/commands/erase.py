@@ -37,7 +37,7 @@ async def _erase(code: str | None) -> str:
                 await database.write(partial(erasure.erase_by_code, code=code))
                 return f"Erased {code}. Older backups and exports still hold their data: replace those."
             erased = await database.write(erasure.erase_ids)
-            return f"Erased {erased} recruiting ids. Older backups and private exports still hold them: replace those."
+            return f"Recruiting ids erased: {erased}. Older backups and private exports still hold them: replace those."
         finally:
             await _scrub(database)
 

@@ -67,6 +67,17 @@ def test_a_fault_at_any_step_leaves_the_earlier_files_whole_and_replaceable(tmp_
     assert held(tmp_path) == SECOND
 
 
+def test_what_shows_real_data_gives_way_only_to_the_same_studys(tmp_path):
+    for study in (None, "", "one", "one"):
+        write(tmp_path, FIRST, study=study)
+    for study in (None, "other"):
+        with pytest.raises(InputError, match="is of real data"):
+            write(tmp_path, SECOND, study=study)
+    for name in FIRST:
+        (tmp_path / name).unlink()
+    write(tmp_path, SECOND)
+
+
 def test_a_failure_leaves_no_new_folder(tmp_path):
     with pytest.raises(ZeroDivisionError), output_folder(tmp_path / "out", "report"):
         raise ZeroDivisionError
@@ -77,8 +88,8 @@ def test_a_list_of_files_cannot_reach_outside_its_folder(tmp_path):
     write(tmp_path / "out", FIRST)
     put(tmp_path, {"thesis.tex": "1"})
     listing = tmp_path / "out" / ".hare-report.json"
-    digests = json.loads(listing.read_text())
-    listing.write_text(json.dumps(digests | {"../thesis.tex": digests["a.csv"]}))
+    digests = json.loads(listing.read_text())["digests"]
+    listing.write_text(json.dumps({"digests": digests | {"../thesis.tex": digests["a.csv"]}}))
     write(tmp_path / "out", SECOND)
     assert (tmp_path / "thesis.tex").exists()
 

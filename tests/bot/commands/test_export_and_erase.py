@@ -43,7 +43,7 @@ def test_people_are_paid_from_a_private_export_and_then_no_file_holds_their_ids(
     assert holders("RECRUIT7") == ["study/responses.db"]
 
     trials = read_rows(Path("out/trials.csv"))
-    assert "Erased 1 recruiting id" in hare("erase", "--ids")
+    assert "ids erased: 1" in hare("erase", "--ids")
     hare("export", "out", "--private")
     assert not holders("RECRUIT7") and read_rows(Path("out/trials.csv")) == trials
 
