@@ -90,7 +90,8 @@ def output_folder(
             (aside / listing).write_text(Listing(digests=new, study=study).model_dump_json(indent=1), "utf-8")
             if private:
                 for name in new:
-                    (aside / name).chmod(0o600)
+                    with suppress(PermissionError):  # a memory stick has no modes
+                        (aside / name).chmod(0o600)
                 keep_from_git(folder, [listing, *new])
             # The list goes last and comes first, so that it covers whatever a crash leaves.
             with ExitStack() as back:

@@ -17,6 +17,8 @@ from surveys.store.database import Database
 from surveys.store.records import Records
 from surveys.study.design import Design
 
+COPYING_SECONDS = 60
+
 
 async def export(
     database: Database, folder: Path, pilot: bool = False, edited: Design | None = None, private: bool = False
@@ -52,7 +54,7 @@ async def export(
 class Contents:
     """As much of an export as tells whether another can stand in for it."""
 
-    files: list[str]
+    files: list[str]  # for an export that has no list of its own
     id: str | None  # 0.1.0 wrote none
     title: str | None
     pilot: bool
@@ -69,7 +71,12 @@ class Contents:
             features = [f"features/{version}.npz" for version in found["articles"]]
             study = found
             if tables := re.findall(r"(?m)^## (\w+\.csv)$", (folder / "codebook.md").read_text("utf-8")):
-                files = ["study.json", "codebook.md", *tables, *features]
+                # The codebook is written last, so a file that is well newer has been edited.
+                last = (folder / "codebook.md").stat().st_mtime + COPYING_SECONDS
+                present = (
+                    name for name in ("study.json", "codebook.md", *tables, *features) if (folder / name).exists()
+                )
+                files = [name for name in present if (folder / name).stat().st_mtime <= last]
         people = Counter(code for name in ("participants", "trials") for code in _column(folder, name, "participant"))
         withdrawals = sum(int(n) for n in _column(folder, "withdrawals", "count") if n.isdecimal())
         return cls(files, study.get("id"), study.get("title"), study.get("pilot", False), people, withdrawals)

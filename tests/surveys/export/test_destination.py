@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
@@ -66,6 +68,13 @@ async def test_a_later_export_of_the_same_study_takes_its_place_without_those_wh
     await export(run.database, out)
     assert len(read_rows(out / "trials.csv")) == 2
     assert not any(gone.encode() in content for content in held(out).values())
+
+
+async def test_exclusions_that_were_written_by_hand_are_not_replaced(run, out):
+    (out / "trials.csv").write_bytes((out / "trials.csv").read_bytes() + b"\n")
+    os.utime(out / "trials.csv", (time.time() + 600,) * 2)
+    with pytest.raises(InputError, match="edited since"):
+        await export(run.database, out)
 
 
 async def test_an_export_is_emptied_once_everyone_has_withdrawn(run, tmp_path):
