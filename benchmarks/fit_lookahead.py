@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from analysis.evaluation.corpus import read_corpus
+from analysis.evaluation.corpus import Encoding, read_corpus
 from hare_core import Document, draw_reader
 from hare_core.models.lookahead.belief import Belief, Prior, Singles
 from hare_core.models.lookahead.outlook import outlook
@@ -94,7 +94,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    entries = read_corpus(options.corpus, Path(".hare_cache")).entries[: options.articles]
+    entries = read_corpus(options.corpus, Encoding()).entries[: options.articles]
     documents = [entry.document() for entry in entries]
 
     rule, rounds = first_rule, []

@@ -19,10 +19,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from analysis.evaluation.corpus import read_corpus
+from analysis.evaluation.corpus import Encoding, Listed, read_corpus
 
 
-def measure(label, corpus):
+def measure(label: str, corpus: Path) -> None:
     command = [sys.executable, "-m", "bot", "evaluate", corpus.name, "--cache", "cache"]
     process, peak, started = psutil.Popen(command, cwd=corpus.parent, stdout=subprocess.DEVNULL), 0, time.time()
     while process.poll() is None:
@@ -32,12 +32,16 @@ def measure(label, corpus):
     print(f"{label}: exit {process.returncode}, {peak / 2**20:,.0f} MiB, {time.time() - started:.0f} s", flush=True)
 
 
-def main():
+def listed(corpus: Path, cache: Path = Encoding.cache) -> list[Listed]:
+    return [entry for entry in read_corpus(corpus, Encoding(cache)).entries if isinstance(entry, Listed)]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path, help="JSON Lines, with the embeddings in a .npy beside it")
     parser.add_argument("--articles", type=int, default=11_222)
     options = parser.parse_args()
-    originals = read_corpus(options.corpus, Path(".hare_cache")).entries
+    originals = listed(options.corpus)
     entries = list(islice(cycle(originals), options.articles))
     with TemporaryDirectory() as folder:
         corpus, cache = Path(folder, "large.jsonl"), Path(folder, "cache")
@@ -47,8 +51,8 @@ def main():
 
         corpus.with_suffix(".npy").unlink()
         cache.mkdir()
-        for original, listed in zip(originals[:-10], read_corpus(corpus, cache).entries, strict=False):
-            np.save(listed.file, original.embeddings().astype(np.float32))
+        for original, copy in zip(originals[:-10], listed(corpus, cache), strict=False):
+            np.save(copy.file, original.embeddings().astype(np.float32))
         measure("Encoder loaded", corpus)
 
 

@@ -8,7 +8,7 @@ Both meet the same readers and random draws, so the script also counts the readi
 
 import argparse
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -19,39 +19,40 @@ from sklearn.metrics.pairwise import cosine_similarity
 from threadpoolctl import threadpool_limits
 
 from analysis.evaluation.candidates import table_1
-from analysis.evaluation.corpus import read_corpus
-from analysis.evaluation.simulation import chooser
-from hare_core import Document, Model, draw_reader, score
+from analysis.evaluation.corpus import Encoding, read_corpus
+from analysis.evaluation.simulation import Stage
+from hare_core import Document, Model, SimulatedReader, draw_reader, score
+from hare_core.document import Floats
 
 
-def top(scores, count):
+def top(scores: Floats, count: int) -> set[int]:
     return set(sorted(range(len(scores)), key=lambda i: -scores[i])[: max(0, count)])
 
 
-def plain_score(document, reader, shown):
+def plain_score(document: Document, reader: SimulatedReader, shown: list[int]) -> float:
     if not shown:
         return 0.0
     nearest = cosine_similarity(document.embeddings, document.embeddings[shown]).max(axis=1)
-    return 100 * np.average(nearest, weights=reader.importance)
+    return 100 * float(np.average(nearest, weights=reader.importance))
 
 
-def plain_oracle(name, document, reader, seed):
+def plain_oracle(name: str, document: Document, reader: SimulatedReader, seed: int) -> list[int]:
     n = len(document)
     if name == "oracle_sorted":
         return sorted(top(reader.importance, reader.length))
     if name == "oracle_uniform":
         return sorted(np.random.default_rng(seed).permutation(n)[: reader.length])
-    similarity, chosen = cosine_similarity(document.embeddings), []
+    similarity, chosen = cosine_similarity(document.embeddings), list[int]()
     for _ in range(reader.length):
         rest = [i for i in range(n) if i not in chosen]
         chosen.append(max(rest, key=lambda i: similarity[[*chosen, i]].max(axis=0) @ reader.importance))
     return sorted(chosen)
 
 
-def plain_model(name, document, reader, seed):
+def plain_model(name: str, document: Document, reader: SimulatedReader, seed: int) -> list[int]:
     x, n, ranking = document.embeddings, len(document), document.ranking("sum_basic")
     chance = Model(document, seed).chance
-    allowed, shown = set(range(n)), []
+    allowed, shown = set(range(n)), list[int]()
     if name == "show_modulo":
         allowed = set(range(0, n, 2))
     elif name == "gen_fixed":
@@ -85,15 +86,15 @@ def plain_model(name, document, reader, seed):
     return shown
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path, help="JSON Lines, with the embeddings in a .npy beside it")
     parser.add_argument("--readers", type=int, default=1, help="for each article")
     options = parser.parse_args()
-    entries = read_corpus(options.corpus, Path(".hare_cache")).entries
-    choosers = {candidate.name: chooser(candidate) for candidate in table_1()}
+    entries = read_corpus(options.corpus, Encoding()).entries
+    builders = {candidate.name: candidate.builder() for candidate in table_1()}
     rng = np.random.default_rng(0)
-    ours, plain, agreed, preparing = Counter(), Counter(), Counter(), 0.0
+    ours, plain, agreed, preparing = defaultdict[str, float](float), defaultdict[str, float](float), Counter[str](), 0.0
     entries[0].document()  # imports are not preparation
     with threadpool_limits(1):
         for entry in entries:
@@ -102,11 +103,13 @@ def main():
             preparing += time.process_time() - started
             # Similarities are not yet worked out on a new document, so they count against our time.
             document = Document(prepared.embeddings, prepared.rankings, prepared.concepts)
+            stage = Stage(document)
             for _ in range(options.readers):
                 reader, seed = draw_reader(prepared, rng), int(rng.integers(2**31))
-                for name, choose in choosers.items():
+                for name, build in builders.items():
                     started = time.process_time()
-                    our_score = score(document, reader.importance, choose(document, reader, seed))
+                    shown = stage.read(build, reader, seed, []) if build else stage.foresee(name, reader, seed)
+                    our_score = score(document, reader.importance, shown)
                     between = time.process_time()
                     run = plain_oracle if name.startswith("oracle") else plain_model
                     their_score = plain_score(document, reader, run(name, document, reader, seed))

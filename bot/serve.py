@@ -33,7 +33,6 @@ from surveys.hosting.host import Host
 from surveys.store import meta, versions
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
-from surveys.study.findings import model_problems
 from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
@@ -49,9 +48,6 @@ def serve(take_over: bool) -> None:
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
     offer_sample(settings)
     study = ready_study(settings)
-    # Not a refusal: one arm's fault, or a slow moment, must not keep a study under way from restarting.
-    for problem in model_problems(settings.study) if study.plugins else ():
-        log.warning("%s", problem)
     # What is loaded by now stays for good, so the collector need not pause to walk it again.
     gc.freeze()
     if sys.platform == "win32":

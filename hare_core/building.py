@@ -1,26 +1,38 @@
 """From a model's name or class, and parameters as a user typed them, to a model."""
 
 import inspect
-import math
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import MISSING, fields, is_dataclass, replace
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from functools import lru_cache
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
 from hare_core.document import Document
 from hare_core.errors import InputError, suggestion
-from hare_core.model import Allowed, Build, Model
+from hare_core.model import Build, Model
 from hare_core.models import MODELS
 
-_KINDS: dict[Any, tuple[type, str]] = {
-    bool: (bool, "true or false"),
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    str: (str, "text in quotes"),
-}
+_WORDINGS: dict[Any, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_STRICT = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class _Parameter:
+    default: Any
+    adapter: TypeAdapter[Any]
+    wording: str  # what a value must be
+
+    def takes(self, value: Any) -> bool:
+        try:
+            self.adapter.validate_python(value.item() if isinstance(value, np.generic) else value)
+        except ValidationError:
+            return False
+        return True
 
 
 def create(model: str | type, /, document: Document, seed: int = 0, **given: Any) -> Model:
@@ -70,10 +82,10 @@ def parameters(model: str | type, given: Mapping[str, Any]) -> dict[str, Any]:
     ]
     for key, parameter in declared.items():
         if key not in given:
-            if parameter.default is parameter.empty:
+            if parameter.default is inspect.Parameter.empty:
                 problems.append(f"{name} needs the parameter {key!r}. Give it a value.")
-        elif wanted := _unmet(parameter, given[key]):
-            problems.append(f"The parameter {key} of {name} must be {wanted}, not {given[key]!r}.")
+        elif not parameter.takes(given[key]):
+            problems.append(f"The parameter {key} of {name} must be {parameter.wording}, not {given[key]!r}.")
     if problems:
         raise InputError(*problems)
     return {key: given.get(key, parameter.default) for key, parameter in declared.items()}
@@ -84,7 +96,7 @@ def _name(model: type) -> str:
 
 
 @lru_cache(maxsize=256)
-def _declared(model: type) -> dict[str, inspect.Parameter]:
+def _declared(model: type) -> dict[str, _Parameter]:
     signature = inspect.signature(model)
     try:
         signature.bind_partial("document", seed=0)
@@ -96,30 +108,29 @@ def _declared(model: type) -> dict[str, inspect.Parameter]:
     # A dataclass field that a factory fills is state, not a parameter.
     state = [f.name for f in fields(model) if f.default_factory is not MISSING] if is_dataclass(model) else []
     return {
-        each.name: each
+        each.name: _parameter(each)
         for each in list(signature.parameters.values())[1:]
         if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD) and each.name not in ("seed", *state)
     }
 
 
-def _unmet(parameter: inspect.Parameter, value: Any) -> str | None:
-    """What the value should have been, going by the annotation or else the default; None if it is."""
-    kind, limits = parameter.annotation, []
+def _parameter(declared: inspect.Parameter) -> _Parameter:
+    """Goes by the annotation, or else the default. Only what TOML writes as one plain value is checked."""
+    kind, limits = declared.annotation, None
     if isinstance(kind, str):  # postponed
-        kind = {known.__name__: known for known in _KINDS}.get(kind, parameter.empty)
-    if get_origin(kind) is Literal:
-        return None if value in get_args(kind) else f"one of {', '.join(map(str, get_args(kind)))}"
+        kind = {known.__name__: known for known in _WORDINGS}.get(kind, declared.empty)
     if get_origin(kind) is Annotated:
         kind, *notes = get_args(kind)
-        limits = [note for note in notes if isinstance(note, Allowed)]
-    if kind is parameter.empty:
+        limits = next((note for note in notes if isinstance(note, FieldInfo) and note.description), None)
+    if kind is declared.empty:
         # A default of 2 does not say that 2.5 is wrong.
-        kind = float if type(parameter.default) is int else type(parameter.default)
-    if not isinstance(kind, type) or kind not in _KINDS:
-        return None
-    base, wording = _KINDS[kind]
-    fits = isinstance(value, base) and isinstance(value, bool) == (kind is bool)
-    finite = not isinstance(value, float) or math.isfinite(value)
-    if fits and finite and all(limit.holds(value) for limit in limits):
-        return None
-    return " ".join([wording, *(limit.wording for limit in limits)])
+        kind = float if type(declared.default) is int else type(declared.default)
+    if get_origin(kind) is Literal:
+        wording = f"one of {', '.join(map(str, get_args(kind)))}"
+    elif not isinstance(kind, type) or kind not in _WORDINGS:
+        kind, wording = Any, "anything"
+    elif limits:
+        kind, wording = Annotated[kind, limits], str(limits.description)
+    else:
+        wording = _WORDINGS[kind]
+    return _Parameter(declared.default, TypeAdapter(kind, config=_STRICT), wording)

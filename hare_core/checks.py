@@ -1,38 +1,48 @@
-"""The battery that every model must pass, built in or not."""
+"""The battery that every model must pass, built in or not.
+
+A study stores each decision, and after a restart tells a new model the answers without asking it again. So a model
+must not fail, must decide, must bear being rebuilt, and must keep its readers apart. It need not be quick, nor repeat
+itself: those get a note.
+"""
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, product
-from typing import Any
+from itertools import chain, cycle, islice
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hare_core.building import builder
+from hare_core.context import EarlierReading
 from hare_core.document import SUMMARIZERS, Document, Floats
 from hare_core.errors import InputError
-from hare_core.model import Model
+from hare_core.model import Build, Model
 from hare_core.plugins import describe_failure
-from hare_core.reading import reading
+from hare_core.reading import Reading
 
-# One process serves everyone, so a slow model keeps all the volunteers waiting.
-SECONDS_PER_SENTENCE = 0.05
-SEEDS = (0, 1, 12345, 2**31)
-
-_PURE = (
-    "show(i) must follow from the document, parameters, seed, i and the answers so far, or a reading "
-    "cannot resume after a restart. Keep state on self, change it only in observe, and take random "
-    "numbers from self.chance(i)"
+T = TypeVar("T")
+NOTICED_SECONDS = 0.05  # a sentence
+_SEEDS = (0, 1, 12345, 2**31)
+_UNREPEATABLE = (
+    "A study stores its decisions, so it can run, but `evaluate` and `replay` will not repeat it. To make them, keep "
+    "all state on self, change it only in observe, and take random numbers from self.chance(i)"
 )
 
 
-class _Failure(Exception):
-    """A rule that the model broke, with the remedy."""
+@dataclass(frozen=True)
+class Finding:
+    text: str  # a sentence without its subject, the model
+    is_fault: bool  # otherwise a note
 
 
-def check_model(model: str | type, parameters: Mapping[str, Any] | None = None) -> list[str]:
-    """What is wrong with a model, each fault once; empty if it is fit for a study.
+def check_model(
+    model: str | type, parameters: Mapping[str, Any] | None = None, documents: Sequence[Document] = ()
+) -> list[str]:
+    """What is wrong with a model, each fault once; empty if it is fit for a study. By default on made-up articles.
 
     >>> check_model("hide_next", {"n": 3})
     []
@@ -42,58 +52,159 @@ def check_model(model: str | type, parameters: Mapping[str, Any] | None = None) 
     except InputError as error:
         return list(error.problems)
     name = model if isinstance(model, str) else model.__name__
-    failures: dict[str, str] = {}
-    cases = list(zip(cycle(SEEDS), _cases()))
-    for check, (seed, (case, document, accepts)) in product((_decisions, _check_purity), cases):
+    findings = run_battery(build, documents or list(_made_up()), (None, 0.5), seconds=5)
+    return [f"{name} {finding.text}" for finding in findings if finding.is_fault]
+
+
+def run_battery(
+    build: Build, documents: Sequence[Document], budgets: Sequence[float | None], seconds: float
+) -> list[Finding]:
+    """Faults and notes. After `seconds`, it stops as soon as the model lets it."""
+    watch = _Watch(build, time.perf_counter() + seconds)
+    found: dict[str, Finding] = {}
+    for case in _cases(documents, budgets):
         try:
-            check(partial(build, document, seed), accepts)
-        except TimeoutError:
-            slow = f"{name} is too slow: over {SECONDS_PER_SENTENCE * 1000:.0f} ms a sentence on {case}. "
-            return [*failures.values(), slow + "Do heavy work once an article, with document.shared."]
-        except _Failure as failure:
-            failures.setdefault("rule", f"{name} {failure}.")
+            before = _global_randomness()
+            shown = case.read(watch)
+            found = _compare(watch, case, shown, before != _global_randomness()) | found
+        except _OutOfTime:
+            break
+        except _Undecided as error:
+            found.setdefault("undecided", Finding(str(error), True))
         except (Exception, SystemExit) as error:
             cause = describe_failure(error)
-            failures.setdefault(cause.partition(": ")[0], f"{name} fails on {case}: {cause}.")
-    return list(failures.values())
+            how = ", when built anew and told the answers so far, as after a restart" if watch.rebuilding else ""
+            found.setdefault(cause.partition(": ")[0], Finding(f"fails on {case.name}{how}: {cause}.", True))
+    return [*found.values(), *watch.notes()]
 
 
-def _check_purity(fresh: Callable[[], Model], accepts: Sequence[bool]) -> None:
-    before = _global_randomness()
-    decisions = _decisions(fresh, accepts)
-    if _global_randomness() != before:
-        raise _Failure(f"uses Python's or numpy's global random numbers. {_PURE}")
-    if _decisions(fresh, accepts) != decisions:
-        raise _Failure(f"decides differently a second time, with the same seed and answers. {_PURE}")
-
-    # One twin is asked twice, and the other only now and then, while someone else reads the same article.
-    asked_twice, seldom_asked = fresh(), fresh()
-    other = reading(fresh(), [not accepted for accepted in accepts])
-    for i, shown in enumerate(decisions):
-        next(other, None)
-        again = [asked_twice.show(i), asked_twice.show(i), seldom_asked.show(i) if i % 3 == 2 else shown]
-        if any(decision != shown for decision in again):
-            raise _Failure(f"changes its decisions with how often it is asked, or who else reads. {_PURE}")
-        if shown:
-            asked_twice.observe(i, accepts[i])
-            seldom_asked.observe(i, accepts[i])
+class _OutOfTime(BaseException):
+    pass
 
 
-def _decisions(fresh: Callable[[], Model], accepts: Sequence[bool]) -> list[bool]:
-    model = fresh()
-    # The allowance for ten more sentences lets a busy machine pause, and a model warm up.
-    deadline = time.perf_counter() + SECONDS_PER_SENTENCE * (len(accepts) + 10)
-    decisions = []
-    for i, accepted in enumerate(accepts):
-        shown: object = model.show(i)
-        if not isinstance(shown, bool | np.bool_):
-            raise _Failure(f"returned {shown!r} from show({i}). Return True or False")
-        decisions.append(bool(shown))
-        if shown:
-            model.observe(i, accepted)
-        if time.perf_counter() > deadline:
-            raise TimeoutError
-    return decisions
+class _Undecided(Exception):
+    pass
+
+
+class _Watch:
+    """Builds the model inside a wrapper, which keeps the time and looks at each decision."""
+
+    def __init__(self, build: Build, deadline: float) -> None:
+        self._build, self._deadline = build, deadline
+        self._seconds, self._decisions = 0.0, Counter[bool]()
+        self.rebuilding = False
+
+    def __call__(self, document: Document, seed: int) -> Model:
+        watch, model = self, self._timed(self._build, document, seed)
+
+        class Watched(Model):
+            def show(self, i: int) -> bool:
+                decision: object = watch._timed(model.show, i)
+                if not isinstance(decision, bool | np.bool_):
+                    raise _Undecided(f"returned {decision!r} from show({i}). Return True or False.")
+                watch._decisions[bool(decision)] += 1
+                return bool(decision)
+
+            def observe(self, i: int, accepted: bool) -> None:
+                watch._timed(model.observe, i, accepted)
+
+        return Watched(document, seed)
+
+    def notes(self) -> Iterator[Finding]:
+        if len(self._decisions) == 1 and self._decisions.total() > 100:
+            never = "hid" if self._decisions[True] else "showed"
+            yield Finding(f"never {never} a sentence in a trial run. Are `show` and `observe` spelt right?", False)
+        if (each := self._seconds / max(1, self._decisions.total())) > NOTICED_SECONDS:
+            yield Finding(
+                f"is slow: about {each * 1000:,.0f} ms a sentence, so it was checked only in part. Its readers will "
+                "wait, and may guess their arm from that. Do heavy work once an article, with document.shared.",
+                False,
+            )
+
+    def _timed(self, call: Callable[..., T], *arguments: object) -> T:
+        if (started := time.perf_counter()) > self._deadline:
+            raise _OutOfTime
+        result = call(*arguments)
+        self._seconds += time.perf_counter() - started
+        return result
+
+
+@dataclass(frozen=True)
+class _Case:
+    name: str
+    document: Document
+    seed: int
+    accepts: Sequence[bool]
+    seconds: Sequence[float | None]
+    budget: float | None
+    earlier: Sequence[EarlierReading]
+    limit: int | None = None  # where the reader stops
+
+    def begin(self, build: Build) -> Reading:
+        return Reading(build, self.document, self.seed, self.budget, self.earlier)
+
+    def read(self, watch: _Watch) -> list[int]:
+        watch.rebuilding = False
+        return list(islice(self.begin(watch).answered(self.accepts, self.seconds), self.limit))
+
+    def read_rebuilt(self, watch: _Watch, heard: list[int]) -> list[int]:
+        watch.rebuilding = True
+        rebuilt = self.begin(watch)
+        for i in heard:
+            rebuilt.hear(i, self.accepts[i], self.seconds[i])
+        return list(islice(chain(heard, rebuilt.answered(self.accepts, self.seconds)), self.limit))
+
+    def read_in_company(self, watch: _Watch) -> list[int]:
+        """While someone else reads the same article, and gives the opposite answers."""
+        watch.rebuilding = False
+        own, other = self.begin(watch), self.begin(watch).answered([not accepted for accepted in self.accepts])
+        while len(own.shown) != self.limit and (i := own.next()) is not None:
+            own.hear(i, self.accepts[i], self.seconds[i])
+            next(other, None)
+        return own.shown
+
+
+def _compare(watch: _Watch, case: _Case, shown: list[int], is_random: bool) -> dict[str, Finding]:
+    """The same reading again: rebuilt halfway, alone, and in company."""
+    rebuilt = case.read_rebuilt(watch, shown[: (len(shown) + 1) // 2])
+    if is_random:
+        text = "uses Python's or numpy's global random numbers"
+    elif case.read(watch) != shown:
+        text = "decides differently a second time: it is random, or its readings share something that they change"
+    elif (in_company := case.read_in_company(watch)) != shown:
+        # Chance does not go the same way again and again.
+        if all(case.read_in_company(watch) == in_company and case.read(watch) == shown for _ in range(8)):
+            text = "decides for one reader by another's answers. Keep all state on self, and make it in __init__."
+            return {"company": Finding(text, True)}
+        text = "decides at random"
+    elif rebuilt != shown:
+        text = "decides differently when built anew and told the answers so far, as after a restart"
+    else:
+        return {}
+    return {"unrepeatable": Finding(f"{text}. {_UNREPEATABLE}.", False)}
+
+
+def _cases(documents: Sequence[Document], budgets: Sequence[float | None]) -> Iterator[_Case]:
+    rng, seeds, turns = np.random.default_rng(0), cycle(_SEEDS), cycle(budgets)
+    earlier: list[EarlierReading] = []
+    for document in documents:
+        n, name = len(document), document.id or f"an article of {len(document)} sentences"
+        mixed = (rng.random(n) < 0.6).tolist()
+        # Any answer may lack its time, as one given across a restart does.
+        seconds = [None if i % 5 == 3 else 1 + length / 20 for i, length in enumerate(document.lengths)]
+        if not earlier:  # short, so that a slow model too meets every check
+            yield _Case(name, document, 0, [i % 2 == 1 for i in range(n)], seconds, budgets[0], (), limit=2)
+        for answers, accepts in (
+            ("with mixed answers", mixed),
+            ("all accepted", [True] * n),
+            ("all rejected", [False] * n),
+        ):
+            yield _Case(f"{name}, {answers}", document, next(seeds), accepts, seconds, next(turns), earlier[-3:])
+        earlier.append(EarlierReading.of(partial(_itself, document), range(0, n, 2), mixed, seconds, "stop"))
+
+
+def _itself(document: Document) -> Document:
+    return document
 
 
 def _global_randomness() -> object:
@@ -101,7 +212,7 @@ def _global_randomness() -> object:
     return random.getstate(), legacy[1].tobytes(), legacy[2:]
 
 
-def _cases() -> Iterator[tuple[str, Document, list[bool]]]:
+def _made_up() -> Iterator[Document]:
     rng = np.random.default_rng(0)
     topics = rng.normal(size=(4, 768)) * 0.35 + rng.normal(size=768) * 0.35
 
@@ -121,7 +232,6 @@ def _cases() -> Iterator[tuple[str, Document, list[bool]]]:
     for article, embeddings in articles.items():
         n = len(embeddings)
         rankings = {name: rng.random(n) for name in SUMMARIZERS}
-        document = Document(embeddings, rankings, topics[: len(np.unique(embeddings[:, 0]))])
-        yield f"{article} with mixed answers", document, (rng.random(n) < 0.6).tolist()
-        yield f"{article}, all accepted", document, [True] * n
-        yield f"{article}, all rejected", document, [False] * n
+        texts = [f"Sentence {i + 1} is about {' and '.join(['this'] * (1 + i % 7))}." for i in range(n)]
+        concepts = topics[: len(np.unique(embeddings[:, 0]))]
+        yield Document(embeddings, rankings, concepts, sentences=texts, title="A made-up article", id=article)

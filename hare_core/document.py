@@ -16,6 +16,7 @@ Indices = NDArray[np.intp]
 T = TypeVar("T")
 
 SUMMARIZERS = ("lex_rank", "sum_basic", "text_rank")
+_LONG = 500  # sentences
 
 
 class Document:
@@ -91,6 +92,16 @@ class Document:
         """The cosine similarity of every pair of sentences."""
         return cosine(self.embeddings, self.embeddings)
 
+    def similarity_to(self, i: int) -> Floats:
+        """A row of `similarity`. In a long article, the whole costs far more than the few rows that are needed."""
+        if len(self) <= _LONG or "similarity" in vars(self):
+            return np.asarray(self.similarity[i])
+        return np.asarray(np.round(self._units @ self._units[i], 12))
+
+    @cached_property
+    def _units(self) -> Floats:
+        return unit(self.embeddings)
+
     @cached_property
     def concept_similarity(self) -> Floats:
         """The cosine similarity of each sentence (row) to each concept (column)."""
@@ -123,7 +134,7 @@ def find_concepts(embeddings: ArrayLike, k: int = 4, seed: int = 0) -> Floats:
 def cosine(rows: Floats, columns: Floats) -> Floats:
     """A zero vector is similar to nothing."""
     # Rounding lets repeated sentences tie, which the last bits of a matrix product would prevent.
-    return read_only(np.round(_unit(rows) @ _unit(columns).T, 12))
+    return read_only(np.round(unit(rows) @ unit(columns).T, 12))
 
 
 def places(scores: Floats) -> Indices:
@@ -141,7 +152,7 @@ def read_only(array: Floats) -> Floats:
     return array
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats) -> Floats:
     norms: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.where(norms > 0, norms, 1)
 

@@ -1,9 +1,10 @@
 """What every model is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Annotated
+
+from pydantic import Field
 
 from hare_core.document import Document
 
@@ -11,9 +12,8 @@ from hare_core.document import Document
 class Model:
     """Goes through a document in order, shows or hides each sentence, and hears about those shown.
 
-    `show(i)` must follow from the document, the parameters, the seed, `i` and the answers so far, and
-    from nothing else: that is how a reading survives a restart. A subclass's parameters are the
-    keyword arguments of its constructor after `document` and `seed`.
+    After a restart a model is built anew and told the stored answers, so `observe` must not count on a `show`
+    before it. A subclass's parameters are the keyword arguments of its constructor after `document` and `seed`.
     """
 
     def __init__(self, document: Document, seed: int = 0) -> None:
@@ -35,16 +35,8 @@ class Model:
 
 Build = Callable[[Document, int], Model]  # from a document and a seed
 
-
-@dataclass(frozen=True)
-class Allowed:
-    """Annotates a parameter with the values that it takes."""
-
-    wording: str
-    holds: Callable[[float], bool]
-
-
-Probability = Annotated[float, Allowed("from 0 to 1", lambda value: 0 <= value <= 1)]
-Similarity = Annotated[float, Allowed("from -1 to 1", lambda value: -1 <= value <= 1)]
-Positive = Annotated[float, Allowed("above 0", lambda value: value > 0)]
-Count = Annotated[int, Allowed("from 1 up", lambda value: value >= 1)]
+# Kinds of parameter. The description completes "must be ...".
+Probability = Annotated[float, Field(ge=0, le=1, description="a number from 0 to 1")]
+Similarity = Annotated[float, Field(ge=-1, le=1, description="a number from -1 to 1")]
+Positive = Annotated[float, Field(gt=0, description="a number above 0")]
+Count = Annotated[int, Field(ge=1, description="a whole number from 1 up")]

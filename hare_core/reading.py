@@ -39,14 +39,14 @@ class Reading:
         earlier: Sequence[EarlierReading] = (),
         *,
         person: str = "",
-        others: Sequence[Mapping[int, bool]] = (),
+        others: Mapping[str, Mapping[int, bool]] | None = None,
     ) -> None:
         self.shown: list[int] = []
         self._lengths, self._budget = document.lengths, budget
         self._seconds: list[float | None] = [None] * len(document)
         self._asked = 0  # show() has been asked about every sentence before this one
         self._waiting: int | None = None
-        context = ReadingContext(self._seconds, budget, tuple(earlier), person, tuple(others))
+        context = ReadingContext(self._seconds, budget, tuple(earlier), person, others or {})
         self.model = build(document.within(context), seed)
 
     def next(self) -> int | None:

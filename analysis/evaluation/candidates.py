@@ -1,63 +1,43 @@
-"""What is to be tried: the paper's models and grids, a study's arms, and models named on the command line."""
+"""What is to be tried, and which code that may run: our models, a study's arms, and those on the command line."""
 
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import hare_core
-from hare_core import ORACLES, SUMMARIZERS
+from analysis.evaluation.grids import GRIDS, grid_points
+from analysis.export.study import ExportedStudy
+from hare_core import MODELS, ORACLES, ModelName
 from hare_core.errors import InputError
-from surveys.study.plugins import load_model
+from surveys.study.design import Arm, Design
+from surveys.study.file import read_design
+from surveys.study.plugins import PinnedModel, load_model, pin_as_it_is
 
-_THRESHOLDS = [step / 10 for step in range(1, 10)]
-_EPSILONS = [step / 10 for step in range(6)]
-_BETAS = [0.25, 0.5, 1, 2, 4]
-# The paper's ten models, with the grids of its appendix.
-GRIDS: dict[str, dict[str, list[Any]]] = {
-    "control": {},
-    "show_modulo": {"k": [2, 3, 4, 5]},
-    "hide_next": {"n": [1, 2, 3, 4]},
-    "hide_next_similar": {"threshold": _THRESHOLDS},
-    "hide_all_similar": {"threshold": _THRESHOLDS},
-    "gen_fixed": {"summarizer": list(SUMMARIZERS), "fraction": [0.25, 0.5, 0.75]},
-    "gen_dynamic": {"summarizer": list(SUMMARIZERS), "epsilon": _EPSILONS},
-    "lr": {"epsilon": _EPSILONS},
-    "lr_decreasing": {"beta": _BETAS},
-    "coverage_opt": {"c": [0, 1, 2, 3, 4, 5], "beta": _BETAS},
-}
+HINDSIGHT = "oracle_hindsight"
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A row of the results. `model` is an oracle, a built-in model, or a plug-in in `folder`."""
+    """A row of the results. One with no model is the oracle of its name."""
 
     name: str
-    model: str
-    parameters: dict[str, Any]
-    folder: Path = Path()
-
-    @property
-    def is_plugin(self) -> bool:
-        return ":" in self.model
+    pinned: PinnedModel | None = None
 
     @property
     def parameters_json(self) -> str:
-        return json.dumps(self.parameters, ensure_ascii=False, default=str)
+        return json.dumps(self.pinned.parameters if self.pinned else {}, ensure_ascii=False, default=str)
 
-    def load(self) -> type[hare_core.Model]:
-        return load_model(self.model, self.folder)
+    @property
+    def is_control(self) -> bool:
+        return self.pinned is not None and self.pinned.name == ModelName(None, "control")
 
-    def builder(self) -> Callable[[hare_core.Document, int], hare_core.Model]:
-        return hare_core.builder(self.load(), self.parameters)
-
-    def same_as(self, other: "Candidate") -> bool:
-        return (self.model, self.parameters, self.folder) == (other.model, other.parameters, other.folder)
+    def builder(self) -> hare_core.Build | None:
+        return self.pinned.builder() if self.pinned else None
 
     @contextmanager
     def blamed(self, article: str) -> Iterator[None]:
@@ -65,22 +45,76 @@ class Candidate:
         try:
             yield
         except (Exception, SystemExit) as error:
-            if not self.is_plugin:
+            if not (self.pinned and self.pinned.name.is_plugin):
                 raise
             cause = hare_core.describe_failure(error)
             raise InputError(f"{self.name} failed on {article}: {cause}. Mend the model.") from None
 
 
-def candidate(model: str, given: Mapping[str, Any], folder: Path = Path(), name: str = "") -> Candidate:
+def candidate(
+    model: str, given: Mapping[str, Any], folder: Path = Path(), name: str = "", files: Sequence[str] = ()
+) -> Candidate:
     """With the parameters checked, and their defaults filled in."""
-    parameters = hare_core.parameters(load_model(model, folder), given)
-    home = folder.resolve() if ":" in model else Path()
-    return Candidate(name or model.rpartition(":")[2], model, parameters, home)
+    parsed = ModelName.parse(model)
+    pinned = pin_as_it_is(
+        Arm.model_construct(model=model, files=files), folder if parsed.is_plugin or files else Path()
+    )
+    parameters = hare_core.parameters(load_model(model, pinned.folder), given)
+    return Candidate(name or parsed.name, replace(pinned, parameters=parameters))
 
 
-def parse(typed: str, study: Path) -> Candidate:
+def design_if_any(study: Path) -> Design | None:
+    return read_design(study) if (study / "study.toml").is_file() else None
+
+
+def table_1() -> list[Candidate]:
+    return [*map(Candidate, ORACLES), *(candidate(name, {}) for name in GRIDS)]
+
+
+def for_evaluate(study: Path, design: Design | None, typed: Sequence[str]) -> list[Candidate]:
+    return _merged(table_1(), [*_arms(study, design), *(_parse(text, study) for text in typed)])
+
+
+def for_labels_file(study: Path, design: Design | None, typed: Sequence[str]) -> list[Candidate]:
+    more = [*_arms(study, design), *(_parse(text, study) for text in typed), Candidate(HINDSIGHT)]
+    return _merged((candidate(name, {}) for name in MODELS), more)
+
+
+def for_export(exported: ExportedStudy, study: Path, typed: Sequence[str]) -> tuple[list[Candidate], list[str]]:
+    """Its arms, our other models and those asked for; and what the user should know of the arms.
+
+    An export may come from anyone, so it cannot name code to run or files to read. Only the study at hand can.
+    """
+    asked, arms, notices = [_parse(text, study) for text in typed], [], []
+    needs_study = [arm for arm in exported.design.arms if arm.files or arm.model not in MODELS]
+    design = design_if_any(study) if needs_study else None
+    trusted = {(arm.model, arm.files) for arm in (design.arms if design else ())}
+    for arm in exported.design.arms:
+        if arm not in needs_study or (arm.model, arm.files) in trusted:
+            arms.append(candidate(arm.model, arm.parameters, study, arm.name, arm.files))
+            if any(old.name == arm.name and old != arm for each in exported.versions.values() for old in each.arms):
+                notices.append(f"{arm.name} was edited in mid-study, and is replayed as it is now: {arm.parameters}.")
+        elif arm.files or all(each.name != ModelName.parse(arm.model).name for each in asked):
+            remedy = "Set HARE_STUDY to its study" + ("" if arm.files else f", or add --model {arm.model}")
+            notices.append(f"The arm {arm.name} is left out, as an export holds no code or files. {remedy}.")
+    present = {str(each.pinned.name) for each in arms if each.pinned}
+    ours = [candidate(name, {}) for name in MODELS if name not in present]
+    return _merged(arms, [*ours, *asked, Candidate(HINDSIGHT)]), notices
+
+
+def with_grids(listed: list[Candidate]) -> list[Candidate]:
+    """Followed by each point of the grids that is not yet there under its model's name."""
+    points = (candidate(model, point) for model in GRIDS for point in grid_points(model))
+    return listed + [point for point in points if point not in listed]
+
+
+def _arms(study: Path, design: Design | None) -> list[Candidate]:
+    return [candidate(arm.model, arm.parameters, study, arm.name, arm.files) for arm in design.arms] if design else []
+
+
+def _parse(typed: str, study: Path) -> Candidate:
     """From "lookahead", "lr(epsilon=0.2)" or "my_models.py:MyModel", looked for here and then in the study."""
-    match = re.fullmatch(r"((?:.*:)?\w+)\s*(?:\((.*)\))?", typed.strip())
+    match = re.fullmatch(r"((?:.*?:)??\w+)\s*(?:\((.*)\))?", typed.strip())
     try:
         given = tomllib.loads(f"given = {{{match[2] or ''}}}")["given"] if match else None
     except tomllib.TOMLDecodeError:
@@ -90,33 +124,20 @@ def parse(typed: str, study: Path) -> Candidate:
             f"Cannot read --model {typed}. Write it like lookahead, my_models.py:MyModel "
             "or \"gen_fixed(summarizer='lex_rank', fraction=0.5)\"."
         )
-    in_study = (study / (file := match[1].rpartition(":")[0])).is_file() and not Path(file).is_file()
-    return candidate(match[1], given, study if in_study else Path())
+    file = ModelName.parse(match[1]).file or ""
+    return candidate(match[1], given, study if (study / file).is_file() and not Path(file).is_file() else Path())
 
 
-def table_1() -> list[Candidate]:
-    return [*(Candidate(name, name, {}) for name in ORACLES), *(candidate(name, {}) for name in GRIDS)]
-
-
-def with_grids(listed: list[Candidate]) -> list[Candidate]:
-    """Followed by each point of the grids that is not yet there under its model's name."""
-    points = (candidate(model, point) for model in GRIDS for point in grid_points(model))
-    return listed + [point for point in points if point not in listed]
-
-
-def grid_points(model: str) -> list[dict[str, Any]]:
-    return [dict(zip(GRIDS[model], values, strict=True)) for values in product(*GRIDS[model].values())]
-
-
-def merged(first: Iterable[Candidate], more: Iterable[Candidate]) -> list[Candidate]:
+def _merged(first: Iterable[Candidate], more: Iterable[Candidate]) -> list[Candidate]:
     """The first, and those of the others that are not among them, each under a name of its own."""
-    candidates = {candidate.name: candidate for candidate in first}
+    candidates = {each.name: each for each in first}
     for new in more:
-        if any(new.same_as(old) for old in candidates.values()):
+        if new.pinned and any(new.pinned == old.pinned for old in candidates.values()):
             continue
         name = new.name
-        if name in candidates:
-            name += f"({', '.join(f'{key}={value}' for key, value in new.parameters.items())})"
+        if name in candidates and new.pinned:
+            settings = [f"{key}={value}" for key, value in new.pinned.parameters.items()]
+            name += f"({', '.join([*settings, *new.pinned.files])})"
         while name in candidates:
             name += "'"
         candidates[name] = replace(new, name=name)

@@ -1,9 +1,10 @@
 """The articles to evaluate on. Embeddings stay on disk until their article's turn, so any number fit."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +13,22 @@ import articles
 from articles.features import content_key
 from articles.files import write_whole
 from articles.ingest.tables import JSON_LINES, Record, read_records
-from articles.prepare.encoder import encode
+from articles.prepare.encoder import encode, load_encoder
 from articles.texts import MAX_SENTENCES
 from hare_core import Document, find_concepts
 from hare_core.errors import InputError
+from surveys.study.design import Design
 
 MIN_SENTENCES = 10  # as in the paper: fewer do not fall into four concepts
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """An article of a study."""
-
-    origin: str
-    features: bytes
-
-    def document(self) -> Document:
-        return articles.unpack(self.features)
 
 
 @dataclass(frozen=True)
 class Listed:
     """An article of a table. Its embeddings are the rows of `file` from `first_row` on."""
 
-    origin: str
+    name: str  # where the user finds it
+    id: str
+    title: str
     sentences: Sequence[str]
     language: str
     file: Path
@@ -44,39 +37,49 @@ class Listed:
     def embeddings(self) -> NDArray[np.float64]:
         rows = np.load(self.file, mmap_mode="r")[self.first_row : self.first_row + len(self.sentences)]
         if not np.isfinite(rows).all():
-            raise InputError(f"{self.file}: the embeddings of {self.origin} hold NaN or infinity. Mend them.")
+            raise InputError(f"{self.file}: the embeddings of {self.name} hold NaN or infinity. Mend them.")
         return np.array(rows, dtype=np.float64)
 
     def document(self) -> Document:
         from articles.prepare.ranking import rank  # a study folder needs no `articles` extra
 
-        embeddings = self.embeddings()
-        return Document(embeddings, rank(self.sentences, self.language), find_concepts(embeddings))
+        embeddings, rankings = self.embeddings(), rank(self.sentences, self.language)
+        concepts = find_concepts(embeddings)
+        return Document(embeddings, rankings, concepts, sentences=self.sentences, title=self.title, id=self.id)
 
 
-Entry = Prepared | Listed
+Entry = articles.Article | Listed
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How articles that come without embeddings get them, and where those are kept."""
+
+    cache: Path = Path(".hare_cache")
+    encoder: str = articles.DEFAULT_ENCODER
+    language: str = articles.DEFAULT_LANGUAGE
+
+    @classmethod
+    def of(cls, design: Design | None, cache: Path) -> Self:
+        return cls(cache, design.encoder, design.language) if design else cls(cache)
 
 
 @dataclass(frozen=True)
 class Corpus:
     entries: Sequence[Entry]
-    too_short: int
+    too_short: int = 0
     unencoded: Sequence[Listed] = ()
 
 
-def read_corpus(
-    path: Path,
-    cache: Path,
-    encoder: str = articles.DEFAULT_ENCODER,
-    language: str = articles.DEFAULT_LANGUAGE,
-) -> Corpus:
-    """A study folder, a CSV file or JSON Lines. Embeddings that do not come with it belong in `cache`."""
+def read_corpus(path: Path, encoding: Encoding) -> Corpus:
+    """A study folder, a CSV file or JSON Lines."""
     if path.is_dir():
-        found = articles.load(path, encoder, language)
-        prepared = [Prepared(a.name, a.features) for a in found if len(a.sentences) >= MIN_SENTENCES]
-        corpus = Corpus(prepared, len(found) - len(prepared))
+        found = articles.load(path, encoding.encoder, encoding.language)
+        long_enough = [article for article in found if len(article.sentences) >= MIN_SENTENCES]
+        corpus = Corpus(long_enough, len(found) - len(long_enough))
     elif path.exists():
-        corpus = _read_table(path, cache, encoder, language)
+        records = [replace(each, sentences=_sentences(each, encoding.language)) for each in read_records(path)]
+        corpus = with_embeddings(path, records, encoding, MIN_SENTENCES)
     else:
         raise InputError(f"There is no {path}. Give a study folder, a CSV file or a JSON Lines file.")
     if not corpus.entries:
@@ -84,29 +87,37 @@ def read_corpus(
     return corpus
 
 
-def store_embeddings(entry: Listed, encoder: str) -> None:
-    content = io.BytesIO()
-    np.save(content, encode(entry.sentences, encoder))
-    write_whole(entry.file, content.getvalue())
-
-
-def _read_table(path: Path, cache: Path, encoder: str, language: str) -> Corpus:
-    texts = [(record.origin, _sentences(record, language)) for record in read_records(path)]
+def with_embeddings(path: Path, records: Sequence[Record], encoding: Encoding, fewest: int = 1) -> Corpus:
+    """The articles of the file at `path`, with the embeddings in the .npy beside it, or else in the cache."""
     beside = path.with_suffix(".npy")
     supplied = path.suffix.lower() in JSON_LINES and beside.is_file()
-    if supplied:
-        listed = list(_rows_of(beside, texts, language))
-    else:
-        listed = [
-            Listed(origin, sentences, language, cache / f"{content_key(sentences, encoder, '')}.npy")
-            for origin, sentences in texts
-        ]
-    entries = [entry for entry in listed if len(entry.sentences) >= MIN_SENTENCES]
+    entries, row = [], 0
+    for each in records:
+        if len(each.sentences) >= fewest:
+            file = beside if supplied else encoding.cache / f"{content_key(each.sentences, encoding.encoder, '')}.npy"
+            text = each.id or Path(each.origin).name, each.title, each.sentences, encoding.language
+            entries.append(Listed(each.origin, *text, file, row if supplied else 0))
+        row += len(each.sentences)
+    if supplied and (found := _row_count(beside)) != row:
+        holds = "is not a whole matrix of numbers" if found is None else f"has {found:,} rows"
+        raise InputError(
+            f"{beside} {holds}, and the corpus has {row:,} sentences. Save one embedding for each sentence, "
+            "in order, with numpy.save; or remove the file to have the sentences encoded."
+        )
     missing = {e.file: e for e in entries if not supplied and _row_count(e.file) != len(e.sentences)}
-    return Corpus(entries, len(listed) - len(entries), list(missing.values()))
+    return Corpus(entries, len(records) - len(entries), list(missing.values()))
 
 
-def _sentences(record: Record, language: str) -> Sequence[str]:
+def store_embeddings(entries: Iterable[Listed], encoder: str) -> None:
+    """Article by article, so that a stopped run resumes."""
+    for entry in entries:
+        content = io.BytesIO()
+        np.save(content, encode(entry.sentences, encoder))
+        write_whole(entry.file, content.getvalue())
+    load_encoder.cache_clear()  # what follows needs the memory
+
+
+def _sentences(record: Record, language: str) -> tuple[str, ...]:
     from articles.ingest.prose import split
 
     if not (record.sentences or record.text):
@@ -114,20 +125,7 @@ def _sentences(record: Record, language: str) -> Sequence[str]:
     sentences = record.sentences or split(record.text, language)
     if len(sentences) > MAX_SENTENCES:
         raise InputError(f"{record.origin}: over the limit of {MAX_SENTENCES:,} sentences. Divide the article.")
-    return sentences
-
-
-def _rows_of(file: Path, texts: Sequence[tuple[str, Sequence[str]]], language: str) -> Iterator[Listed]:
-    row = 0
-    for origin, sentences in texts:
-        yield Listed(origin, sentences, language, file, row)
-        row += len(sentences)
-    if (found := _row_count(file)) != row:
-        holds = "is not a whole matrix of numbers" if found is None else f"has {found:,} rows"
-        raise InputError(
-            f"{file} {holds}, and the corpus has {row:,} sentences. Save one embedding for each sentence, "
-            "in order, with numpy.save; or remove the file to have the sentences encoded."
-        )
+    return tuple(sentences)
 
 
 def _row_count(file: Path) -> int | None:

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
+from analysis.evaluation.grids import grid_rows
 from analysis.evaluation.replay import BOUNDS, MEASURES
-from analysis.evaluation.tables import grid_rows
 from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
 from analysis.statistics.measures import STANDARD
@@ -46,7 +46,7 @@ def thresholds(results: pd.DataFrame) -> style.Plot:
     return plot
 
 
-def replayed(summary: pd.DataFrame, mark: str) -> style.Plot:
+def replayed(summary: pd.DataFrame, mark: str, level: float) -> style.Plot:
     """A panel a measure: a bar from bound to bound, and a line out to the far ends of their intervals."""
     models = list(summary["model"].unique())
     with style.figure(style.PAGE, 0.75 + 0.18 * len(models), mark) as plot:
@@ -54,7 +54,7 @@ def replayed(summary: pd.DataFrame, mark: str) -> style.Plot:
             rows = _list_models(axes, models)
             panel = summary[summary["measure"] == measure]
             lower, upper = (panel[panel["bound"] == bound] for bound in BOUNDS)
-            axes.hlines(rows, lower["low"], upper["high"], style.INK, linewidth=0.7, label="90% intervals")
+            axes.hlines(rows, lower["low"], upper["high"], style.INK, linewidth=0.7, label=f"{level:.0%} intervals")
             axes.hlines(rows, lower["mean"], upper["mean"], style.BLUE, linewidth=5, label="lower to upper bound")
             for end in (lower, upper):
                 axes.plot(end["mean"], rows, "|", color=style.BLUE, markersize=5)

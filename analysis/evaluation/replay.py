@@ -3,154 +3,177 @@
 This assumes that a person's labels, and how much they read, would have been the same in another context.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate, islice
-from pathlib import Path
-from zipfile import BadZipFile
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
 
-import articles
 from analysis.evaluation.candidates import Candidate
-from analysis.export.folder import Export
-from analysis.statistics.estimates import intervals
-from analysis.statistics.selection import counted
-from articles.files import read_bytes
-from hare_core import Document, reading
-from hare_core.errors import InputError
-from surveys.export.measures import reading_measures
-from surveys.export.spreadsheet import escape
+from analysis.evaluation.labelled import Labelled
+from analysis.statistics.estimates import FACTORS, estimate_means
+from analysis.statistics.measures import STANDARD, Measure
+from hare_core import Build, Document, EarlierReading, Model, Reading, budget_spent
+from hare_core.document import Floats
+from surveys.export.measures import trial_measures
 
-MEASURES = ("coverage", "coverage_gain", "percent_read", "acceptance_rate")
+MEASURES = ("coverage", "coverage_gain", "percent_read", "acceptance_rate", "advantage")
+COMPARED = ("advantage", "coverage")
 BOUNDS = ("lower", "upper")
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """A complete trial."""
+class Replayer:
+    """One model, and what it may remember of each person."""
 
-    trial: str
-    participant: str
-    article: str
-    article_version: str
-    seed: int
-    accepts: tuple[bool, ...]
-    n_read: int
-    stopped: bool  # otherwise the model ran out of sentences, and they might have read on
+    def __init__(self, build: Build | None) -> None:
+        """Without a model, it is the oracle that shows just what the person wanted."""
+        self._build = build
+        self._history = defaultdict[str, list[tuple[int, EarlierReading]]](list)
 
-    @property
-    def most(self) -> int:
-        """The most sentences that this person may have been willing to read."""
-        return self.n_read if self.stopped else len(self.accepts)
-
-
-def labelled_trials(export: Export) -> list[Labelled]:
-    """The complete trials that count, with those of one article together."""
-    trials = counted(export.trials)
-    trials = trials[trials["status"] == "complete"].sort_values("article_version", kind="stable")
-    if trials.empty:
-        return []
-    accepted = export.sentences["accepted"].to_numpy(dtype=float)
-    rows = export.sentences.groupby("trial", sort=False).indices
-    found = []
-    for trial in trials.to_dict("records"):
-        labels = accepted[rows[trial["trial"]]]
-        if np.isnan(labels).any() or trial["ended_by"] not in ("stop", "end"):
-            raise InputError(
-                f"{export.folder}: trial {trial['trial']} is complete, yet lacks a label or its ended_by. "
-                "Export again with `hare export`."
-            )
-        found.append(
-            Labelled(
-                trial=trial["trial"],
-                participant=trial["participant"],
-                article=trial["article"],
-                article_version=trial["article_version"],
-                seed=int(trial["seed"]),
-                accepts=tuple((labels == 1).tolist()),
-                n_read=int(trial["n_read"]),
-                stopped=trial["ended_by"] == "stop",
-            )
+    def offer(self, trial: Labelled) -> list[int]:
+        """The sentences that the person would have been offered, up to the one at which they stopped."""
+        document = trial.open_document()
+        text, history = hash(document.sentences), self._history[trial.participant]
+        # A reading of this very text under another id would give away labels that the model has not asked for.
+        earlier = [each for other, each in history if other != text] if trial.earlier is None else trial.earlier
+        build = self._build or (lambda document, _: _Hindsight(document, trial.labels))
+        reading = Reading(
+            build, document, trial.seed, trial.budget, earlier, person=trial.participant, others=trial.others
         )
-    return found
-
-
-def replay(
-    export: Export, trials: Sequence[Labelled], candidates: Sequence[Candidate]
-) -> Iterator[list[dict[str, object]]]:
-    """For each trial, a row for each candidate: what it shows, and each measure's two bounds."""
-    builders = [candidate.builder() for candidate in candidates]
-
-    @lru_cache(maxsize=1)
-    def document(version: str, sentences: int) -> Document:
-        path = export.folder / "features" / f"{version}.npz"
-        try:
-            unpacked = articles.unpack(read_bytes(path))
-        except (ValueError, KeyError, EOFError, BadZipFile):
-            unpacked = None
-        if unpacked is None or len(unpacked) != sentences:
-            raise InputError(f"{path}: missing or damaged. Export again, and keep the features folder.")
-        return unpacked
-
-    for trial in trials:
-        article = document(trial.article_version, len(trial.accepts))
-        rows = []
-        for candidate, build in zip(candidates, builders, strict=True):
-            with candidate.blamed(trial.article):
-                offered = reading(build(article, trial.seed), trial.accepts)
-                shown = list(islice(offered, trial.most))
-            rows.append(
-                {
-                    "participant": trial.participant,
-                    "trial": trial.trial,
-                    "article": trial.article,
-                    "model": candidate.name,
-                    "shown": " ".join(map(str, shown[: trial.n_read])),
-                    "perhaps_shown": " ".join(map(str, shown[trial.n_read :])),
-                    **bounds(trial, shown),
-                }
+        offered = list(
+            islice(reading.answered(trial.answers, trial.seconds), trial.n_read + 1 if trial.stopped else None)
+        )
+        if trial.earlier is None:
+            ended_by = "budget" if budget_spent(document.lengths, offered, trial.budget) else "end"
+            history.append(
+                (text, EarlierReading.of(trial.open_document, offered, trial.answers, trial.seconds, ended_by))
             )
-        yield rows
+        return offered
 
 
-def bounds(trial: Labelled, shown: Sequence[int]) -> dict[str, float]:
-    """Each measure's least and greatest value over all the lengths that the person may have had.
+class _Hindsight(Model):
+    def __init__(self, document: Document, wanted: Sequence[bool]) -> None:
+        super().__init__(document)
+        self.wanted = wanted
 
-    The ends alone would not do: acceptance and coverage gain rise and fall as one reads on.
-    """
-    accepted = [0, *accumulate(trial.accepts[i] for i in shown)]
-    wanted = sum(trial.accepts)
-    possible = [
-        reading_measures(len(trial.accepts), read, accepted[read], wanted - accepted[read])
-        for read in range(min(trial.n_read, len(shown)), len(shown) + 1)
+    def show(self, i: int) -> bool:
+        return self.wanted[i]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one trial."""
+
+    trial: Labelled
+    shown: list[tuple[list[int], list[int]]]  # for each model: within the known length, and perhaps after it
+    bounds: Floats  # bound x model x measure
+    differences: Floats  # bound x pair of models x compared measure
+
+
+def replay(trials: Iterable[Labelled], candidates: Sequence[Candidate]) -> Iterator[Outcome]:
+    replayers = [Replayer(each.builder()) for each in candidates]
+    one, other = np.triu_indices(len(candidates), 1)
+    for trial in trials:
+        lengths, shown, possible = trial.open_document().lengths, [], []
+        for candidate, replayer in zip(candidates, replayers, strict=True):
+            with candidate.blamed(trial.article):
+                offered = replayer.offer(trial)
+            least, most = _lengths_read(trial, lengths, offered)
+            shown.append((offered[:least], offered[least:most]))
+            possible.append([_measures(trial, lengths, offered, read) for read in range(least, most + 1)])
+        # Model x how much more the person would have read x measure. Every model meets the same patience.
+        values = np.array([each + each[-1:] * (max(map(len, possible)) - len(each)) for each in possible], dtype=float)
+        compared = values[:, :, [MEASURES.index(measure) for measure in COMPARED]]
+        yield Outcome(trial, shown, _bounds(values), _bounds(compared[other] - compared[one]))
+
+
+def per_trial(outcomes: Sequence[Outcome], candidates: Sequence[Candidate]) -> pd.DataFrame:
+    """The table of replayed_trials.csv."""
+    rows = [
+        (
+            each.trial.participant,
+            each.trial.trial,
+            each.trial.article,
+            candidate.name,
+            *(" ".join(map(str, part)) for part in shown),
+        )
+        for each in outcomes
+        for candidate, shown in zip(candidates, each.shown, strict=True)
     ]
-    limits = {}
-    for measure in MEASURES:
-        values = [value for each in possible if (value := each[measure]) is not None]
-        limits[f"{measure}_lower"] = min(values, default=np.nan)
-        limits[f"{measure}_upper"] = max(values, default=np.nan)
-    return limits
+    table = pd.DataFrame(rows, columns=["participant", "trial", "article", "model", "shown", "perhaps_shown"])
+    bounds = np.concatenate([each.bounds for each in outcomes], axis=1)
+    return table.assign(
+        **{
+            f"{measure}_{bound}": bounds[b, :, m]
+            for m, measure in enumerate(MEASURES)
+            for b, bound in enumerate(BOUNDS)
+        }
+    )
 
 
-def save_trials(replayed: pd.DataFrame, mark: str, path: Path) -> None:
-    names = {column: replayed[column].map(escape) for column in ("participant", "trial", "article", "model")}
-    marked = replayed.assign(**names, **({"data": mark} if mark else {}))
-    marked.round(6).to_csv(path, index=False, encoding="utf-8")
+def means(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
+    """`measure, model, bound, n, mean, low, high, method`: each bound's mean with its interval."""
+    values, trials = np.array([each.bounds for each in outcomes]), _who_and_what(outcomes)
+    rows = [
+        (measure, candidate.name, *estimate)
+        for m, measure in enumerate(MEASURES)
+        for k, candidate in enumerate(candidates)
+        for estimate in _estimates(trials, values[:, :, k, m], STANDARD[measure], level, candidate.is_control)
+    ]
+    return pd.DataFrame(rows, columns=["measure", "model", "bound", "n", "mean", "low", "high", "method"])
 
 
-def summarize(replayed: pd.DataFrame) -> pd.DataFrame:
-    """`measure, model, bound, n, mean, low, high, method`: each bound's mean with its 90% interval."""
-    # Every model meets the same trials. In one fit they would pass for independent ones.
-    by_model = [rows for _, rows in replayed.groupby("model", sort=False)]
-    parts = [_both_bounds(rows, measure) for measure in MEASURES for rows in by_model]
-    columns = ["measure", "model", "bound", "n", "mean", "low", "high", "method"]
-    return pd.concat(parts, ignore_index=True)[columns]
+def differences(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
+    """Each model less each `baseline` that is listed before it, trial by trial."""
+    values, trials = np.array([each.differences for each in outcomes]), _who_and_what(outcomes)
+    rows = [
+        (measure, model.name, baseline.name, *estimate)
+        for m, measure in enumerate(COMPARED)
+        for k, (baseline, model) in enumerate(combinations(candidates, 2))
+        for estimate in _estimates(trials, values[:, :, k, m], Measure("difference", (-1, 1)), level)
+    ]
+    columns = ["measure", "model", "baseline", "bound", "n", "difference", "low", "high", "method"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _both_bounds(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
-    fits = [intervals(rows.assign(**{measure: rows[f"{measure}_{bound}"]}), measure) for bound in BOUNDS]
+def _lengths_read(trial: Labelled, lengths: Sequence[int], offered: Sequence[int]) -> tuple[int, int]:
+    """The fewest and the most of the offered sentences that the person would have read."""
+    counts = range(len(offered))
+    by_share = bisect_left(counts, True, key=lambda read: budget_spent(lengths, offered[:read], trial.share_read))
+    least = min(max(trial.n_read, by_share), len(offered))
+    return least, least if trial.stopped else len(offered)
+
+
+def _measures(trial: Labelled, lengths: Sequence[int], offered: Sequence[int], read: int) -> list[float | None]:
+    ended_by = "stop" if read < len(offered) else "end"
+    found = trial_measures(lengths, offered[:read], trial.labels, ended_by, trial.budget)
+    return [found[measure] for measure in MEASURES]
+
+
+def _bounds(values: Floats) -> Floats:
+    """Over every length, since most measures rise and fall as one reads on. Missing only if it is at all of them."""
+    return np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
+
+
+def _who_and_what(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    keys = pd.DataFrame([(each.trial.participant, each.trial.article) for each in outcomes], columns=list(FACTORS))
+    return keys.apply(lambda column: pd.factorize(column)[0]).assign(model=pd.Categorical(["one"] * len(keys)))
+
+
+def _estimates(
+    trials: pd.DataFrame, bounds: Floats, measure: Measure, level: float, is_control: bool = False
+) -> list[tuple[object, ...]]:
+    """Each model apart: in one fit, the same trials under several models would pass for independent ones."""
+    meet = np.array_equal(bounds[:, 0], bounds[:, 1], equal_nan=True)
+    fits = [
+        estimate_means(trials.assign(**{measure.name: values}), measure, unfiltered=["one"] * is_control)
+        .intervals(level)
+        .iloc[0]
+        for values in bounds.T[: 1 if meet else 2]
+    ]
     # The two fits weigh people a little differently, so bounds that nearly meet could cross.
-    return pd.concat(fits).sort_values("mean", kind="stable").assign(measure=measure, bound=BOUNDS)
+    fits = sorted(fits * (1 + meet), key=lambda fit: fit["mean"])
+    return [(bound, *fit[["n", "mean", "low", "high", "method"]]) for bound, fit in zip(BOUNDS, fits, strict=True)]

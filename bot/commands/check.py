@@ -21,6 +21,7 @@ from surveys.conversation.script import script, wording_notes
 from surveys.conversation.states import Medium
 from surveys.store import meta
 from surveys.study import findings
+from surveys.study.battery import examine_models
 from surveys.study.version import Study
 
 
@@ -41,9 +42,11 @@ def check(
     configure_logging()
     study, obstacles = preflight.examine(settings, live=True)
     problems += obstacles
+    model_notes: list[str] = []
     with noting():
         problems += findings.source_problems(settings.study)
-        problems += findings.model_problems(settings.study)
+        faults, model_notes = examine_models(settings.study)
+        problems += faults
     if has_database(settings):
         with noting():
             asyncio.run(_check_database(settings))
@@ -57,7 +60,7 @@ def check(
         _print_design(study)
         _print_links(study, settings, bot_name)
         wording = wording_notes(study, settings.media)
-        for note in (*findings.notes(study, settings.study), *wording, *preflight.notes(settings)):
+        for note in (*findings.notes(study, settings.study), *model_notes, *wording, *preflight.notes(settings)):
             say(f"Note: {note}", "yellow")
     if found := list(dict.fromkeys(problems)):
         raise InputError(*found, f"{len(found)} problem{'s' * (len(found) > 1)} to mend before launch.")

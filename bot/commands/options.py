@@ -20,3 +20,16 @@ Models = Annotated[
         help='One more model: lookahead, "lr(epsilon=0.2)" or my_models.py:MyModel. May be repeated.',
     ),
 ]
+Cache = Annotated[Path, typer.Option(metavar="DIR", help="Where embeddings are kept.")]
+
+
+def _share(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 1:
+        raise typer.BadParameter("it is a share of the article, above 0 and up to 1, such as 0.5.")
+    return value
+
+
+Budget = Annotated[
+    float | None,
+    typer.Option(metavar="SHARE", callback=_share, help="End a reading at this share of the article's characters."),
+]

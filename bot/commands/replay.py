@@ -1,93 +1,89 @@
 """`hare replay`: models on people's labels."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
+import typer
 
-from analysis.evaluation import figures
+from analysis.evaluation import candidates, labelled
 from analysis.evaluation import replay as replaying
-from analysis.evaluation.candidates import Candidate, candidate, merged, parse
-from analysis.export.folder import Export
-from analysis.figures import style
-from analysis.report.tables import Table
-from bot.commands.evaluate import _design_if_any, _number, _track, _warn_of_faults
-from bot.commands.options import From, Models, Out, Pilot
+from analysis.evaluation.corpus import Encoding
+from analysis.evaluation.saving import require_room, save_replay
+from analysis.statistics.estimates import LEVEL
+from analysis.statistics.measures import STANDARD
+from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.selection import selected_export
+from bot.commands.trying import encode_the_rest, interval, number, tracked
 from bot.settings import load_settings
-from bot.terminal import complain, say, table
-from hare_core import MODELS
+from bot.terminal import say, table
 from hare_core.errors import InputError
+
+Source = Annotated[
+    Path | None,
+    typer.Option(
+        "--from", metavar="PATH", help="An export, or a .jsonl file of labels, in place of the current study."
+    ),
+]
+Others = Annotated[
+    int, typer.Option(min=0, metavar="K", help="Let each reading know up to K other people's labels of its article.")
+]
 
 
 def replay(
-    source: From = None,
+    source: Source = None,
     pilot: Pilot = False,
+    budget: Budget = None,
+    earlier_readers: Others = 0,
     model: Models = None,
     out: Out = Path("replay"),
+    cache: Cache = Encoding.cache,
 ) -> None:
-    """Run any model against the labels that people gave in this study."""
-
-    with selected_export(source, pilot) as export:
-        chosen = _replayable(export, model or [])
-        _warn_of_faults(chosen)
-        trials = replaying.labelled_trials(export)
-        if not trials:
-            hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
-            raise InputError(f"There is no complete trial to replay yet. {hint}.")
-        out.mkdir(parents=True, exist_ok=True)
-        running = _track(replaying.replay(export, trials, chosen), len(trials), "Replaying")
-        replayed = pd.DataFrame([row for rows in running for row in rows])
-    summary = replaying.summarize(replayed)
-
-    if export.mark:
-        say(export.mark, "bold red")
-    for measure, rows in summary.groupby("measure", sort=False):
-        digits = 1 if measure == "percent_read" else 2
-        lower, upper = (rows[rows["bound"] == bound].to_dict("records") for bound in replaying.BOUNDS)
-        table(
-            str(measure),
-            ["model", "n", "lower", "90% interval", "upper", "90% interval"],
-            [
-                [low["model"], low["n"], *_estimate(low, digits), *_estimate(high, digits)]
-                for low, high in zip(lower, upper, strict=True)
-            ],
-        )
-    Table("replay", "Replayed models: each bound, with its 90% interval.", summary, export.mark).save(out)
-    replaying.save_trials(replayed, export.mark, out / "replayed_trials.csv")
-    style.save(figures.replayed(summary, export.mark), out, "replay")
-    open_ended = sum(trial.most > trial.n_read for trial in trials)
-    say(
-        f"In {open_ended:,} of the {len(trials):,} complete trials the model ran out of sentences and the "
-        "person might have read more, hence the two bounds. Replay assumes that labels and stopping would "
-        "have been the same in another context."
-    )
-    say(f"Wrote {out / 'replay.csv'} and the figure beside it.")
-
-
-def _replayable(export: Export, typed: Sequence[str]) -> list[Candidate]:
-    """The export's arms, the other built-in models, and those asked for."""
-
+    """Run any model against labels that people gave: in this study, an export or a file."""
+    require_room(out, "replay")
     study = load_settings().study
-    # An export may come from anyone, so it cannot name code to run: only the study at hand can.
-    has_plugins = any(":" in arm.model for arm in export.design.arms)
-    design = _design_if_any(study) if has_plugins else None
-    known = {*MODELS, *(arm.model for arm in (design.arms if design else []))}
-    arms, versions = [], export.study.versions.values()
-    for arm in export.design.arms:
-        if arm.model in known:
-            arms.append(candidate(arm.model, arm.parameters, study, arm.name))
-            if any(old.name == arm.name and old != arm for v in versions for old in v.arms):
-                say(f"{arm.name} was edited in mid-study, and is replayed as it is now: {arm.parameters}.")
-        elif not any(arm.model.rpartition(":")[2] in text for text in typed):
-            complain(
-                f"The arm {arm.name} is left out, as an export holds no code. "
-                f"Set HARE_STUDY to its study, or add --model {arm.model}."
-            )
-    others = [candidate(name, {}) for name in MODELS if all(arm.model != name for arm in arms)]
-    return merged(arms, [*others, *(parse(text, study) for text in typed)])
+    with ExitStack() as stack:
+        if source and not source.is_dir() and (source.suffix or source.exists()):
+            design, mark, level = candidates.design_if_any(study), "", LEVEL
+            tried = candidates.for_labels_file(study, design, model or [])
+            trials, corpus = labelled.from_file(source, encoding := Encoding.of(design, cache), budget)
+            encode_the_rest(corpus, encoding, study)
+            notices = [] if budget else ["Nobody in a file stops, so all read to the end. Try --budget 0.5."]
+        else:
+            export = stack.enter_context(selected_export(source, pilot))
+            mark, level = export.mark, export.design.analysis.level
+            tried, notices = candidates.for_export(export.study, study, model or [])
+            if not (trials := labelled.from_export(export, budget)):
+                hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
+                raise InputError(f"There is no complete trial to replay yet. {hint}.")
+        running = replaying.replay(labelled.with_others(trials, earlier_readers), tried)
+        outcomes = list(tracked(running, len(trials), "Replaying"))
+    means, differences = replaying.means(outcomes, tried, level), replaying.differences(outcomes, tried, level)
+    save_replay(out, mark, level, means, differences, replaying.per_trial(outcomes, tried))
+
+    if mark:
+        say(mark, "bold red")
+    open_ended = sum(any(perhaps for _, perhaps in outcome.shown) for outcome in outcomes)
+    _print_means(means, level, replaying.BOUNDS if open_ended else replaying.BOUNDS[:1])
+    if open_ended:
+        notices.append(
+            f"In {open_ended:,} of the {len(trials):,} complete trials the person might have read more than they "
+            "were shown, hence the two bounds."
+        )
+    for notice in notices:
+        say(notice, "yellow")
+    say("Replay assumes that labels and stopping would have been the same in another context.")
+    say(f"Wrote {out / 'replay.csv'}, with the paired differences, each trial and the figure beside it.")
 
 
-def _estimate(row: Mapping[Hashable, float], digits: int) -> tuple[str, str]:
-    mean, low, high = (_number(row[column], digits) for column in ("mean", "low", "high"))
-    return mean, f"{low} to {high}" if low else ""
+def _print_means(means: pd.DataFrame, level: float, bounds: tuple[str, ...]) -> None:
+    header = [text for bound in bounds for text in (bound if len(bounds) > 1 else "mean", f"{level:.0%} interval")]
+    for measure, of_measure in means[means["bound"].isin(bounds)].groupby("measure", sort=False):
+        digits, rows = STANDARD[str(measure)].places, []
+        for name, estimates in of_measure.groupby("model", sort=False):
+            cells = [name, estimates["n"].iloc[0]]
+            for mean, low, high in estimates[["mean", "low", "high"]].to_numpy():
+                cells += [number(mean, digits), interval(low, high, digits)]
+            rows.append(cells)
+        table(str(measure), ["model", "n", *header], rows)

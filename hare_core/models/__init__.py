@@ -2,6 +2,7 @@
 
 from hare_core.model import Model
 from hare_core.models.coverage_opt import CoverageOpt
+from hare_core.models.forecast.model import Forecast
 from hare_core.models.generic import GenDynamic, GenFixed
 from hare_core.models.heuristics import Control, HideAllSimilar, HideNext, HideNextSimilar, ShowModulo
 from hare_core.models.logistic import DecreasingLogistic, GreedyLogistic
@@ -19,4 +20,5 @@ MODELS: dict[str, type[Model]] = {
     "lr_decreasing": DecreasingLogistic,
     "coverage_opt": CoverageOpt,
     "lookahead": Lookahead,
+    "forecast": Forecast,
 }

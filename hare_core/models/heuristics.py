@@ -59,7 +59,7 @@ class HideNextSimilar(Model):
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
-            similarity = self.document.similarity[i]
+            similarity = self.document.similarity_to(i)
             self.resume = i + 1
             while self.resume < len(similarity) and similarity[self.resume] > self.threshold:
                 self.resume += 1
@@ -78,4 +78,4 @@ class HideAllSimilar(Model):
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
-            self.hidden |= self.document.similarity[i] > self.threshold
+            self.hidden |= self.document.similarity_to(i) > self.threshold

@@ -46,13 +46,3 @@ def advantage(
         from_the_top += max(0, min(length, left)) * is_wanted
         left -= length
     return (sum(lengths[i] for i in read if accepted[i]) - from_the_top) / wanted if wanted else None
-
-
-def reading_measures(n_sentences: int, n_read: int, n_accepted: int, n_missed: int | None) -> dict[str, float | None]:
-    coverage = None if n_missed is None or n_accepted + n_missed == 0 else n_accepted / (n_accepted + n_missed)
-    return {
-        "coverage": coverage,
-        "coverage_gain": None if coverage is None else coverage - n_read / n_sentences,
-        "percent_read": 100 * n_read / n_sentences,
-        "acceptance_rate": n_accepted / n_read if n_read else None,
-    }

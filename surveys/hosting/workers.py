@@ -11,11 +11,9 @@ from cachetools import LRUCache
 
 from surveys.conversation.states import Trial
 from surveys.hosting.readings import KEPT_READINGS, ModelFailure, Opening, Readings, Unopened
+from surveys.study.plugins import loading_seconds
 from surveys.study.worker import Crashed, Worker
 
-# A worker may take this many deadlines to import a model and build it once, which is when most load their weights.
-LOADING_DEADLINES = 6
-LEAST_LOADING_SECONDS = 30
 # Another worker is started only for a reader who has waited this long.
 GROW_AFTER_SECONDS = 0.1
 
@@ -127,7 +125,7 @@ class _Pool:
         await worker.close()
 
     async def _load(self) -> None:
-        seconds, worker = max(LOADING_DEADLINES * self._deadline, LEAST_LOADING_SECONDS), None
+        seconds, worker = loading_seconds(self._deadline), None
         try:
             self._all.add(worker := await Worker.start())
             async with asyncio.timeout(seconds):

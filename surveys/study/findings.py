@@ -3,16 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
-import hare_core
-from articles import DEFAULT_ENCODER, unpack
-from hare_core import ModelName
+from articles import DEFAULT_ENCODER
 from hare_core.errors import InputError
 from surveys.study.file import read_study_file
 from surveys.study.patterns import shortest_id
-from surveys.study.plugins import load_model
 from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
 
@@ -50,20 +46,6 @@ def source_problems(folder: Path) -> Iterator[str]:
             )
 
 
-def model_problems(folder: Path) -> Iterator[str]:
-    """The battery that our models pass, on the experimenter's own."""
-    file = read_study_file(folder)
-    for i, arm in enumerate(file.design.arms):
-        try:
-            model = load_model(arm.model, folder)
-            parameters = hare_core.parameters(model, arm.parameters)
-        except InputError:
-            continue  # loading the study has reported it
-        if ModelName.parse(arm.model).is_plugin:
-            for failure in hare_core.check_model(model, parameters):
-                yield file.problem(("arms", file.place("arms", i), "model"), f"{arm.model}: {failure}")
-
-
 def notes(study: Study, folder: Path) -> Iterator[str]:
     """What is allowed, but may not be meant."""
     design = study.design
@@ -92,19 +74,3 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
     if design.quiz and (unasked := set(study.scored) - {quiz.article for quiz in design.quiz}):
         yield f"{len(unasked)} of the articles have no [[quiz]], so `quiz` will be missing for their trials."
-    yield from _idle_models(study, folder)
-
-
-def _idle_models(study: Study, folder: Path) -> Iterator[str]:
-    """A model of one's own that shows everything, or nothing, is sound but seldom meant."""
-    documents = [unpack(study.articles[name].features) for name in study.scored[:5]]
-    for arm in (arm for arm in study.design.arms if arm.model in study.plugins):
-        model, shares = load_model(arm.model, folder), set()
-        with suppress(Exception, SystemExit):  # the battery reports it
-            for document, period in product(documents, (1, 2, 4)):
-                accepts = [i % period == 1 for i in range(len(document))]
-                shown = hare_core.reading(hare_core.create(model, document, 0, **arm.parameters), accepts)
-                shares.add(len(list(shown)) / len(document))
-        if shares in ({0}, {1}):
-            did = "hid" if shares == {1} else "showed"
-            yield f"the arm {arm.name} never {did} a sentence in a trial run. Are `show` and `observe` spelt right?"

@@ -15,6 +15,7 @@ from articles import read_text
 from hare_core import ModelName
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import Arm
+from surveys.study.labels import KnownLabels
 from surveys.study.worker import Crashed, call_apart
 
 # For running a plug-in's file, which may import torch or download a model.
@@ -40,7 +41,18 @@ class PinnedModel:
         if changed := [name for name, digest in self.files.items() if _file_digest(self.folder / name) != digest]:
             raise InputError(f"{changed[0]} has changed since this version began. New trials use it after a restart.")
         paths = {name: self.folder / name for name in self.files}
-        return hare_core.builder(_model_class(self.name, self.folder, self.source), self.parameters, paths)
+        build = hare_core.builder(_model_class(self.name, self.folder, self.source), self.parameters, paths)
+        return known.inform(build) if (known := self.known_labels()) else build
+
+    def known_labels(self) -> KnownLabels | None:
+        """A plug-in reads its own `files`. Those of `forecast` hold people's labels, which it is given."""
+        takes_labels = self.files and self.name == ModelName(None, "forecast")
+        return _known_labels(self.folder, tuple(self.files.items())) if takes_labels else None
+
+
+def loading_seconds(decision_seconds: float) -> float:
+    """For a worker to import a model and build it once, which is when most load their weights."""
+    return max(6 * decision_seconds, 30)
 
 
 def pin(arm: Arm, digests: Mapping[str, str], folder: Path) -> PinnedModel:
@@ -48,6 +60,10 @@ def pin(arm: Arm, digests: Mapping[str, str], folder: Path) -> PinnedModel:
     name, folder = ModelName.parse(arm.model), folder.resolve()
     source = "" if name.file is None else pinned_source(folder / name.file, digests[arm.model])
     return PinnedModel(name, arm.parameters, folder, source, {file: digests[file] for file in arm.files})
+
+
+def pin_as_it_is(arm: Arm, folder: Path) -> PinnedModel:
+    return pin(arm, source_digests(arm, folder) | file_digests(arm, folder), folder)
 
 
 def load_model(spec: str, folder: Path) -> type[hare_core.Model]:
@@ -86,9 +102,16 @@ def _checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
     try:
         found = _model_class(model.name, model.folder, model.source)
         key = "parameters"
-        return key, hare_core.parameters(found, model.parameters), ()
+        parameters, key = hare_core.parameters(found, model.parameters), "files"
+        model.known_labels()
+        return key, parameters, ()
     except InputError as error:
         return key, {}, error.problems
+
+
+@lru_cache(maxsize=8)
+def _known_labels(folder: Path, digests: tuple[tuple[str, str], ...]) -> KnownLabels:
+    return KnownLabels(folder / name for name, _ in digests)
 
 
 @cache

@@ -73,7 +73,7 @@ def test_serving_an_empty_missing_or_faulty_study_names_the_remedy():
 def test_check_reports_settings_study_texts_and_models_at_once(sample_study):
     (sample_study / "mine.py").write_text(
         "import random\nfrom hare_core import Model\n"
-        "class Mine(Model):\n    def show(self, i):\n        return random.random() < 0.5\n"
+        "class Mine(Model):\n    def show(self, i):\n        return random.random()\n"
     )
     (sample_study / "study.toml").write_text('opne = true\n[[arms]]\nmodel = "mine.py:Mine"')
     with (sample_study / "texts" / "cup-final.txt").open("a", encoding="utf-8") as text:

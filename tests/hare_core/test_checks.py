@@ -1,6 +1,8 @@
 import pytest
 
-from hare_core import MODELS, check_model, checks, model_from_source
+from hare_core import MODELS, builder, check_model, model_from_source
+from hare_core.checks import run_battery
+from tests.hare_core.documents import made_up
 
 TEMPLATE = """
 import itertools, random, time
@@ -27,48 +29,72 @@ class Faulty(Model):
 """
 
 
-def failures(decision, start=""):
-    source = TEMPLATE.format(decision=decision, start=start)
-    return check_model(model_from_source(source, "Faulty", "mine.py"), {})
+def faulty(decision, start=""):
+    return model_from_source(TEMPLATE.format(decision=decision, start=start), "Faulty", "mine.py")
 
 
+def findings(decision, start="", seconds=60):
+    return run_battery(builder(faulty(decision, start), {}), [made_up(0), made_up(1, n=12)], [None], seconds)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_our_models_pass(name):
     assert check_model(name, {}) == []
 
 
 @pytest.mark.parametrize("decision", ["self.chance(i) < 0.5", "np.random.default_rng([self.seed, i]).random() < 0.5"])
-def test_randomness_from_the_seed_and_the_position_passes(decision):
-    assert failures(decision) == []
+def test_randomness_from_the_seed_and_the_position_passes_without_a_note(decision):
+    assert findings(decision) == []
 
 
 @pytest.mark.parametrize(
     ("decision", "start", "message"),
     [
-        ("random.random() < 0.99999", "", "global random numbers"),
-        ("np.random.rand() < 0.5", "", "global random numbers"),
-        ("random.random() < 0.5", "random.seed(seed)", "global random numbers"),
-        ("np.random.default_rng().random() < 0.5", "", "a second time"),
-        ("next(CALLS) % 7 > 0", "", "a second time"),
-        ("self.rng.random() < 0.5", "", "how often it is asked"),
-        ("self.asked % 2 == 1", "", "how often it is asked"),
-        ("all(self.everyones[-1:])", "self.everyones.clear()", "who else reads"),
+        ("all(self.everyones[-1:])", "self.everyones.clear()", "by another's answers"),
         ("None", "", "returned None from show(0)"),
         ("0.7", "", "returned 0.7"),
-        ("i < 9 or self.accepted[-1] > 0", "", "all rejected: mine.py, line 18: IndexError"),
+        ("i < 9 or self.accepted[-1] > 0", "", "mine.py, line 18: IndexError"),
         ("self.document.similarity[i, 2] > -2", "", "1 sentence"),
+        ("self.asked // (self.asked - len(self.accepted)) > 0", "", "as after a restart: mine.py, line 18: Zero"),
+        ("i < 1 or self.document.reading.seconds[i - 1] > 0", "", "TypeError"),
         ("True", "document.embeddings[0] = 0", "read-only"),
         ("True", "raise SystemExit(3)", "SystemExit"),
     ],
 )
 def test_a_faulty_model_is_told_its_fault(decision, start, message):
-    assert message in "\n".join(failures(decision, start))
+    assert message in "\n".join(check_model(faulty(decision, start)))
 
 
-def test_a_slow_model_is_told_so_once(monkeypatch):
-    monkeypatch.setattr(checks, "SECONDS_PER_SENTENCE", 0.001)
-    (failure,) = failures("not time.sleep(0.02)")
-    assert "too slow" in failure
+@pytest.mark.parametrize(
+    ("decision", "start", "message"),
+    [
+        ("random.random() < 0.9", "", "global random numbers"),
+        ("np.random.rand() < 0.5", "", "global random numbers"),
+        ("random.random() < 0.5", "random.seed(seed)", "global random numbers"),
+        ("np.random.default_rng().random() < 0.5", "", "`replay` will not repeat it"),
+        ("next(CALLS) % 7 > 0", "", "`replay` will not repeat it"),
+        ("self.rng.random() < 0.5", "", "when built anew"),
+        ("self.asked % 3 == 1", "", "when built anew"),
+        ("True", "", "never hid a sentence"),
+        ("False", "", "never showed a sentence"),
+    ],
+)
+def test_a_model_that_a_study_can_run_gets_a_note_and_no_fault(decision, start, message):
+    (finding,) = findings(decision, start)
+    assert message in finding.text and not finding.is_fault
+
+
+def test_a_slow_model_is_noted_and_left_alone_once_the_time_is_up():
+    model = faulty("not time.sleep(0.06)")
+    (finding,) = run_battery(builder(model, {}), [made_up(0)], [None], seconds=0.1)
+    assert "is slow" in finding.text and not finding.is_fault
+    assert len(model.everyones) < 3
+
+
+def test_a_model_can_be_checked_on_articles_of_its_own_width():
+    model = faulty("self.document.embeddings[i] @ np.ones(64) > 0")
+    assert check_model(model, documents=[made_up(0)]) == [] != check_model(model)
 
 
 def test_a_wrong_parameter_is_a_failure_and_not_an_exception():

@@ -26,6 +26,7 @@ def test_the_defaults_are_the_papers_best():
         "lr_decreasing": {"beta": 1},
         "coverage_opt": {"beta": 4, "c": 5},
         "lookahead": {},
+        "forecast": {},
     }
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import articles
-from analysis.evaluation.corpus import read_corpus
+from analysis.evaluation.corpus import Encoding, read_corpus
 from hare_core.errors import InputError
 
 
@@ -13,7 +13,7 @@ def test_a_short_article_is_left_out_and_its_embeddings_are_passed_over(corpus, 
     corpus.write_text('{"sentences": ["One.", "Two."]}\n' + corpus.read_text("utf-8"), encoding="utf-8")
     beside = corpus.with_suffix(".npy")
     np.save(beside, np.vstack([np.ones((2, 768)), np.load(beside)]).astype(np.float16))
-    found = read_corpus(corpus, tmp_path / "cache")
+    found = read_corpus(corpus, Encoding(tmp_path / "cache"))
     assert (len(found.entries), found.too_short, found.unencoded) == (10, 1, [])
     expected = articles.unpack(sample[-1].features).embeddings
     assert found.entries[-1].document().embeddings == pytest.approx(expected, abs=2e-3)
@@ -33,7 +33,7 @@ def test_a_short_article_is_left_out_and_its_embeddings_are_passed_over(corpus, 
 def test_embeddings_that_do_not_fit_are_refused(corpus, tmp_path, damage, message):
     damage(corpus.with_suffix(".npy"))
     with pytest.raises(InputError, match=message):
-        read_corpus(corpus, tmp_path / "cache").entries[0].document()
+        read_corpus(corpus, Encoding(tmp_path / "cache")).entries[0].document()
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_embeddings_that_do_not_fit_are_refused(corpus, tmp_path, damage, messag
 def test_a_corpus_that_cannot_be_used_says_why(tmp_path, record, message):
     (path := tmp_path / "corpus.jsonl").write_text(json.dumps(record), encoding="utf-8")
     with pytest.raises(InputError, match=message):
-        read_corpus(path, tmp_path / "cache")
+        read_corpus(path, Encoding(tmp_path / "cache"))
 
 
 def test_text_is_encoded_once_and_an_interrupted_run_resumes(hare, sample, tmp_path):
@@ -58,10 +58,10 @@ def test_text_is_encoded_once_and_an_interrupted_run_resumes(hare, sample, tmp_p
     lines.write_text("\n".join(json.dumps({"text": text}) for text in texts), encoding="utf-8")
 
     assert "to encode: 2." in hare("evaluate", table, "--cache", cache, "--out", tmp_path / "first")
-    first, second = read_corpus(table, cache).entries
+    first, second = read_corpus(table, Encoding(cache)).entries
     assert first.embeddings()[0] == pytest.approx(articles.unpack(sample[0].features).embeddings[0], abs=1e-2)
     second.file.write_bytes(second.file.read_bytes()[:999])
     assert "to encode: 1." in hare("evaluate", lines, "--cache", cache, "--out", tmp_path / "again")
     assert (tmp_path / "first/results.csv").read_bytes() == (tmp_path / "again/results.csv").read_bytes()
-    assert read_corpus(table, cache).unencoded == []
-    assert len(read_corpus(table, cache, encoder="another").unencoded) == 2
+    assert read_corpus(table, Encoding(cache)).unencoded == []
+    assert len(read_corpus(table, Encoding(cache, "another")).unencoded) == 2

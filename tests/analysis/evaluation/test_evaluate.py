@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from analysis.evaluation.candidates import candidate
-from analysis.evaluation.corpus import Prepared
-from analysis.evaluation.simulation import simulate, summarize
+from analysis.evaluation.simulation import Audience, simulate, summarize
 from hare_core import MODELS, ORACLES, READERS
 
+pytestmark = pytest.mark.slow
 COLUMNS = ["model", "parameters", "score_sharp", "score_noisy", "score_adv", "se", "acceptance_rate"]
 
 
@@ -21,7 +21,7 @@ def test_by_default_it_gives_table_1(hare, corpus):
     assert "Articles: 10. Simulated readers of each: 30" in hare("evaluate", corpus, "--readers", 30)
     assert list(results()) == COLUMNS
     table = results().set_index("model")
-    assert list(table.index) == [*ORACLES, *(name for name in MODELS if name != "lookahead")]
+    assert list(table.index) == [*ORACLES, *(name for name in MODELS if name not in ("lookahead", "forecast"))]
     assert json.loads(table["parameters"]["coverage_opt"]) == {"beta": 4, "c": 5}
     control = table["score_noisy"]["control"]
     assert list(table["score_adv"]) == pytest.approx(list(table["score_noisy"] - control), abs=1e-5)
@@ -104,11 +104,11 @@ def test_a_wrong_option_is_explained(hare, corpus, option, value, message):
 
 @pytest.mark.parametrize("count", [1, 10])
 def test_the_standard_error_is_the_spread_over_new_articles_and_readers(sample, count):
-    entries, models = [Prepared(a.name, a.features) for a in sample], [candidate("show_modulo", {})]
+    entries, models = sample, [candidate("show_modulo", {})]
     rng, runs = np.random.default_rng(0), []
     for seed in range(60):
         drawn = [entries[i] for i in rng.integers(count, size=count)]
-        runs.append(summarize(models, list(simulate(drawn, models, readers=20, seed=seed, jobs=1))))
+        runs.append(summarize(models, list(simulate(drawn, models, Audience(20, seed), jobs=1))))
     runs = pd.concat(runs)
     assert runs["se"].mean() == pytest.approx(runs["score_adv"].std(), rel=0.25)
 
@@ -116,6 +116,6 @@ def test_the_standard_error_is_the_spread_over_new_articles_and_readers(sample, 
 @pytest.mark.filterwarnings("error")
 def test_a_model_that_shows_nothing_scores_zero_and_has_no_acceptance_rate(sample):
     models = [candidate("gen_fixed", {"fraction": 0})]
-    table = summarize(models, list(simulate([Prepared("one", sample[0].features)], models, readers=1)))
+    table = summarize(models, list(simulate(sample[:1], models, Audience(1))))
     assert table["score_noisy"].item() == 0
     assert table[["acceptance_rate", "se"]].isna().all(axis=None)

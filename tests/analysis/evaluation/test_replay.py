@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import articles
 from analysis.evaluation.candidates import candidate
-from analysis.evaluation.replay import MEASURES, Labelled, bounds
+from analysis.evaluation.labelled import Labelled
+from analysis.evaluation.replay import MEASURES, per_trial, replay
 from analysis.export.folder import read_export
-from hare_core import MODELS
-from surveys.export.measures import reading_measures
+from hare_core import MODELS, Document
+from surveys.export.measures import trial_measures
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
 from surveys.study.version import load_study
@@ -53,17 +53,16 @@ def test_a_trial_replayed_under_its_own_arm_and_seed_gives_back_what_was_shown(h
 def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm(hare, rehearsed, sample):
     hare("replay", "--from", "export")
     export, rows = read_export("export"), replayed()
-    documents = {article.id: articles.unpack(article.features) for article in sample}
+    documents = {article.id: article.document() for article in sample}
     labels = export.sentences.groupby("trial")["accepted"].agg(lambda column: tuple(column == 1))
-    builders, truths = {name: candidate(name, {}).builder() for name in MODELS}, []
+    builders, truths = {name: candidate(name, {}).builder() for name in MODELS if name != "forecast"}, []
     for trial in export.trials.itertuples():
         # Readers who gave the same labels cannot be told apart in the export.
         alike = [r for article, r in rehearsed if (article, r.accepts) == (trial.article, labels[trial.trial])]
         for name, build in builders.items() if len(alike) == 1 else []:
             (reader,) = alike
             shown = reader.read(build(documents[trial.article], trial.seed))
-            found = sum(reader.accepts[i] for i in shown)
-            truth = reading_measures(trial.n_sentences, len(shown), found, sum(reader.accepts) - found)
+            truth = trial_measures(documents[trial.article].lengths, shown, reader.accepts, "stop")
             truths.append({"trial": trial.trial, "model": name, **truth})
     truths = pd.DataFrame(truths).set_index(["trial", "model"]).join(rows)
     assert len(truths) > 400
@@ -73,8 +72,9 @@ def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm
         assert (lower < truth - 1e-5).any() and (truth < upper - 1e-5).any()  # neither bound would do alone
 
     summary = pd.read_csv("replay/replay.csv").pivot(index=["measure", "model"], columns="bound")
-    assert len(summary) == len(MEASURES) * (len(MODELS) + 1)
+    assert len(summary) == len(MEASURES) * (len(MODELS) + 2)
     assert (summary["mean", "lower"] <= summary["mean", "upper"]).all()
+    summary = summary.drop([("advantage", "control"), ("acceptance_rate", "oracle_hindsight")])
     assert (summary["low"] < summary["mean"]).all(axis=None) and (summary["mean"] < summary["high"]).all(axis=None)
     assert Path("replay/replay.png").is_file()
 
@@ -85,7 +85,7 @@ def test_an_export_alone_is_enough_but_cannot_run_code(hare, rehearsed, study_wi
     study["design"]["arms"][-2]["model"] = f"{study_with_plugin / 'my_models.py'}:MyModel"
     Path("export/study.json").write_text(json.dumps(study), encoding="utf-8")
     assert "The arm mine is left out" in hare("replay", "--from", "export", "--model", "hide_next(n=1)")
-    assert set(replayed().reset_index()["model"]) == {*MODELS, "hide_next(n=1)"}
+    assert set(replayed().reset_index()["model"]) == {*MODELS, "hide_next(n=1)", "oracle_hindsight"}
 
     shutil.rmtree("export/features")
     assert "keep the features folder" in hare("replay", "--from", "export", status=1)
@@ -100,25 +100,20 @@ def test_unfinished_and_excluded_trials_are_left_out_and_rehearsals_are_not_real
     assert set(replayed().reset_index()["trial"]) == set(trials["trial"][:3])
 
 
+def bounds(labels, n_read, stopped):
+    document = Document(np.eye(len(labels)))
+    trial = Labelled("t", "p", "a", lambda: document, 0, labels, labels, (), None, n_read, stopped=stopped, earlier=())
+    models = [candidate("control", {})]
+    return per_trial(list(replay([trial], models)), models).select_dtypes("number").iloc[0]
+
+
 def test_bounds_take_in_every_length_in_between_as_worked_out_by_hand():
-    trial = Labelled("t", "p", "a", "v", 0, (False, True, True, False, False), n_read=1, stopped=False)
-    assert bounds(trial, [0, 1, 2, 3, 4]) == pytest.approx(
-        {
-            "coverage_lower": 0,
-            "coverage_upper": 1,
-            "coverage_gain_lower": -0.2,
-            "coverage_gain_upper": 0.4,
-            "percent_read_lower": 20,
-            "percent_read_upper": 100,
-            "acceptance_rate_lower": 0,
-            "acceptance_rate_upper": 2 / 3,
-        }
-    )
+    expected = [0, 1, -0.2, 0.4, 20, 100, 0, 2 / 3, 0, 0]
+    limits = bounds((False, True, True, False, False), n_read=1, stopped=False)
+    assert list(limits.index) == [f"{measure}_{bound}" for measure in MEASURES for bound in ("lower", "upper")]
+    assert list(limits) == pytest.approx(expected)
 
 
 def test_someone_who_stopped_at_once_and_liked_nothing_has_missing_values_and_not_zeros():
-    limits = bounds(Labelled("t", "p", "a", "v", 0, (False,) * 4, n_read=0, stopped=True), [])
-    assert {name for name, value in limits.items() if not np.isnan(value)} == {
-        "percent_read_lower",
-        "percent_read_upper",
-    }
+    limits = bounds((False,) * 4, n_read=0, stopped=True)
+    assert limits.dropna().to_dict() == {"percent_read_lower": 0, "percent_read_upper": 0}

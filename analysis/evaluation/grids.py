@@ -1,11 +1,30 @@
-"""The paper's tables of grid searches, cut out of the results."""
+"""The paper's parameter grids, and its tables of them, cut out of the results."""
 
 import json
 from dataclasses import dataclass
+from itertools import product
+from typing import Any
 
 import pandas as pd
 
-from analysis.evaluation.candidates import GRIDS, grid_points
+from hare_core import SUMMARIZERS
+
+_THRESHOLDS = [step / 10 for step in range(1, 10)]
+_EPSILONS = [step / 10 for step in range(6)]
+_BETAS = [0.25, 0.5, 1, 2, 4]
+# The paper's ten models, with the grids of its appendix.
+GRIDS: dict[str, dict[str, list[Any]]] = {
+    "control": {},
+    "show_modulo": {"k": [2, 3, 4, 5]},
+    "hide_next": {"n": [1, 2, 3, 4]},
+    "hide_next_similar": {"threshold": _THRESHOLDS},
+    "hide_all_similar": {"threshold": _THRESHOLDS},
+    "gen_fixed": {"summarizer": list(SUMMARIZERS), "fraction": [0.25, 0.5, 0.75]},
+    "gen_dynamic": {"summarizer": list(SUMMARIZERS), "epsilon": _EPSILONS},
+    "lr": {"epsilon": _EPSILONS},
+    "lr_decreasing": {"beta": _BETAS},
+    "coverage_opt": {"c": [0, 1, 2, 3, 4, 5], "beta": _BETAS},
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +41,10 @@ GRID_TABLES = (
     GridTable("table_b3", "Table B.3", ("coverage_opt",)),
     GridTable("figure_3", "Figure 3", ("hide_next_similar", "hide_all_similar")),
 )
+
+
+def grid_points(model: str) -> list[dict[str, Any]]:
+    return [dict(zip(GRIDS[model], values, strict=True)) for values in product(*GRIDS[model].values())]
 
 
 def grid_rows(results: pd.DataFrame, *models: str) -> pd.DataFrame:

@@ -1,0 +1,130 @@
+"""What replay runs on: one person's label for every sentence of one article, from an export or a file."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from zipfile import BadZipFile
+from zlib import crc32
+
+import numpy as np
+
+import articles
+from analysis.evaluation.corpus import Corpus, Encoding, with_embeddings
+from analysis.export.folder import Export
+from analysis.statistics.selection import counted
+from articles.files import read_bytes
+from articles.ingest.tables import Record
+from hare_core import Document, EarlierReading
+from hare_core.errors import InputError
+from surveys.study.labels import read_labels_file
+
+_KEPT_DOCUMENTS = 256
+
+
+@dataclass(frozen=True)
+class Labelled:
+    trial: str
+    participant: str
+    article: str
+    open_document: Callable[[], Document]
+    seed: int
+    answers: tuple[bool, ...]  # what a model hears
+    labels: tuple[bool, ...]  # what the measures use: not the same where read sentences were labelled again
+    seconds: tuple[float | None, ...]
+    budget: float | None
+    # The person read at least so many sentences, or so large a share, and no more if they `stopped`.
+    n_read: int = 0
+    share_read: float = 0
+    stopped: bool = False
+    # None where the readings never took place: each model then remembers those that it gave this person.
+    earlier: tuple[EarlierReading, ...] | None = None
+    others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
+
+
+def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tuple[list[Labelled], Corpus]:
+    """Nobody in a file stops: they read up to the budget. The corpus says which articles are yet to be encoded."""
+    found = read_labels_file(path)
+    records = [Record(f"{path}: {each.id}", each.title, sentences=each.sentences, id=each.id) for each in found]
+    corpus = with_embeddings(path, records, encoding)
+    document = lru_cache(_KEPT_DOCUMENTS)(lambda number: corpus.entries[number].document())
+    trials = [
+        Labelled(
+            trial=f"{reader.person}-{article.id}",
+            participant=reader.person,
+            article=article.id,
+            open_document=opener,
+            seed=crc32(f"{reader.person}\n{article.id}".encode()) >> 1,
+            answers=reader.labels,
+            labels=reader.labels,
+            seconds=reader.seconds or (None,) * len(reader.labels),
+            budget=budget,
+            share_read=1,
+        )
+        for article, opener in zip(found, (partial(document, i) for i in range(len(found))), strict=True)
+        for reader in article.readers
+    ]
+    return trials, corpus
+
+
+def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
+    """The complete trials that count, each under the budget that it had, or else the one given."""
+    if export.trials.empty:
+        return []
+    document = lru_cache(_KEPT_DOCUMENTS)(partial(_exported_document, export))
+    openers = {version: partial(document, version) for version in export.study.articles}
+    sentences, wanted = export.sentences, set(counted(export.trials).query("status == 'complete'")["trial"])
+    rows = sentences.groupby("trial", sort=False).indices
+    read = (sentences["state"] == "read").to_numpy()
+    columns = ("accepted", "accepted_later", "label", "seconds")
+    accepted, again, label, seconds = (sentences[name].to_numpy(dtype=float) for name in columns)
+    later = np.where(read, again, accepted)
+    found, history = [], defaultdict[str, list[EarlierReading]](list)
+    for trial in export.trials.sort_values("order", kind="stable").to_dict("records"):
+        own, ended_by = rows[trial["trial"]], trial["ended_by"]
+        design, opener = export.study.versions[trial["study_version"]], openers[trial["article_version"]]
+        answers, labels = tuple((accepted[own] == 1).tolist()), tuple((label[own] == 1).tolist())
+        times = tuple(None if np.isnan(time) else time for time in seconds[own].tolist())
+        shown = np.flatnonzero(read[own]).tolist()
+        if trial["trial"] in wanted:
+            if np.isnan(label[own]).any() or not isinstance(ended_by, str):
+                raise InputError(
+                    f"{export.folder}: trial {trial['trial']} is complete, yet lacks a label or its ended_by. "
+                    "Export again with `hare export`."
+                )
+            spent = ended_by == "budget"
+            found.append(
+                Labelled(
+                    *(trial["trial"], trial["participant"], trial["article"], opener, int(trial["seed"])),
+                    *(answers, labels, times, budget or design.budget),
+                    n_read=0 if spent else len(shown),
+                    share_read=design.budget or 0 if spent else 0,
+                    stopped=ended_by == "stop",
+                    earlier=tuple(history[trial["participant"]]),
+                )
+            )
+        if isinstance(ended_by, str):
+            heard, took = tuple(answers[i] for i in shown), tuple(times[i] for i in shown)
+            given = {i: value == 1 for i, value in enumerate(later[own].tolist()) if value in (0, 1)}
+            history[trial["participant"]].append(EarlierReading(opener, tuple(shown), heard, took, given, ended_by))
+    return sorted(found, key=lambda trial: trial.article)
+
+
+def with_others(trials: Sequence[Labelled], count: int) -> Iterator[Labelled]:
+    """Each trial with the labels of the `count` people before it on that article; the first follow the last."""
+    by_article = defaultdict[object, list[Labelled]](list)
+    for trial in trials:
+        by_article[trial.open_document].append(trial)
+    for readers in by_article.values():
+        labels = [(trial.participant, dict(enumerate(trial.labels))) for trial in readers]
+        for place, trial in enumerate(readers):
+            yield replace(trial, others=dict(labels[place - back] for back in range(1, min(count + 1, len(readers)))))
+
+
+def _exported_document(export: Export, version: str) -> Document:
+    path, text = export.folder / "features" / f"{version}.npz", export.study.articles[version]
+    try:
+        return articles.unpack(read_bytes(path), text.sentences, text.title, text.id)
+    except (ValueError, KeyError, EOFError, BadZipFile):
+        raise InputError(f"{path}: missing or damaged. Export again, and keep the features folder.") from None

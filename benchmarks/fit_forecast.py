@@ -1,0 +1,122 @@
+"""Fit the coefficients of `forecast` to files of people's labels, and put them in the package.
+
+    python benchmarks/fit_forecast.py people-*.jsonl
+
+Each person is shown sentences at random, once alone and once after five other people. At moments along the way, the
+signs of the sentences to come are set against that person's labels. The fit is a Poisson regression with a free level
+for each moment, so it learns only which of them are wanted more. Every file weighs the same.
+
+That fit makes too little of other people's labels, so their coefficient is then multiplied by whichever of EMPHASES
+gives the most advantage on the same files.
+"""
+
+import argparse
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from analysis.evaluation.corpus import Encoding, store_embeddings
+from analysis.evaluation.labelled import Labelled, from_file, with_others
+from analysis.evaluation.replay import Replayer
+from hare_core import Build, builder
+from hare_core.document import Floats
+from hare_core.models.forecast.model import Forecast
+from surveys.export.measures import trial_measures
+
+SHIPPED = Path(__file__).parents[1] / "hare_core" / "models" / "forecast" / "coefficients.json"
+NAMES = list(Forecast.coefficients)
+SHOWN, MOMENTS, AHEAD, RIDGE = 0.6, 12, 40, 0.05
+EMPHASES = (1, 1.5, 2, 3)
+
+Moment = tuple[Floats, Floats, Floats]  # of the sentences to come: signs, lengths, and shares of what was wanted
+
+
+def moments(trials: Sequence[Labelled]) -> list[Moment]:
+    found: list[Moment] = []
+    rng = np.random.default_rng(0)
+
+    class Sampler(Forecast):
+        def show(self, i: int) -> bool:
+            if rng.random() < MOMENTS / len(self.document) and wanted[i : i + AHEAD].any():
+                signs = np.transpose([self.signs()[name] for name in NAMES])
+                # As in `advantage`, but that someone who wanted next to nothing does not outweigh the rest.
+                shares = wanted * self.lengths / max(wanted @ self.lengths, 0.1 * self.lengths.sum())
+                found.append((signs[i : i + AHEAD], self.lengths[i : i + AHEAD], shares[i : i + AHEAD]))
+            return rng.random() < SHOWN
+
+    for others in (0, 5):
+        replayer = Replayer(builder(Sampler, {}))
+        for trial in with_others(trials, others):
+            wanted = np.array(trial.labels)
+            replayer.offer(trial)
+    return found
+
+
+def regress(sets: Sequence[list[Moment]]) -> dict[str, float]:
+    pooled = [
+        (signs, lengths, shares / total)
+        for each in sets
+        for total in [sum(shares.sum() for _, _, shares in each)]
+        for signs, lengths, shares in each
+    ]
+    signs, lengths, shares = map(np.concatenate, zip(*pooled, strict=True))
+    sizes = [len(each) for _, each, _ in pooled]
+    starts = np.cumsum([0, *sizes[:-1]])
+
+    def per_moment(values: Floats) -> Floats:
+        return np.add.reduceat(values, starts).repeat(sizes, axis=0)
+
+    coefficients, ridge = np.zeros(len(NAMES)), None
+    for _ in range(8):  # Newton's method
+        expected = lengths * np.exp(signs @ coefficients)
+        expected /= per_moment(expected)
+        centred = signs - per_moment(signs * expected[:, None])
+        curvature = (centred.T * expected * per_moment(shares)) @ centred
+        ridge = RIDGE * np.diag(curvature.diagonal() + 1e-6) if ridge is None else ridge
+        coefficients += np.linalg.solve(curvature + ridge, centred.T @ shares - ridge @ coefficients)
+    return dict(zip(NAMES, coefficients.round(3).tolist(), strict=True))
+
+
+def forecast_with(coefficients: Mapping[str, float]) -> Build:
+    return builder(type("Refitted", (Forecast,), {"coefficients": coefficients}), {})
+
+
+def advantage(build: Build | None, trials: Iterable[Labelled]) -> float:
+    """The mean over readings, in points."""
+    replayer, found = Replayer(build), []
+    for trial in trials:
+        offered = replayer.offer(trial)
+        read = offered[: trial.n_read] if trial.stopped else offered
+        found.append(trial_measures(trial.open_document().lengths, read, trial.labels, "end", trial.budget))
+    return 100 * fmean(each["advantage"] for each in found if each["advantage"] is not None)
+
+
+def fit(sets: Sequence[Sequence[Labelled]]) -> dict[str, float]:
+    found = regress([moments(trials) for trials in sets])
+    choices = [found | {"others": round(found["others"] * emphasis, 3)} for emphasis in EMPHASES]
+    return max(choices, key=lambda each: sum(advantage(forecast_with(each), with_others(trials, 5)) for trials in sets))
+
+
+def at_half(path: Path) -> list[Labelled]:
+    trials, corpus = from_file(path, Encoding(), budget=0.5)
+    store_embeddings(corpus.unencoded, Encoding.encoder)
+    return trials
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sets", type=Path, nargs="+", help="files of people's labels")
+    parser.add_argument("--out", type=Path, default=SHIPPED)
+    options = parser.parse_args()
+    with threadpool_limits(1):
+        text = json.dumps(fit([at_half(path) for path in options.sets]), indent=1)
+    options.out.write_text(text + "\n", encoding="utf-8")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
