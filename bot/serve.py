@@ -13,9 +13,11 @@ from functools import partial
 from typing import TypeVar
 
 from bot import server
+from bot.browser.channel import Browser
+from bot.browser.site import Site
 from bot.logs import configure_logging
 from bot.practice.api import BotApi
-from bot.practice.channel import Practice, listen_locally
+from bot.practice.channel import PREVIEW, Practice, listen_locally
 from bot.preflight import offer_sample, ready_study
 from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
@@ -28,6 +30,7 @@ from bot.telegram.polling import Polling
 from bot.telegram.updates import UpdateReader
 from bot.telegram.webhook import Webhook
 from bot.terminal import say
+from surveys.conversation.states import Cohort
 from surveys.hosting.desk import Desk
 from surveys.hosting.host import Host
 from surveys.store import meta, versions
@@ -82,7 +85,7 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         database = await stack.enter_async_context(open_database(settings.database, settings.study))
         if settings.token:
             await admit_bot(database, settings, take_over)
-        secret = settings.secret or (local_secret() if settings.token else None)
+        secret = settings.secret or (local_secret() if settings.live else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
         desk = Desk(Host(database, study, settings.study, key, settings.debounce))
@@ -92,11 +95,14 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
             intake = _intake(api, settings, desk, database, key)
             claim = Claim(api, database, settings, key, study.design.title, take_over)
             channels.append(Webhook(api, intake, claim, key) if claim.webhook else Polling(api, intake, claim))
-        elif listener:
+        if settings.web_url:
+            channels.append(Browser(desk, Site(settings.web_url, key, Cohort.REAL), settings.debounce))
+        elif listener and not settings.token:
             chats = BotApi(study.design.title)
             api = chats.client()
             intake = _intake(api, settings, desk, database, key)
-            channels.append(Practice(api, intake, chats, listener.getsockname()[1]))
+            practice = Practice(api, intake, chats, listener.getsockname()[1])
+            channels += [Browser(desk, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce), practice]
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()
@@ -122,9 +128,11 @@ def _intake(api: Api, settings: Settings, desk: Desk, database: Database, key: b
 
 def _listener(settings: Settings) -> socket.socket | None:
     """Polling alone needs no port."""
-    if not settings.token:
+    if not settings.live:
         return listen_locally(settings.port)
-    return server.listen(server.EVERYWHERE, settings.port) if settings.webhook_url else None
+    if settings.webhook_url:
+        return server.listen(server.EVERYWHERE, settings.port)
+    return server.listen(server.interface_for(settings.web_url), settings.port) if settings.web_url else None
 
 
 async def _record_version(database: Database, study: Study) -> None:

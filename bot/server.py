@@ -2,8 +2,10 @@
 
 import socket
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
@@ -34,9 +36,18 @@ class Channel(Protocol):
         """Why volunteers cannot be served, in a sentence that /health may show to anyone."""
 
 
+def interface_for(url: str) -> str:
+    """An address on this computer is served to this computer alone."""
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        if ip_address(host).is_loopback:
+            return host
+    return LOOPBACK if host == "localhost" else EVERYWHERE
+
+
 def listen(interface: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((interface, port))
+        return socket.create_server((interface, port), family=socket.AF_INET6 if ":" in interface else socket.AF_INET)
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another PORT.") from None
 

@@ -15,6 +15,8 @@ from hare_core.errors import InputError
 
 log = logging.getLogger(__name__)
 
+# Where the browser's pages are previewed, under the chat's own address.
+PREVIEW = "browser"
 PILOTS = "Its trials are stored as pilots, whom `open`, `cap` and `require_link` do not turn away."
 GOING_LIVE = """
 To go live on Telegram:

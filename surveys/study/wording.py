@@ -190,6 +190,42 @@ class Wording(BaseModel):
     menu_privacy: Brief = "What we keep, and your code"
     menu_withdraw: Brief = "Leave the study and erase your data"
 
+    page_help: Label = "Help"
+    page_privacy: Label = "Privacy"
+    page_withdraw: Label = "Withdraw"
+    page_back: Label = "Back to the study"
+    page_send: Label = "Send"
+    page_copy: Label = "Copy"
+    page_copied: Label = "Copied"
+    page_read: Label = "What you have read"
+    page_earlier: Label = "Show earlier sentences"
+    page_rejected: Label = "Rejected:"
+    page_hint_answer: Brief = "Swipe or press → to accept, ← to reject."
+    page_hint_reject_only: Brief = "Scroll, tap or press space to move on. Swipe or press ← to reject."
+    page_hint_dwell: Brief = "Scroll, tap or press space to move on."
+    page_answered: Brief = "That was answered already, and your first answer stands:"
+    page_unsaved: Brief = "Not saved yet. Trying again…"
+    page_outage: Brief = "The study cannot save anything just now. Earlier answers are safe. Please wait a moment."
+    page_again: Label = "Try again"
+    page_cookies: Brief = "This study needs one cookie to keep your place. Please allow cookies for this site."
+    page_foreign: Brief = "That came from another site, so it was not taken."
+    page_too_long: Brief = "That was too long to send, so it was not taken."
+    page_busy: Brief = "Too many people are joining just now. Please try again in a few minutes."
+    page_device: Label = "Your personal link"
+    page_personal: Brief = "It opens your place on any device. Keep it to yourself: whoever has it can answer as you."
+    page_bad_link: Brief = "That personal link leads to nobody. Please open it in full, with cookies allowed."
+    page_switching: Brief = (
+        "This browser holds someone's place, and that link leads to another's. Switch only if the link is your own. "
+        "The place here can then be reached only by its personal link, shown under Help."
+    )
+    page_switch: Label = "Switch to the link's place"
+    page_someone_else: Brief = "Someone with another ID used this browser before you, so you start afresh."
+    page_clear: Label = "Clear this computer"
+    page_clearing: Brief = (
+        "This browser will forget you, so that someone else can take part. Your answers stay saved. "
+        "To come back or to withdraw later, keep your personal link."
+    )
+
     # These stand in for the texts that speak of Telegram or its commands.
     browser_consent: Words = BROWSER_CONSENT
     browser_declined: Words = "That is fine. Nothing about you was stored."
