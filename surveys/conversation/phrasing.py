@@ -137,9 +137,8 @@ def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: 
             return Notice(say(body, count=len(course.to_label(trial, study))), offered, say(words.labelling_heading))
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
-    return Notice(
-        say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order), offered, title
-    )
+    body = say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order)
+    return Notice(body, offered, title, feedback=feedback)
 
 
 def _after_trial(state: State, offered: tuple[Option, ...], context: Context) -> Notice:

@@ -38,6 +38,8 @@ class Notice(Screen):
     url_label: str = ""
     # There is no option, but opening the study again leads on.
     reopens: bool = False
+    # On an article's title: how its sentences will be answered.
+    feedback: Feedback | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
