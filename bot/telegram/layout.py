@@ -36,7 +36,10 @@ def message(screen: Screen, token: str, language: str) -> Json:
         entities.append({"type": "code", "offset": length(before), "length": length(code)})
         text = before + code + after
     if isinstance(screen, Notice) and screen.url:
-        keyboard.append([{"text": _directed(screen.url_label, language), "url": screen.url}])
+        if screen.url_label:
+            keyboard.append([{"text": _directed(screen.url_label, language), "url": screen.url}])
+        else:
+            text = paragraphs(text, screen.url)
     body: Json = {"text": text, "link_preview_options": _NO_PREVIEW}
     if entities:
         body["entities"] = entities
@@ -55,9 +58,7 @@ def answered(tap: Tap, chosen: str, language: str) -> Json | None:
 
 def without_link_button(screen: Screen) -> Screen | None:
     """Telegram refuses a whole message for an address that it dislikes in a button, and the code would go with it."""
-    if isinstance(screen, Notice) and screen.url:
-        return replace(screen, body=paragraphs(screen.body, screen.url), url="")
-    return None
+    return replace(screen, url_label="") if isinstance(screen, Notice) and screen.url and screen.url_label else None
 
 
 def rows(screen: Screen) -> list[list[Option]]:

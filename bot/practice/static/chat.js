@@ -70,9 +70,9 @@ function styled({ text, entities = [] }) {
   });
 }
 
-function key(message, { text, style = "", callback_data: data = "", url, copy_text: copied }) {
+function key(message, { text, style = "", callback_data: data, url }) {
   if (url) return element("a", { className: style, dir: "auto", href: url, target: "_blank", rel: "noreferrer" }, text);
-  const onclick = () => (copied ? copy(copied.text) : send({ tap: message.message_id, data }));
+  const onclick = () => send({ tap: message.message_id, data });
   return element("button", { className: style, dir: "auto", value: data, onclick }, text);
 }
 

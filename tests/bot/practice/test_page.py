@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 from playwright.async_api import expect
-from telegram import Bot, CopyTextButton, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 from telegram.error import BadRequest
 from yarl import URL
 
@@ -202,17 +202,15 @@ async def test_a_sentence_and_its_buttons_are_in_view_however_the_phone_is_turne
 
 @slow
 async def test_typing_shows_until_the_next_message_and_a_code_can_be_copied(practice, bot):
-    copy = InlineKeyboardButton("Copy", copy_text=CopyTextButton("4821-7730"))
     link = InlineKeyboardButton("Return", url=f"{practice.url}done?cc=1")
     async with phone() as page:
         await page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         start = await started(page, practice.url, bot)
         await bot.send_chat_action(start.chat_id, "typing")
         await expect(page.locator("#status")).to_have_text("typing…")
-        code, buttons = [MessageEntity("code", offset=5, length=2)], InlineKeyboardMarkup([[copy, link]])
+        code, buttons = [MessageEntity("code", offset=5, length=2)], InlineKeyboardMarkup([[link]])
         await bot.send_message(start.chat_id, "Code C0", entities=code, reply_markup=buttons)
         await expect(page.locator("#status")).to_have_text("bot", timeout=3000)
-        for target, copied in [(page.get_by_role("button", name="Copy"), "4821-7730"), (page.locator(".code"), "C0")]:
-            await target.click()
-            assert await page.evaluate("navigator.clipboard.readText()") == copied
+        await page.locator(".code").click()
+        assert await page.evaluate("navigator.clipboard.readText()") == "C0"
         await expect(page.get_by_role("link", name="Return")).to_have_attribute("href", link.url)

@@ -82,11 +82,8 @@ def check_text(text, entities):
 def check_button(button):
     require(button.get("text"), "can't parse inline keyboard button: text is empty")
     require(button.get("style", "primary") in ("primary", "success", "danger"), "invalid button style specified")
-    actions = list(button.keys() - {"text", "style"})
-    require(actions in (["url"], ["callback_data"], ["copy_text"]), "text buttons are unallowed in the inline keyboard")
+    require(("url" in button) != ("callback_data" in button), "text buttons are unallowed in the inline keyboard")
     if "url" in button:
         require(re.fullmatch(r"https?://[^\s/.]+\.\S+", button["url"]), "BUTTON_URL_INVALID")
-    if "copy_text" in button:
-        require(1 <= len(button["copy_text"]["text"]) <= 256, "BUTTON_COPY_TEXT_INVALID")
     if "callback_data" in button:
         require(1 <= len(button["callback_data"].encode()) <= 64, "BUTTON_DATA_INVALID")
