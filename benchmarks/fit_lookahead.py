@@ -9,7 +9,7 @@ each example weighted by the difference. Only the first `--articles` articles ar
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -19,28 +19,28 @@ import torch
 from analysis.evaluation.corpus import Encoding, read_corpus
 from hare_core import Document, draw_reader
 from hare_core.models.lookahead.belief import Belief, Prior, Singles
-from hare_core.models.lookahead.outlook import outlook
-from hare_core.models.lookahead.rule import Rule
+from hare_core.models.lookahead.outlook import Outlook, outlook
+from hare_core.models.lookahead.rule import Rule, side_by_side
 
 ROUNDS, PASSES, READERS, FORKS, UNITS = 8, 4, 8, 16, 32
 RULE = Path(__file__).parents[1] / "hare_core" / "models" / "lookahead" / "rule.json"
 
 
-def first_rule(outlooks: Singles) -> Singles:
+def first_rule(seen: Outlook) -> Singles:
     """The plans' own verdict, with a bonus for showing: they assume a length that is not known."""
-    return 10 * (outlooks[:, 0] + 0.15)
+    return (10 * (seen["expected_advantage"] + 0.15)).astype(np.float32)
 
 
 def excerpt(document: Document, rng: np.random.Generator) -> Document:
     """Runs of sentences make many articles out of few."""
-    length = min(len(document), rng.integers(8, 80))
+    length = min(len(document), int(rng.integers(8, 80)))
     start = rng.integers(len(document) - length + 1) * rng.integers(2)
     return Document(document.embeddings[start : start + length])
 
 
 def forked_readings(
-    document: Document, rule: Callable[[Singles], Singles], rng: np.random.Generator
-) -> tuple[Singles, Singles]:
+    document: Document, rule: Callable[[Outlook], Singles], rng: np.random.Generator
+) -> tuple[Outlook, Singles]:
     """The outlook at each fork, and the score that showing gained over hiding."""
     n = len(document)
     accepts = np.array([draw_reader(document, rng).accepts for _ in range(READERS)])
@@ -54,7 +54,7 @@ def forked_readings(
             seen = outlook(belief, i)
             show = rule(seen) + whims[reader, i] > 0
             forks = np.flatnonzero(rng.random(READERS) < FORKS / n)
-            outlooks.append(seen[forks])
+            outlooks.append({name: values[forks] for name, values in seen.items()})
             trunk_showed.append(show[forks])
             rows = np.concatenate([np.arange(len(reader)), forks])
             belief = Belief(belief.prior, belief.posterior[rows], belief.covered[rows], belief.shown[rows])
@@ -66,10 +66,15 @@ def forked_readings(
         belief.hear(i, show, accepts[reader[show], i])
     trunk_gained = scores[reader[READERS:]] - scores[READERS:]
     gains = np.where(np.concatenate(trunk_showed), trunk_gained, -trunk_gained)
-    return np.concatenate(outlooks), gains.astype(np.float32)
+    return joined(outlooks), gains.astype(np.float32)
 
 
-def fit(outlooks: Singles, gains: Singles, steps: int = 10_000) -> Rule:
+def joined(outlooks: Sequence[Outlook]) -> Outlook:
+    return {name: np.concatenate([each[name] for each in outlooks]) for name in outlooks[0]}
+
+
+def fit(seen: Outlook, gains: Singles, steps: int = 10_000) -> Rule:
+    outlooks = side_by_side(seen, seen)
     mean, spread = outlooks.mean(axis=0), outlooks.std(axis=0) + 1e-3
     x, y = torch.tensor((outlooks - mean) / spread), torch.tensor(gains)
     network = torch.nn.Sequential(torch.nn.Linear(x.shape[1], UNITS), torch.nn.Tanh(), torch.nn.Linear(UNITS, 1))
@@ -79,11 +84,13 @@ def fit(outlooks: Singles, gains: Singles, steps: int = 10_000) -> Rule:
         # The minimum of this loss is positive just where the expected gain is.
         mistakes = torch.nn.functional.softplus(-y[batch].sign() * network(x[batch])[:, 0])
         optimizer.zero_grad()
-        (y[batch].abs() * mistakes).mean().backward()
+        torch.autograd.backward((y[batch].abs() * mistakes).mean())
         optimizer.step()
         schedule.step()
     hidden, hidden_bias, output, output_bias = (values.detach().numpy() for values in network.parameters())
-    return Rule((hidden / spread).T, hidden_bias - hidden @ (mean / spread), output[0], output_bias)
+    ends = np.cumsum([side_by_side(seen, [name]).shape[1] for name in seen])
+    by_name = dict(zip(seen, np.split((hidden / spread).T, ends[:-1]), strict=True))
+    return Rule(by_name, hidden_bias - hidden @ (mean / spread), output[0], output_bias)
 
 
 def main() -> None:
@@ -97,15 +104,18 @@ def main() -> None:
     entries = read_corpus(options.corpus, Encoding()).entries[: options.articles]
     documents = [entry.document() for entry in entries]
 
-    rule, rounds = first_rule, []
+    rules: list[Rule] = []
+    forks: list[tuple[Outlook, Singles]] = []
     for number in range(1, ROUNDS + 1):
-        rounds.append([forked_readings(excerpt(each, rng), rule, rng) for each in documents * PASSES])
-        rounds = rounds[-4:]
-        outlooks, gains = map(np.concatenate, zip(*(pair for pairs in rounds for pair in pairs), strict=True))
-        rule = fit(outlooks, gains)
-        print(f"Round {number} of {ROUNDS}: fitted to {len(gains):,} forks", flush=True)
-    weights = {name: values.astype(float).round(4).tolist() for name, values in asdict(rule).items()}
-    options.out.write_text(json.dumps(weights, separators=(",", ":")) + "\n", encoding="utf-8")
+        rule = rules[-1] if rules else first_rule
+        forks += [forked_readings(excerpt(each, rng), rule, rng) for each in documents * PASSES]
+        outlooks, gains = zip(*forks[-4 * PASSES * len(documents) :], strict=True)  # of the last four rounds
+        rules.append(fit(joined(outlooks), np.concatenate(gains)))
+        print(f"Round {number} of {ROUNDS}: fitted to {sum(map(len, gains)):,} forks", flush=True)
+    text = json.dumps(
+        asdict(rules[-1]), separators=(",", ":"), default=lambda each: each.astype(float).round(4).tolist()
+    )
+    options.out.write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def main() -> None:
     # Long articles are made by joining short ones.
     embeddings = np.concatenate([entry.document().embeddings for entry in entries])
     sentences = [sentence for entry in entries for sentence in entry.sentences]
-    rng, rows = np.random.default_rng(0), {}
+    rng, rows = np.random.default_rng(0), dict[tuple[int, str], tuple[float, ...]]()
     with threadpool_limits(1):
         for n in (30, 300, 500):
             document = Document(embeddings[:n], dict.fromkeys(SUMMARIZERS, rng.random(n)), sentences=sentences[:n])

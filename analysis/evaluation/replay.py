@@ -14,7 +14,8 @@ import pandas as pd
 
 from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.labelled import Labelled
-from analysis.statistics.estimates import FACTORS, estimate_means
+from analysis.export.folder import Export
+from analysis.statistics.estimates import FACTORS, LEVEL, estimate_means
 from analysis.statistics.measures import STANDARD, Measure
 from hare_core import Build, Document, EarlierReading, Model, Reading, budget_spent
 from hare_core.document import Floats
@@ -112,6 +113,10 @@ def per_trial(outcomes: Sequence[Outcome], candidates: Sequence[Candidate]) -> p
             for b, bound in enumerate(BOUNDS)
         }
     )
+
+
+def level_of(export: Export | None) -> float:
+    return export.design.analysis.level if export else LEVEL
 
 
 def means(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:

@@ -6,6 +6,8 @@ import pandas as pd
 
 from analysis.evaluation import figures
 from analysis.evaluation.grids import GRID_TABLES, grid_rows
+from analysis.evaluation.replay import level_of
+from analysis.export.folder import Export
 from analysis.figures import style
 from analysis.report.tables import Table
 from surveys.export.spreadsheet import escape
@@ -34,10 +36,12 @@ def save_evaluation(
 
 
 def save_replay(
-    out: Path, mark: str, level: float, means: pd.DataFrame, differences: pd.DataFrame, per_trial: pd.DataFrame
+    out: Path, export: Export | None, means: pd.DataFrame, differences: pd.DataFrame, per_trial: pd.DataFrame
 ) -> None:
+    """Without an export, the labels came from a file."""
+    mark, level = export.mark if export else "", level_of(export)
     each = f"each bound, with its {level:.0%} interval."
-    with output_folder(out, "replay") as aside:
+    with output_folder(out, "replay", study=export.real_study if export else None) as aside:
         Table("replay", f"Replayed models: {each}", means, mark).save(aside)
         Table("differences", f"Paired differences between replayed models: {each}", differences, mark).save(aside)
         _save_long(per_trial.assign(data=mark) if mark else per_trial, aside / "replayed_trials.csv")

@@ -11,7 +11,6 @@ from analysis.evaluation import candidates, labelled
 from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.saving import require_room, save_replay
-from analysis.statistics.estimates import LEVEL
 from analysis.statistics.measures import STANDARD
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.selection import selected_export
@@ -45,25 +44,25 @@ def replay(
     study = load_settings().study
     with ExitStack() as stack:
         if source and not source.is_dir() and (source.suffix or source.exists()):
-            design, mark, level = candidates.design_if_any(study), "", LEVEL
+            design, export = candidates.design_if_any(study), None
             tried = candidates.for_labels_file(study, design, model or [])
             trials, corpus = labelled.from_file(source, encoding := Encoding.of(design, cache), budget)
             encode_the_rest(corpus, encoding, study)
             notices = [] if budget else ["Nobody in a file stops, so all read to the end. Try --budget 0.5."]
         else:
             export = stack.enter_context(selected_export(source, pilot))
-            mark, level = export.mark, export.design.analysis.level
             tried, notices = candidates.for_export(export.study, study, model or [])
             if not (trials := labelled.from_export(export, budget)):
                 hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
                 raise InputError(f"There is no complete trial to replay yet. {hint}.")
         running = replaying.replay(labelled.with_others(trials, earlier_readers), tried)
         outcomes = list(tracked(running, len(trials), "Replaying"))
+    level = replaying.level_of(export)
     means, differences = replaying.means(outcomes, tried, level), replaying.differences(outcomes, tried, level)
-    save_replay(out, mark, level, means, differences, replaying.per_trial(outcomes, tried))
+    save_replay(out, export, means, differences, replaying.per_trial(outcomes, tried))
 
-    if mark:
-        say(mark, "bold red")
+    if export and export.mark:
+        say(export.mark, "bold red")
     open_ended = sum(any(perhaps for _, perhaps in outcome.shown) for outcome in outcomes)
     _print_means(means, level, replaying.BOUNDS if open_ended else replaying.BOUNDS[:1])
     if open_ended:

@@ -1,6 +1,9 @@
 """What showing a sentence would be worth, for each number of sentences that the reader may yet read."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from hare_core.models.lookahead.belief import Belief, Singles
 
@@ -8,9 +11,13 @@ from hare_core.models.lookahead.belief import Belief, Singles
 SHARES = np.array([0.05, 0.1, 0.17, 0.25, 0.35, 0.47, 0.6, 0.75, 0.9, 1])
 
 
-def outlook(belief: Belief, i: int) -> Singles:
-    """One row of features for each reading. The first is the expected gain of showing sentence `i`
-    if the length were known from then on. There must be a sentence after `i`.
+Outlook = dict[str, NDArray[Any]]  # by name: a row for each reading, of one number or one for each sample
+
+
+def outlook(belief: Belief, i: int) -> Outlook:
+    """The features of showing sentence `i`, which must not be the last.
+
+    Its `advantage` over hiding, if the length were known from then on, is its own gain less that which it displaces.
     """
     similarity, covered, shown = belief.prior.similarity, belief.covered, belief.shown
     readings, n = covered.shape
@@ -41,13 +48,27 @@ def outlook(belief: Belief, i: int) -> Singles:
     after = (_worth(np.maximum(starts[:readings, None], similarity[soon]), weights) - showing[:, :1]) / unit
 
     samples = np.concatenate([np.minimum([0, 1, 2], left - 1), np.ceil(SHARES * left).astype(np.intp) - 1])
-    expected = [(budgets * gain).sum(axis=1, keepdims=True) for gain in (advantage, own, displaced)]
-    gains = [*expected, advantage[:, samples], own[:, samples[::2]], displaced[:, samples[1::2]], waiting, after]
-    accepting = belief.posterior.reshape(readings, -1) @ belief.prior.acceptance(i).ravel()
-    progress = [accepting, shown / n, 1 / (1 + shown), (i - shown) / n, reading_on[:, 0]]
-    place = np.tile([i / n, 1 / left, 10 / max(n, 10)], (readings, 1))
-    columns = [np.arcsinh(np.concatenate(gains, axis=1)), at_least[:, samples[1:]], np.transpose(progress), place]
-    return np.concatenate(columns, axis=1, dtype=np.float32)
+    gains = {
+        "expected_advantage": (budgets * advantage).sum(axis=1),
+        "expected_own_gain": (budgets * own).sum(axis=1),
+        "expected_displaced": (budgets * displaced).sum(axis=1),
+        "advantage_by_length": advantage[:, samples],
+        "own_gain_by_length": own[:, samples[::2]],
+        "displaced_by_length": displaced[:, samples[1::2]],
+        "next_four_instead": waiting,
+        "next_four_as_well": after,
+    }
+    return {name: np.arcsinh(gain) for name, gain in gains.items()} | {
+        "reaches_length": at_least[:, samples[1:]],
+        "accepts": belief.posterior.reshape(readings, -1) @ belief.prior.acceptance(i).ravel(),
+        "share_shown": shown / n,
+        "little_shown": 1 / (1 + shown),
+        "share_hidden": (i - shown) / n,
+        "reads_on": reading_on,
+        "share_passed": np.full(readings, i / n),
+        "near_end": np.full(readings, 1 / left),
+        "short_article": np.full(readings, 10 / max(n, 10)),
+    }
 
 
 def _worth(coverage: Singles, weights: Singles) -> Singles:

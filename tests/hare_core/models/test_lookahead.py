@@ -9,6 +9,7 @@ from articles.folder import SAMPLE
 from hare_core import READERS, Document, create, draw_reader, reading, score
 from hare_core.models.lookahead.belief import Belief, Prior
 from hare_core.models.lookahead.outlook import outlook
+from hare_core.models.lookahead.rule import fitted_rule
 from tests.hare_core.documents import made_up
 
 
@@ -29,6 +30,7 @@ def advantage(name, documents, kind):
     return np.mean(gains)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", READERS)
 def test_it_beats_the_control_and_the_papers_best_model_with_every_reader(sample, kind):
     assert advantage("lookahead", sample, kind) > max(0, advantage("hide_all_similar", sample, kind))
@@ -54,7 +56,14 @@ def test_the_outlook_of_a_reading_is_the_same_alone_as_among_others(sample):
     belief = Belief.at_start(Prior.of(sample[1]), readings=3)
     belief.hear(0, np.array([True, False, True]), np.array([True, False]))
     alone = replace(belief, posterior=belief.posterior[2:], covered=belief.covered[2:], shown=belief.shown[2:])
-    assert outlook(alone, 1)[0] == pytest.approx(outlook(belief, 1)[2], abs=1e-3)
+    for name, among_others in outlook(belief, 1).items():
+        assert outlook(alone, 1)[name][0] == pytest.approx(among_others[2], abs=1e-3), name
+
+
+def test_the_rule_has_weights_for_each_column_of_the_outlook_and_finds_them_by_name(sample):
+    seen, rule = outlook(Belief.at_start(Prior.of(sample[0])), 3), fitted_rule()
+    assert {name: len(rows) for name, rows in rule.hidden.items()} == {name: each.size for name, each in seen.items()}
+    assert rule(dict(reversed(seen.items()))) == rule(seen)
 
 
 @pytest.mark.filterwarnings("error")

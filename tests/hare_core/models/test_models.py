@@ -81,6 +81,7 @@ def test_ties_go_to_the_earlier_sentence():
     assert shown("gen_fixed", document, [True] * 4, fraction=0.5) == [0, 1]
 
 
+@pytest.mark.slow
 def test_with_concepts_given_no_model_imports_a_heavy_library():
     script = """
 import sys, hare_core
