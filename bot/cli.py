@@ -31,7 +31,7 @@ COMMANDS = {
 
 # What each extra brings, by the name that it is imported under.
 EXTRAS = {
-    "analysis": {"PIL", "fontTools", "jinja2", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
+    "analysis": {"PIL", "fontTools", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
     "articles": {
         "newspaper",
         "sentence_transformers",
