@@ -1,8 +1,11 @@
 """Exports of real rehearsals, made once."""
 
 import asyncio
+import json
 import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import analysis
@@ -25,6 +28,30 @@ ratings = [
 ]
 choices = [{{name = "fluency", text = '{hostile}', options = ["None", "=$a_$ <b>", "Très bien"]}}]
 """
+FULL = """
+title = "Étude"
+budget = 0.5
+articles_per_person = 6
+analysis = {primary_measure = "advantage", level = 0.95}
+arms = [
+    {name = "show_modulo"},
+    {name = "show_all", model = "control"},
+    {name = "swipe", model = "hide_next", feedback = "reject_only"},
+    {name = "linger", model = "hide_next", feedback = "dwell"},
+]
+ratings = [
+    {name = "enjoyment", text = "Fun?", low = "none", high = "lots", start = 0, points = 11},
+    {name = "tired", text = "Tired?", low = "no", high = "yes", start = 0, points = 3, when = "end"},
+]
+choices = [
+    {name = "fluency", text = "English?", options = ["None", "NA", "Très bien"]},
+    {name = "again", text = "More?", options = ["None", "Some"], when = "article"},
+]
+comments = [{name = "exit", text = "Anything else?"}]
+"""
+QUIZ = '[[quiz]]\narticle = "{}"\ntext = "Who ({})?"\noptions = ["a", "b", "c"]\ncorrect = "b"\n'
+# Written by the first release: an export without its features, and the notebook.
+FIRST_RELEASE = Path(__file__).with_name("first_release")
 
 
 def rehearsed(folder, *rounds, pilot=True):
@@ -65,6 +92,56 @@ def edited_export(tmp_path_factory):
     before = EDITED.format(n=2, trust="Do you trust it?", points=5, **shared)
     after = EDITED.format(n=4, trust="Is it true?", points=7, **shared)
     return rehearsed(folder, (9, before), (9, after))
+
+
+@pytest.fixture(scope="session")
+def full_export(tmp_path_factory):
+    """Six articles, a budget, a quiz, implicit feedback, and questions at every time."""
+    folder = tmp_path_factory.mktemp("full")
+    create_study(folder / "study", sample=True)
+    texts = sorted((folder / "study" / "texts").glob("*.txt"))
+    for text in texts[6:]:
+        text.unlink()
+    return rehearsed(folder, (12, FULL + "".join(QUIZ.format(text.stem, n) for text in texts[:5] for n in (1, 2))))
+
+
+@pytest.fixture(scope="session")
+def full(full_export):
+    return analysis.Results(analysis.read_export(full_export))
+
+
+@pytest.fixture
+def altered(tmp_path_factory):
+    """A copy of an export, after someone's edits.
+    
+    Each changes study.json or a file's cells, as text, in place. It may return the rows to keep.
+    """
+
+    def alter(export, study=None, **sheets):
+        folder = shutil.copytree(export, tmp_path_factory.mktemp("altered") / "export")
+        for name, edit in sheets.items():
+            cells = pd.read_csv(folder / f"{name}.csv", dtype=str, keep_default_na=False)
+            rows = edit(cells)
+            (cells if rows is None else rows).to_csv(folder / f"{name}.csv", index=False)
+        if study:
+            study(content := json.loads((folder / "study.json").read_text("utf-8")))
+            (folder / "study.json").write_text(json.dumps(content), "utf-8")
+        return analysis.read_export(folder)
+
+    return alter
+
+
+@pytest.fixture
+def two_channels(full_export, altered):
+    """The full study as if five of its people had used a browser, one without JavaScript, and seven Telegram."""
+
+    def place(cells):
+        number = cells["participant"].rank(method="dense")
+        cells["channel"], cells["simulated"] = (number <= 5).map({True: "browser", False: "telegram"}), "0"
+        if "clock" in cells:
+            cells["clock"] = (number <= 4).map({True: "page", False: "server"})
+
+    return altered(full_export, lambda study: study.update(pilot=False), trials=place, participants=place)
 
 
 @pytest.fixture(scope="session")

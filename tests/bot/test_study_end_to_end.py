@@ -63,9 +63,8 @@ async def test_13_volunteers_take_70_trials_and_the_notebook_draws_them(sample_s
     await NotebookClient(notebook, timeout=300).async_execute()
     outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output for output in outputs)
-    assert "70" in "".join(
-        str(output.get("text/markdown", "")) + str(output.get("text/plain", "")) for output in outputs
-    )
+    printed = "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", ()))
+    assert "13 people, 70 trials" in printed and "13 took part in 70 trials on 10 articles" in printed
 
 
 async def test_the_measures_agree_with_a_trial_worked_out_by_hand(sample_study):

@@ -1,16 +1,20 @@
 import csv
 import io
 import re
+import shutil
 
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from analysis import Results, read_export
+from analysis import Results, breakdowns, prose, read_export
 from hare_core.errors import InputError
+from tests.analysis.conftest import FIRST_RELEASE
 
 
 def resave(path, change=lambda rows: rows, encoding="utf-8", **dialect):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         rows = change(list(csv.reader(file)))
     csv.writer(text := io.StringIO(), **dialect).writerows(rows)
     path.write_bytes(text.getvalue().encode(encoding))
@@ -96,3 +100,68 @@ def test_another_folder_is_not_taken_for_an_export(tmp_path, export_copy):
     (export_copy / "study.json").write_text("[]")
     with pytest.raises(InputError, match=r"is not the study\.json of an export"):
         read_export(export_copy)
+
+
+def test_the_options_none_and_na_are_answers_and_rs_na_is_not(full, full_export, altered):
+    assert set(full.people["fluency"]) == {"None", "NA", "Très bien"}
+
+    def unanswered(cells):
+        cells.loc[cells.index[:2], ["fluency", "fluency_variant"]] = "NA"
+
+    answers = altered(full_export, participants=unanswered).participants["fluency"]
+    assert answers[:2].isna().all() and answers[2:].equals(full.people["fluency"][2:])
+
+
+def test_an_export_of_the_first_release_gets_the_newer_measures():
+    results = Results(read_export(FIRST_RELEASE))
+    sentences = pd.read_csv(FIRST_RELEASE / "sentences.csv")
+    for trial in results.trials.itertuples():
+        own = sentences[sentences["trial"] == trial.trial]
+        read, length = own["state"] == "read", own["text"].str.len()
+        wanted = own["accepted"].repeat(length)  # a label for each character
+        gained = (own["accepted"] * length)[read].sum() - wanted.iloc[: length[read].sum()].sum()
+        assert trial.advantage == pytest.approx(gained / wanted.sum())
+        assert trial.percent_hidden == pytest.approx(100 * (~read)[own["state"] != "unreached"].mean())
+        assert trial.reading_seconds == 4 * read.sum()
+    assert results.trials["advantage"].abs().max() > 0.05
+    assert (results.baseline, set(results.trials["channel"])) == ("show_all", {"rehearsal"})
+    assert [(groups.question, list(groups.people)) for groups in breakdowns.choices(results)] == [
+        ("Your English?", ["None", "Très bien"]),
+        ("Your reading?", ["Slow", "Quick"]),
+    ]
+
+
+def test_an_export_of_the_first_release_still_tells_its_plan(altered):
+    def changed_afterwards(study):
+        study["pilot"], study["design"]["analysis"]["primary_measure"] = False, "ease"
+
+    results = Results(altered(FIRST_RELEASE, changed_afterwards))
+    assert "the primary measure is ease, where the plan declared coverage" in prose.methods(results)
+
+
+PIECES = [*'",;\t\r\n\x00\ufeff-.09eé ', "NA", "inf", "1e999", "TRUE", "trial", '""', "\n\n"]
+
+
+@pytest.mark.slow
+@settings(max_examples=150, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.sampled_from(["trials.csv", "participants.csv", "sentences.csv", "withdrawals.csv", "study.json"]),
+    st.lists(
+        st.tuples(
+            st.randoms(use_true_random=False), st.sampled_from([0, 1, 3, 40, 10**6]), st.sampled_from(["", *PIECES])
+        ),
+        max_size=3,
+    ),
+)
+def test_a_file_damaged_anywhere_is_read_or_refused_but_never_crashes(tmp_path, file, damage):
+    folder = shutil.copytree(FIRST_RELEASE, tmp_path / "export", dirs_exist_ok=True)
+    text = (folder / file).read_text("utf-8")
+    for rng, removed, added in damage:
+        at = rng.randrange(len(text) + 1)
+        text = text[:at] + added + text[at + removed :]
+    (folder / file).write_text(text, "utf-8", newline="")
+    try:
+        results = Results(read_export(folder))
+        assert len(results.export.sentences) == results.export.trials["n_sentences"].sum()
+    except InputError as error:
+        assert "export" in str(error) or "This study has no" in str(error) or "baseline" in str(error)

@@ -1,34 +1,23 @@
+import codecs
 import csv
 import os
 import re
-import subprocess
-import sys
-from base64 import b64decode
 from dataclasses import replace
-from importlib.resources import files
+from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
-from matplotlib.text import Text
-from nbclient import NotebookClient
+from PIL import Image
 
-from analysis import Results, figures
-from analysis.figures import style
+from analysis import Results
 from analysis.report.page import write_report
 from analysis.report.tables import latex
-from analysis.statistics import breakdowns
-from tests.analysis.conftest import HOSTILE
+from hare_core.errors import InputError
+from tests.analysis.conftest import FIRST_RELEASE, HOSTILE
+from tests.support.commands import hare
+from tests.support.programs import run
 
-
-def hare(*arguments, study=None):
-    environment = os.environ | {"PYTHONUTF8": "1"} | ({"HARE_STUDY": str(study)} if study else {})
-    command = [sys.executable, "-m", "bot", *map(str, arguments)]
-    return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
-
-
-def words(plot):
-    return [text.get_text() for text in plot.findobj(Text)]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +68,7 @@ def test_text_stays_text_in_the_page_in_latex_and_in_a_spreadsheet(report):
     cells = {
         cell
         for path in report.rglob("*.csv")
-        for row in csv.reader(path.read_text("utf-8").splitlines())
+        for row in csv.reader(path.read_text("utf-8-sig").splitlines())
         for cell in row
     }
     assert {f"'{HOSTILE}", "'=$a_$ <b>"} < cells
@@ -87,76 +76,92 @@ def test_text_stays_text_in_the_page_in_latex_and_in_a_spreadsheet(report):
     assert latex("[5%]\n\n$a_b$") == r"{[}5\%{]} \$a\_b\$"
 
 
-def test_simulated_data_are_marked_on_every_table_and_figure(report, edited):
+def test_simulated_data_are_marked_on_every_table_and_figure(report):
     for path in (*report.rglob("*.csv"), *report.rglob("*.tex"), *report.glob("*.txt")):
         assert "SIMULATED" in path.read_text(encoding="utf-8"), path
-    whole = figures.figure4, figures.differences, figures.ratings, figures.coverage_against_reading, figures.missed
-    plots = [
-        *(draw(edited) for draw in whole),
-        figures.article(edited, breakdowns.articles(edited)[0]),
-        figures.choice(edited, breakdowns.choices(edited)[0]),
-    ]
-    for plot in plots:
-        assert "SIMULATED DATA" in words(plot)
-        assert plot.get_figwidth() == style.COLUMN
+    for path in report.rglob("*.pdf"):
+        assert "SIMULATED DATA" in run("pdftotext", path, "-"), path
 
 
-def test_figure_4_draws_the_summarys_intervals_and_each_n(sample):
-    panels = figures.figure4(sample).axes
-    titles = ["Coverage", "Coherence", "Percent read", "Acceptance rate", "Ease", "Coverage gain"]
-    assert [axes.get_title("left") for axes in panels] == titles
-    for axes, (_, rows) in zip(panels, sample.summary.groupby("measure", sort=False), strict=False):
-        assert [list(bar[:, 0]) for bar in axes.collections[0].get_segments()] == rows[
-            ["low", "high"]
-        ].to_numpy().tolist()
-        assert [text.get_text() for text in axes.texts] == ["n", *map(str, rows["n"])]
+def test_each_figure_has_truetype_fonts_and_300_dots_an_inch(report):
+    for path in report.rglob("*.pdf"):
+        fonts = run("pdffonts", path).splitlines()[2:]
+        assert fonts and all(re.search(r"CID TrueType +Identity-H +yes", font) for font in fonts), path
+        with Image.open(path.with_suffix(".png")) as image:
+            assert (round(image.info["dpi"][0]), image.width) == (300, 2070 if "wide" in path.stem else 990)
 
 
-def test_a_lone_trial_is_drawn_as_a_point_without_an_interval(sample):
-    results = Results(replace(sample.export, trials=sample.export.trials[:1]))
-    coverage = figures.figure4(results).axes[0]
-    assert sorted(text.get_text() for text in coverage.texts) == [*"00000001", "n"]
-    assert not any(len(bar) for bar in coverage.collections[0].get_segments())
-    assert "compare yet" in " ".join(words(figures.differences(results)))
+def test_a_table_opens_with_its_accents_in_excel_pandas_and_r(report):
+    table = report / "choice_fluency.csv"
+    assert table.read_bytes().startswith(codecs.BOM_UTF8)
+    cells = pd.read_csv(table)
+    assert cells.columns[0] == "measure" and "Très bien" in set(cells["answer"])
+    in_r = run("Rscript", "-e", f'd <- read.csv("{table}"); cat(names(d)[1], d$answer[3])', LC_ALL="C.UTF-8")
+    assert in_r == "measure Très bien"
 
 
-def test_a_study_without_real_trials_says_so_and_draws_what_it_can(sample_export, tmp_path):
-    done = hare("report", "--out", tmp_path, study=sample_export.parent / "study")
-    assert done.returncode == 0
-    assert "no real trials yet" in done.stdout and "--pilot" in done.stdout
-    assert (tmp_path / "figure4.png").exists()
-    assert set(pd.read_csv(tmp_path / "summary.csv")["n"]) == {0}
+def test_the_latex_compiles_and_prints_its_numbers(report, edited, tmp_path):
+    inputs = "".join(rf"\input{{{path}}}\clearpage" for path in report.rglob("*.tex"))
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}"
+    Path("paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    log = run("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex")
+    assert "Float too large" not in log
+    printed = run("pdftotext", "-layout", "paper.pdf", "-")
+    first = edited.summary.iloc[0]
+    assert re.search(rf"control +{first['n']} +{first['mean']:.3f} +{first['low']:.3f}", printed)
+    assert "Hone as You Read" in " ".join(printed.split()) and "alert(1)" in printed
 
 
-def test_the_command_pools_and_changes_the_baseline_when_asked(edited_export, tmp_path):
-    done = hare("report", "--from", edited_export, "--out", tmp_path, "--pool", "--baseline", "show_modulo")
-    assert (done.returncode, done.stderr) == (0, "")
-    assert set(pd.read_csv(tmp_path / "differences.csv")["model"]) == {"control", "hide_next"}
+def test_a_study_without_real_trials_says_so_and_draws_what_it_can(sample_export):
+    said = hare("report", HARE_STUDY=sample_export.parent / "study")
+    assert "no real trials yet" in said and "--pilot" in said
+    assert Path("report/figure4.png").exists()
+    assert set(pd.read_csv("report/summary.csv")["n"]) == {0}
+
+
+def test_the_command_pools_and_changes_the_baseline_when_asked_and_says_so(edited_export):
+    hare("report", "--from", edited_export, "--pool", "--baseline", "show_modulo")
+    assert set(pd.read_csv("report/differences.csv")["model"]) == {"control", "hide_next"}
+    methods = Path("report/methods.txt").read_text("utf-8")
+    assert "the baseline is show_modulo, where the plan declared control" in methods and "(--pool)" in methods
 
 
 def test_real_trials_are_not_passed_off_as_the_pilots_asked_for(empty_export):
-    done = hare("report", "--from", empty_export, "--pilot")
-    assert done.returncode == 1
-    assert "holds real trials" in done.stderr
+    assert "holds real trials" in hare("report", "--from", empty_export, "--pilot", status=1)
 
 
-def test_plan_prints_its_assumptions_and_follows_the_study_file(sample_study, tmp_path):
+def test_plan_prints_its_assumptions_and_follows_the_study_file(sample_study):
     (sample_study / "study.toml").write_text('arms = [{name = "control"}, {name = "lr"}]')
-    done = hare("plan", "--measure", "coverage", "--difference", 0.1, "--out", tmp_path, study=sample_study)
-    assert re.match(r"\d+ volunteers give 80% power", done.stdout)
-    assert "ASSUMED" in done.stdout and "2 arms, 10 articles" in done.stdout
-    assert (tmp_path / "power.png").exists()
+    said = hare("plan", "--measure", "coverage", "--difference", 0.1, HARE_STUDY=sample_study)
+    assert re.search(r"(?m)^\d+ volunteers give 80% power", said)
+    assert "ASSUMED" in said and "2 arms, 10 articles" in said
+    assert Path("report/power.png").exists()
 
 
-@pytest.mark.parametrize("export", ["edited_export", "empty_export"])
-def test_the_notebook_runs_from_an_export_alone_and_opens_with_figure_4(export, request, monkeypatch):
-    folder = request.getfixturevalue(export)
-    monkeypatch.setenv("HARE_EXPORT", str(folder))
-    notebook = nbformat.reads(files("analysis").joinpath("results.ipynb").read_text(encoding="utf-8"), 4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook).execute()
-    outputs = [(cell.source, output) for cell in notebook.cells for output in cell.get("outputs", [])]
-    source, first = next((source, out) for source, out in outputs if "image/png" in out.get("data", {}))
-    assert "figure4" in source and b64decode(first["data"]["image/png"]).startswith(b"\x89PNG")
-    assert not [output for _, output in outputs if output.get("name") == "stderr"]
-    assert "(1 | participant) + (1 | article)" in outputs[-1][1]["text"]
+def test_report_and_plan_replace_their_own_files_and_none_of_the_users(edited_export):
+    (mine := Path("methods.tex")).write_text("My methods")
+    assert "methods.tex" in hare("report", "--from", edited_export, "--out", ".", status=1)
+    assert not Path("report.html").exists() and mine.read_text() == "My methods"
+
+    hare("report", "--from", edited_export)
+    assert "differs from 0" in hare("plan", "--from", FIRST_RELEASE, "--measure", "advantage", "--difference", 0.1)
+    drafts = [Path("report/articles/draft.tex"), Path("report/articles/draft.png")]
+    for draft in drafts:
+        draft.write_text("Mine")
+    hare("report", "--from", FIRST_RELEASE)
+    assert all(path.exists() for path in (*drafts, Path("report/power.pdf")))
+    assert not Path("report/choice_fluency.png").exists()
+
+
+def test_a_report_of_the_first_release_is_replaced_unless_it_was_edited(edited, tmp_path):
+    named = ["coverage_bounds.csv", "articles/gone.csv", "methods.txt"]
+    (tmp_path / "articles").mkdir()
+    for name in (*named, "methods.tex", "articles/gone.png", "figure4.png"):
+        (tmp_path / name).write_text("old")
+    (tmp_path / "report.html").write_text("".join(f'<span class="file">{name}, .tex</span>' for name in named))
+    os.utime(tmp_path / "methods.tex", (2e10, 2e10))
+    with pytest.raises(InputError, match=r"methods\.tex"):
+        write_report(edited, tmp_path)
+    (tmp_path / "methods.tex").unlink()
+    write_report(edited, tmp_path)
+    assert not list(tmp_path.glob("articles/gone.*"))

@@ -23,6 +23,7 @@ def row(table, model):
     return table.set_index("model").loc[model]
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_where_plain_t_does_not():
     held = {"mixed": [], "t": []}
     for seed in range(150):
@@ -107,6 +108,7 @@ def test_a_standard_name_on_a_longer_scale_is_not_cut():
     assert (intervals(trials, "ease")["low"] > 5).all()
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(
@@ -174,3 +176,42 @@ def test_a_raw_export_keeps_changed_arms_and_questions_apart_unless_asked(edited
 def test_a_mistake_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call(study())
+
+
+@pytest.mark.parametrize("no", [False, 0, 0.0, "FALSE", "false", "0", " No ", "FALSCH", "", None, np.nan])
+def test_a_cell_that_says_no_excludes_nothing(no):
+    trials = study()
+    marked = trials.assign(excluded=[True if person < 3 else no for person in trials["participant"]])
+    assert intervals(marked, "y")["n"].sum() == 100
+
+
+def test_the_default_baseline_is_the_control_whatever_its_name():
+    trials = study().assign(algorithm=lambda trials: trials["model"].replace({"control": "lr", "c": "control"}))
+    assert set(compare(trials.replace({"model": {"control": "a"}}), "y")["baseline"]) == {"c"}
+    with pytest.raises(InputError, match="baseline 'control' is not one of the arms"):
+        compare(study().query("model != 'control'"), "y")
+
+
+def test_advantage_is_tested_against_zero_with_or_without_a_control_arm():
+    trials = study().assign(advantage=lambda trials: (trials["y"] / 20 + 0.1).mask(trials["model"] == "control", 0))
+    means, differences = intervals(trials, "advantage"), compare(trials, "advantage")
+    assert list(row(means, "control")[["mean", "low", "high", "method"]]) == [0, 0, 0, "by definition"]
+    own = means[means["model"] != "control"]
+    np.testing.assert_allclose(differences[["difference", "se", "df"]], own[["mean", "se", "df"]])
+    alone = compare(trials[trials["model"] != "control"], "advantage")
+    np.testing.assert_allclose(alone[["low", "high", "p"]], differences[["low", "high", "p"]])
+    assert set(alone["baseline"]) == {"reading from the top"}
+
+
+@pytest.mark.slow
+def test_advantages_intervals_hold_where_each_model_suits_other_articles():
+    rng, held = np.random.default_rng(0), {"advantage": [], "shared": []}
+    trials = study(people=60).replace({"model": {"control": "a"}})
+    cells = trials.groupby(["article", "model"]).ngroup()
+    for _ in range(100):
+        values = rng.normal(0, 0.08, 40)[cells] + rng.normal(0, 0.1, len(trials))
+        for measure, outcomes in held.items():
+            table = intervals(trials.assign(**{measure: values}), measure)
+            outcomes.extend((table["low"] < 0) & (table["high"] > 0))
+    assert 0.86 < np.mean(held["advantage"]) < 0.94
+    assert np.mean(held["shared"]) < 0.8

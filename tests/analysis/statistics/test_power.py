@@ -14,6 +14,7 @@ def assumed(empty_export):
     return plan_study(Results(read_export(empty_export)), "coverage", trials_each=5)
 
 
+@pytest.mark.slow
 def test_the_number_planned_achieves_its_power(assumed):
     rng, found = np.random.default_rng(0), []
     volunteers = assumed.volunteers(0.15)
@@ -54,3 +55,39 @@ def test_variances_come_from_the_trials_unless_one_is_given(sample):
 def test_an_impossible_plan_is_refused(assumed, difference, power, message):
     with pytest.raises(InputError, match=message):
         assumed.volunteers(difference, power)
+
+
+@pytest.mark.slow
+def test_the_number_planned_for_advantage_achieves_its_power_without_a_control(empty_export, altered):
+    export = altered(empty_export, lambda study: study["design"].update(arms=[{"name": "lr"}]))
+    plan, rng, found = plan_study(Results(export), "advantage", trials_each=5), np.random.default_rng(0), []
+    volunteers = plan.volunteers(0.08)
+    person, article, _ = schedule([5] * volunteers, 10, 1, seed=9)
+    for _ in range(400):
+        y = rng.normal(0.08, plan.residuals["lr"] ** 0.5, len(person))
+        y += rng.normal(0, plan.participant**0.5, volunteers)[person] + rng.normal(0, plan.article**0.5, 10)[article]
+        trials = pd.DataFrame({"participant": person, "article": article, "model": "lr", "advantage": y})
+        found.append(compare(trials, "advantage")["p"][0] < 0.1)
+    assert np.mean(found) == pytest.approx(0.8, abs=0.06)
+
+
+def test_advantage_needs_far_fewer_volunteers_than_coverage(sample):
+    assert 2 * plan_study(sample, "advantage").volunteers(0.1) < plan_study(sample, "coverage").volunteers(0.1)
+
+
+def test_where_no_number_of_people_would_do_the_plan_adds_articles(empty_export):
+    plan = plan_study(Results(read_export(empty_export)), "advantage")
+    assert plan.with_enough_articles(0.2) is plan
+    enough = plan.with_enough_articles(0.05)
+    assert enough.articles > plan.articles and enough.volunteers(0.05) < 10_000
+
+
+def test_a_stricter_level_takes_more_volunteers(assumed, full):
+    assert replace(assumed, level=0.95).volunteers(0.1) > assumed.volunteers(0.1)
+    assert plan_study(full, "quiz").level == 0.95
+
+
+def test_seconds_have_no_scale_to_assume_a_spread_from(empty_export, full):
+    with pytest.raises(InputError, match="Give --sd"):
+        plan_study(Results(read_export(empty_export)), "reading_seconds")
+    assert plan_study(full, "reading_seconds").volunteers(5) > 2

@@ -1,12 +1,14 @@
-import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from analysis import Results, intervals, prose
+from analysis import Results, compare, intervals, prose
 from analysis.statistics import accounting, breakdowns
+from hare_core.errors import InputError
 
 
 def with_analysis(export, **rules):
@@ -36,18 +38,16 @@ def test_intervals_on_the_results_trials_are_those_of_the_summary(edited):
         np.testing.assert_allclose(found[["n", "low", "high"]], expected[["n", "low", "high"]])
 
 
-def test_the_study_file_names_the_primary_measure_and_the_baseline(sample):
+def test_the_study_file_names_the_primary_measure_the_baseline_and_the_level(sample, full):
     results = Results(with_analysis(sample.export, primary_measure="coherence", baseline="lr"))
     assert set(results.differences.query("role == 'primary'")["measure"]) == {"coherence"}
     assert set(results.differences["baseline"]) == {"lr"}
-    assert re.search(r"Compared with lr, coherence was .*lower under show_modulo \(−", prose.verdict(results))
-
-
-def test_finding_nothing_is_not_called_equality(sample):
-    trials = sample.export.trials
-    verdict = prose.verdict(Results(replace(sample.export, trials=trials.assign(coverage=trials["order"] % 2))))
-    assert "Compared with control, no model was shown to differ" in verdict
-    assert "does not make them equal" in verdict
+    assert set(full.differences["baseline"]) == set(compare(full.export.trials, "quiz")["baseline"]) == {"show_all"}
+    summary = full.summary.query("measure == 'coverage'")
+    for trials in full.trials, full.export.trials:
+        found = intervals(trials, "coverage").set_index("model").loc[summary["model"]]
+        np.testing.assert_allclose(found["high"], summary["high"])
+    np.testing.assert_allclose(summary["high"] - summary["mean"], stats.t.ppf(0.975, summary["df"]) * summary["se"])
 
 
 @pytest.mark.parametrize(
@@ -150,3 +150,40 @@ def test_a_one_time_choice_groups_the_trials(edited):
     (fluency,) = breakdowns.choices(edited)
     assert fluency.people == edited.export.participants["fluency"].value_counts().to_dict()
     assert list(fluency.summary.query("measure == 'percent_read'")["n"]) == [2 * n for n in fluency.people.values()]
+
+
+def test_a_one_time_choice_counts_only_the_people_who_count(edited_export, altered):
+    def exclude_five(trials):
+        trials.loc[trials["participant"].rank(method="dense") <= 5, "excluded"] = "asleep"
+
+    (fluency,) = breakdowns.choices(Results(altered(edited_export, trials=exclude_five)))
+    assert sum(fluency.people.values()) == 18 - 5
+
+
+def test_each_question_is_analysed_as_its_time_allows(full):
+    assert {measure.name: measure.scale for measure in full.measures if measure.rating} == {"enjoyment": (0, 10)}
+    assert list(breakdowns.ratings(full).columns[2:]) == [str(point) for point in range(11)]
+    tired, fluency = breakdowns.choices(full)
+    assert tired.people == {str(point): (full.people["tired"] == point).sum() for point in range(3)}
+    assert list(fluency.people) == ["None", "NA", "Très bien"] and sum(fluency.people.values()) == 12
+    (again,) = breakdowns.article_choices(full)
+    assert again.counts.loc["swipe"].to_dict() == Counter(full.trials.query("model == 'swipe'")["again"])
+
+
+def test_a_rating_of_zero_is_an_answer(full_export, altered):
+    def zeros(trials):
+        trials.loc[trials["model"] == "swipe", "enjoyment"] = "0"
+
+    results = Results(altered(full_export, trials=zeros))
+    assert list(results.summary.query("measure == 'enjoyment' and model == 'swipe'").iloc[0][["n", "mean"]]) == [18, 0]
+    assert breakdowns.ratings(results).set_index("model").loc["swipe", "0"] == 18
+
+
+def test_the_results_can_be_split_by_channel(two_channels, full):
+    assert breakdowns.channels(full) is None
+    assert breakdowns.channels(Results(two_channels)).people == {"telegram": 7, "browser": 5}
+    browser = Results(two_channels, channel="browser")
+    assert browser.summary.query("measure == 'percent_read'")["n"].sum() == 5 * 6
+    assert accounting.flow(browser)["people"][0] == 5
+    with pytest.raises(InputError, match="Did you mean 'browser'"):
+        Results(two_channels, channel="browse")
