@@ -113,7 +113,7 @@ def full(full_export):
 @pytest.fixture
 def altered(tmp_path_factory):
     """A copy of an export, after someone's edits.
-    
+
     Each changes study.json or a file's cells, as text, in place. It may return the rows to keep.
     """
 
