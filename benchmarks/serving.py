@@ -3,7 +3,8 @@
     python -m benchmarks.serving --peers .venv-peers
 
 Readers, and the tests' Bot API server, run in this process. A wait runs from the tap reaching that server to
-the next question reaching it. CPU is the serving process's own, without PostgreSQL's.
+the next question reaching it or, in a browser, from the request to its reply.
+CPU is the serving process's own, without PostgreSQL's.
 """
 
 import argparse
@@ -23,16 +24,19 @@ import aiohttp
 import psutil
 import uvloop
 
-from benchmarks.load import Load, Result, measure, telegram_readers
+from benchmarks.browsers import Tab, seat
+from benchmarks.load import Load, Result, cpu_seconds, measure, telegram_readers
+from bot.server import allow_many_connections
 from surveys.study.folder import create_study
 from tests.support.postgres import Postgres, find_programs
 from tests.support.process import BotProcess, free_port, until
 from tests.support.telegram.server import Allowance, Telegram
+from tests.support.texts import only_article
 
 PEERS = Path(__file__).with_name("peers")
 ROUND_TRIP, PACE = 0.1, 4.0
 # As many as oTree keeps up with, so that its cost is not measured while it is drowning.
-FEW, MANY = 400, 1000
+FEW, MANY, CROWD = 400, 1000, 4000
 WARM_UP = 15
 
 
@@ -68,6 +72,37 @@ async def ours(load: Load, seconds: float, webhooks: int = 0, database: str | No
         )
         pids = [(await stack.enter_async_context(bot)).process.pid for bot in bots]
         return await measure(load, telegram_readers(telegram, load), pids, WARM_UP, seconds)
+
+
+async def in_browsers(load: Load, seconds: float, script: bool) -> Result:
+    async with stage() as (folder, _):
+        create_study(study := folder / "study", sample=True)
+        async with BotProcess.for_browsers(study, HARE_DEBOUNCE=None) as bot:
+            readers = [seat(bot.settings["PORT"], load, number, script) for number in range(load.readers)]
+            return await measure(load, readers, [bot.process.pid], WARM_UP, seconds)
+
+
+async def along_an_article(script: bool) -> str:
+    """Fifty people go through 300 sentences in step."""
+    async with stage() as (folder, _):
+        create_study(study := folder / "study", sample=True)
+        only_article(study, [f"This is sentence {n}, {'of an ordinary length, ' * 4}at last." for n in range(300)])
+        (study / "study.toml").write_text('contact = "nobody"\narms = [{ model = "control" }]')
+        async with BotProcess.for_browsers(study) as bot:
+            tabs, server, figures = [Tab(script) for _ in range(50)], [psutil.Process(bot.process.pid)], []
+            for tab in tabs:
+                await tab.open(bot.settings["PORT"])
+                while "stop" not in tab.choices:
+                    await tab.answer(tab.choices[0])
+            for _third in range(3):
+                before = cpu_seconds(server)
+                for _step in range(99):
+                    assert all(await asyncio.gather(*(tab.answer("accept") for tab in tabs)))
+                spent = 1000 * (cpu_seconds(server) - before) / 99 / len(tabs)
+                figures.append(f"{spent:.2f} ms CPU, {len(tabs[0].page):,} bytes")
+            for tab in tabs:
+                tab.close()
+            return "each third: " + "; ".join(figures)
 
 
 async def stock(load: Load, seconds: float, peers: Path) -> Result:
@@ -115,8 +150,13 @@ async def otree(load: Load, seconds: float, peers: Path) -> Result:
 
 async def main(peers: Path, seconds: float, only: str) -> None:
     with Postgres(find_programs()) as postgres:
-        runs: dict[str, Callable[[], Awaitable[Result]]] = {
+        runs: dict[str, Callable[[], Awaitable[object]]] = {
             f"oTree, {FEW} readers (no network delay)": lambda: otree(Load(FEW, PACE), seconds, peers),
+            f"browser's script, {FEW} readers": lambda: in_browsers(Load(FEW, PACE), seconds, script=True),
+            f"browser's script, {CROWD} readers": lambda: in_browsers(Load(CROWD, PACE), seconds, script=True),
+            f"browser's plain forms, {CROWD} readers": lambda: in_browsers(Load(CROWD, PACE), seconds, script=False),
+            "browser's script, 300 sentences": lambda: along_an_article(script=True),
+            "browser's plain forms, 300 sentences": lambda: along_an_article(script=False),
             f"ours, {FEW} readers": lambda: ours(Load(FEW, PACE), seconds),
             f"ours, {MANY} readers": lambda: ours(Load(MANY, PACE), seconds),
             f"stock bot, {MANY} readers": lambda: stock(Load(MANY, PACE), seconds, peers),
@@ -141,4 +181,5 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=90, help="how long each row is measured")
     parser.add_argument("--only", default="", help="a pattern for the rows to run")
     given = parser.parse_args()
+    allow_many_connections()
     uvloop.run(main(given.peers.absolute(), given.seconds, given.only))

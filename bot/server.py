@@ -1,6 +1,7 @@
 """The one HTTP server, and what a channel must offer to be served beside others."""
 
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
@@ -14,6 +15,8 @@ from surveys.store.database import Database, Unavailable
 
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 BODY_LIMIT = 1024 * 1024
+# The most that every macOS grants.
+OPEN_FILES = 10_240
 
 
 class Channel(Protocol):
@@ -52,6 +55,18 @@ def listen(interface: str, port: int) -> socket.socket:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another PORT.") from None
 
 
+def allow_many_connections() -> None:
+    """Each browser keeps one open, and a process starts with leave for as few as 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard)
+            )
+
+
 def application(channels: Sequence[Channel], database: Database, writable: Callable[[], bool]) -> web.Application:
     async def health(request: web.Request) -> web.Response:
         troubles = [trouble for channel in channels if (trouble := channel.trouble)]
@@ -73,6 +88,7 @@ def application(channels: Sequence[Channel], database: Database, writable: Calla
 
 @asynccontextmanager
 async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    allow_many_connections()
     # No access log: it would hold volunteers' addresses.
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()

@@ -46,6 +46,11 @@ class BotProcess:
         url = f"http://127.0.0.1:{telegram.ports[0]}"
         return [cls(study, telegram, WEBHOOK_URL=url, PORT=port, **settings) for port in telegram.ports]
 
+    @classmethod
+    def for_browsers(cls, study, telegram=None, path="", **settings):
+        port = free_port()
+        return cls(study, telegram, **{"WEB_URL": f"http://127.0.0.1:{port}{path}", "PORT": port, **settings})
+
     @property
     def address(self):
         return f"http://127.0.0.1:{self.settings['PORT']}"
@@ -89,7 +94,8 @@ class BotProcess:
     @property
     def ready(self):
         said = self.log_file.read_bytes()[self.log_start :]
-        return b" is live at " in said or b"The practice chat is at " in said
+        channels = sum(bool(self.settings.get(name)) for name in ("TELEGRAM_BOT_TOKEN", "WEB_URL"))
+        return said.count(b" is live at ") >= (channels or 1) or b"The practice chat is at " in said
 
     async def refusal(self, *arguments):
         """What a bot that must not start says."""
