@@ -78,6 +78,7 @@ def test_a_blank_left_to_fill_in_is_unset(line):
 PIECES = [*NAMES, *"=='\"#\\ \t\r\n\n\0~:/[]$“\xa0\ufeff", "export ", "https://", "127.0.0.1", "1", "hunter2", "²"]
 
 
+@pytest.mark.slow
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from(PIECES) | st.sampled_from(NAMES).map("\n{}=".format) | st.text(max_size=2), max_size=12)

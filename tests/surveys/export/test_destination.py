@@ -44,6 +44,7 @@ async def out(request, run, tmp_path):
     return folder
 
 
+@pytest.mark.slow
 async def test_real_data_is_not_replaced_by_pilots_an_older_copy_nothing_or_another_study(run, out, tmp_path):
     before = held(out)
     with pytest.raises(InputError, match="these are pilots"):

@@ -86,6 +86,7 @@ async def test_erased_bytes_leave_the_files_once_a_reader_lets_go(sample_study):
         assert not any(trace.encode() in on_disk(sample_study) for trace in traces)
 
 
+@pytest.mark.slow
 async def test_no_restored_backup_brings_back_a_person_or_an_id(location, sample_study, snapshot):
     async with open_database(location, sample_study) as database:
         run = await Run(database, sample_study).restart(PAID)
