@@ -7,6 +7,16 @@ from analysis.export.study import ExportedStudy
 from surveys.export.measures import trial_measures
 
 LATER_MEASURES = ("advantage", "percent_hidden", "reading_seconds")
+LATER_COLUMNS = (
+    *LATER_MEASURES,
+    "quiz",
+    "channel",
+    "clock",
+    "n_hidden",
+    "wait_seconds",
+    "accepted_later",
+    "seconds_later",
+)
 
 
 def with_history(study: ExportedStudy, trials: pd.DataFrame) -> ExportedStudy:

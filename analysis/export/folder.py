@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.export.earlier import LATER_MEASURES, later_measures, with_history
+from analysis.export.earlier import LATER_COLUMNS, LATER_MEASURES, later_measures, with_history
 from analysis.export.sheets import REMEDY, Sheet, read_sheet
 from analysis.export.study import ExportedStudy, read_study
 from analysis.statistics.measures import STANDARD, Scale
@@ -27,17 +27,11 @@ _TRIAL_KEYS = ("participant", "trial", "article", "model", "status", "study_vers
 _TRIAL_COUNTS = ("order", "seed", "model_variant", "n_sentences", "n_read", "n_accepted", "n_labelled", "n_missed")
 _TRIAL_TEXTS = ("excluded", "ended_by", "ratings_not_asked", "algorithm", "parameters", "source", "channel", "clock")
 _TRIAL_NUMBERS = ("median_seconds", "longest_pause", "quiz_variant", "n_hidden", "wait_seconds")
-# The first release's exports lack these.
-_NEWER = {
-    *LATER_MEASURES,
-    *("quiz", "quiz_variant", "channel", "clock", "n_hidden", "wait_seconds", "accepted_later", "seconds_later"),
-}
 _SENTENCES = Sheet(
     "sentences.csv",
     ("trial", "state"),
     (),
     {"position": _COUNT, "accepted": _FLAG, "seconds": _COUNT, "accepted_later": _FLAG, "seconds_later": _COUNT},
-    optional=_NEWER,
 )
 _WITHDRAWALS = Sheet("withdrawals.csv", ("stage",), ("model",), {"count": _COUNT})
 
@@ -88,7 +82,8 @@ class Export:
         `label` is the answer that the measures use: the later one, where read sentences were labelled again.
         The text is left out, as it is most of the file: `study.articles` has it once.
         """
-        path, sentences = self.folder / _SENTENCES.name, read_sheet(self.folder, _SENTENCES, others=False)
+        sheet = replace(_SENTENCES, optional=_optional(self.study))
+        path, sentences = self.folder / sheet.name, read_sheet(self.folder, sheet, others=False)
         _require_known(path, sentences, "state", _STATES)
         owner = pd.Index(self.trials["trial"]).get_indexer(pd.Index(sentences["trial"]))
         order = np.lexsort((sentences["position"], owner))
@@ -123,7 +118,7 @@ def read_export(folder: str | Path) -> Export:
         path = folder / "participants.csv"
         raise InputError(f"{path}: has no row for participant {min(unlisted)}, who is in trials.csv. {REMEDY}")
 
-    study = study if study.variants else with_history(study, trials)
+    study = with_history(study, trials) if study.first_release else study
     export = Export(folder, study, trials, people, read_sheet(folder, _WITHDRAWALS))
     if lacking := [name for name in LATER_MEASURES if name not in trials]:
         trials[lacking] = later_measures(study, trials, export.sentences)[lacking]
@@ -131,6 +126,10 @@ def read_export(folder: str | Path) -> Export:
     scales = _answers(study, trials_too=True)[0]
     trials.attrs.update(Defaults(scales=scales, baseline=study.design.baseline, level=rules.level))
     return export
+
+
+def _optional(study: ExportedStudy) -> tuple[str, ...]:
+    return "quiz_variant", *(LATER_COLUMNS if study.first_release else ())
 
 
 def _answers(study: ExportedStudy, *, trials_too: bool) -> tuple[dict[str, Scale], dict[str, list[str]]]:
@@ -148,12 +147,13 @@ def _answers(study: ExportedStudy, *, trials_too: bool) -> tuple[dict[str, Scale
     return scales, options
 
 
-def _read_answers(folder: Path, sheet: Sheet, scales: dict[str, Scale], options: dict[str, list[str]]) -> pd.DataFrame:
+def _read_answers(folder: Path, sheet: Sheet, study: ExportedStudy, *, trials_too: bool) -> pd.DataFrame:
     """A sheet of people or trials, with the columns of the study's own questions."""
+    scales, options = _answers(study, trials_too=trials_too)
     variants = {f"{name}_variant": _COUNT for name in (*scales, *options)}
-    numbers = {"simulated": _FLAG, **sheet.numbers, **scales, **variants}
-    optional = [name for name in _NEWER if name not in scales and name not in options]
-    table = read_sheet(folder, Sheet(sheet.name, sheet.keys, (*sheet.texts, *options), numbers, options, optional))
+    numbers = {"simulated": _FLAG, **{k: v for k, v in sheet.numbers.items() if k not in options}, **scales, **variants}
+    sheet = replace(sheet, texts=(*sheet.texts, *options), numbers=numbers, options=options, optional=_optional(study))
+    table = read_sheet(folder, sheet)
     for name, known in options.items():
         # R writes NA for an empty cell. Where that is also an option, only an answer has a wording.
         table[name] = table[name].mask(table[f"{name}_variant"].isna() & (table[name] == "NA"))
@@ -166,17 +166,16 @@ def _read_answers(folder: Path, sheet: Sheet, scales: dict[str, Scale], options:
 def _read_people(folder: Path, study: ExportedStudy) -> pd.DataFrame:
     counts = dict.fromkeys(["trials", "attention_failed"], _COUNT)
     sheet = Sheet("participants.csv", ("participant", "stage"), ("channel", "comprehension"), counts)
-    people = _read_answers(folder, sheet, *_answers(study, trials_too=False))
+    people = _read_answers(folder, sheet, study, trials_too=False)
     _require_unique(folder / sheet.name, people, "participant")
     return people.reset_index(drop=True)
 
 
 def _read_trials(folder: Path, study: ExportedStudy) -> pd.DataFrame:
-    scales, options = _answers(study, trials_too=True)
-    numbers = {name: measure.scale for name, measure in STANDARD.items() if name not in options}
+    numbers = {name: measure.scale for name, measure in STANDARD.items()}
     numbers |= dict.fromkeys([*_TRIAL_COUNTS, *_TRIAL_NUMBERS], _COUNT)
     sheet = Sheet("trials.csv", _TRIAL_KEYS, _TRIAL_TEXTS, numbers)
-    path, trials = folder / sheet.name, _read_answers(folder, sheet, scales, options)
+    path, trials = folder / sheet.name, _read_answers(folder, sheet, study, trials_too=True)
     arms = {arm.name for design in study.versions.values() for arm in design.arms}
     _require_unique(path, trials, "trial")
     _require_known(path, trials, "status", _STATUSES)

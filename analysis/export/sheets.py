@@ -1,10 +1,12 @@
 """Reading one CSV file of an export, as it was written or as a spreadsheet saved it again."""
 
 import io
+import unicodedata
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,8 +55,7 @@ def read_sheet(folder: Path, sheet: Sheet, *, others: bool = True) -> pd.DataFra
             low, high = sheet.numbers[name]
             fault = f"is not a plain number from {low:g} " + (f"to {high:g}" if np.isfinite(high) else "up")
         else:
-            absent = texts.str.lower().isin(_MISSING) & ~texts.isin(sheet.options.get(name, ()))
-            values = texts.map(unescape).mask(absent & (name not in sheet.keys))
+            values = _words(texts, sheet.options.get(name, ()), is_key=name in sheet.keys)
             wrong, fault = (texts == "") & (name in sheet.keys), "must not be empty"
         if len(rows := np.flatnonzero(wrong.to_numpy()[codes])):
             cell = texts.iloc[codes[rows[0]]]
@@ -74,7 +75,7 @@ def _cells(path: Path, expected: list[str], others: bool) -> tuple[pd.DataFrame,
     spelling = {name.lower(): name for name in expected}
 
     def name_of(heading: str) -> str:
-        return heading if heading in expected else spelling.get(heading.strip().lower(), heading.strip())
+        return heading if heading in expected else spelling.get("_".join(heading.lower().split()), heading.strip())
 
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
@@ -105,6 +106,22 @@ def _numbers(
     texts = texts.str.lower().replace(_WORDS).str.replace("−", "-")
     values = pd.to_numeric(texts.str.replace(",", ".") if decimal_comma else texts, errors="coerce").astype(float)
     return values, (texts != "") & ~(values.between(*scale) & np.isfinite(values))
+
+
+def _words(texts: "pd.Series[str]", options: Collection[str], is_key: bool) -> "pd.Series[Any]":
+    """The values, with each option spelt as the study spells it."""
+    spelling = {_folded(option): option for option in options} | {option: option for option in options}
+
+    def word(text: str) -> str | None:
+        option = spelling and (spelling.get(text) or spelling.get(_folded(text)))
+        return option or (text if is_key or text.lower() not in _MISSING else None)
+
+    return pd.Series([word(unescape(text)) for text in texts], dtype=str)
+
+
+def _folded(text: str) -> str:
+    """Without the differences that nobody can see, such as how an accent is encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _whole_if_possible(column: "pd.Series[float]") -> "pd.Series[float] | pd.Series[int]":

@@ -34,6 +34,7 @@ class ExportedStudy(BaseModel, frozen=True):
     id: str | None = None
     declared: Analysis | None = None
     variants: dict[str, dict[str, int]] = {}
+    first_release: bool = False
 
     @property
     def questions(self) -> list[Rating | Choice]:
@@ -49,11 +50,12 @@ class ExportedStudy(BaseModel, frozen=True):
 
 def read_study(path: Path) -> ExportedStudy:
     try:
-        return ExportedStudy.model_validate_json(read_text(path, MAX_BYTES))
+        study = ExportedStudy.model_validate_json(read_text(path, MAX_BYTES))
     except ValidationError as error:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
         raise InputError(f"{path}: is not the study.json of an export ({cause}). {REMEDY}") from error
+    return study.model_copy(update={"first_release": "variants" not in study.model_fields_set})
 
 
 def with_columns(design: Design) -> tuple[Rating | Choice, ...]:

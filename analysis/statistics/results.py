@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from analysis.export.folder import CHANNELS, Export
+from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
 from analysis.statistics.measures import STANDARD, Measure
 from analysis.statistics.selection import Defaults, arms_apart, counted, find_arm, wordings_apart
@@ -31,8 +31,8 @@ class Results:
         self.export, self.pool, self.channel, self.mark = export, pool, channel, export.mark
         design, trials, self.people = export.design, export.trials, export.participants
         if channel is not None:
-            if channel not in CHANNELS:
-                raise InputError(f"There is no channel {channel!r}. {suggestion(channel, CHANNELS)}")
+            if channel not in (used := sorted(set(self.people["channel"].dropna()))):
+                raise InputError(f"Nobody in this export took part by {channel!r}. {suggestion(channel, used)}")
             trials, self.people = (table[table["channel"] == channel] for table in (trials, self.people))
         trials = trials[trials["model"] != PRACTICE_ARM]
         names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
@@ -98,7 +98,7 @@ class Results:
     def sentences(self) -> pd.DataFrame:
         """The sentences of `trials`, with each one's `model`, `article_version` and `status`."""
         trials = self.trials.set_index("trial")[["model", "article_version", "status"]]
-        return self.export.sentences.join(trials, on="trial", how="inner")
+        return self.export.sentences.join(trials, on="trial", how="inner").reset_index(drop=True)
 
     @cached_property
     def designs(self) -> list[Design]:

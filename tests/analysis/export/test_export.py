@@ -2,6 +2,7 @@ import csv
 import io
 import re
 import shutil
+import unicodedata
 
 import pandas as pd
 import pytest
@@ -43,6 +44,8 @@ SAVED = {
     "with empty columns": {"change": lambda rows: [["", *row, ""] for row in rows]},
     "with capital headings": {"change": lambda rows: [[f"{name.upper()} " for name in rows[0]], *rows[1:]]},
     "sorted backwards": {"change": lambda rows: [rows[0], *rows[:0:-1]]},
+    "with accents apart": {"change": each_cell(lambda cell: unicodedata.normalize("NFD", cell))},
+    "with spaces in the headings": {"change": lambda rows: [[name.replace("_", " ") for name in rows[0]], *rows[1:]]},
     "with NA for nothing": {"change": each_cell(lambda cell: cell or "NA")},
 }
 
@@ -78,6 +81,7 @@ def test_text_comes_back_as_it_was_answered(edited):
         ("trials.csv", lambda rows: rows[1:], "has no header row"),
         ("participants.csv", set_cell("fluency", "TrÃ¨s bien"), "row 3: fluency 'TrÃ¨s bien' is not one of"),
         ("participants.csv", lambda rows: rows[:-1], "has no row for participant"),
+        ("sentences.csv", lambda rows: [row[:8] for row in rows], "has no column seconds, accepted_later"),
         ("sentences.csv", lambda rows: rows[:-3], "missing or doubled"),
         ("sentences.csv", lambda rows: [*rows[:-1], rows[-2]], "missing or doubled"),
     ],

@@ -4,13 +4,16 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 from analysis import Results
+from analysis.report import drawing
 from analysis.report.page import write_report
+from analysis.report.sections import sections
 from analysis.report.tables import latex
 from hare_core.errors import InputError
 from tests.analysis.conftest import FIRST_RELEASE, HOSTILE
@@ -117,6 +120,24 @@ def test_a_study_without_real_trials_says_so_and_draws_what_it_can(sample_export
     assert "no real trials yet" in said and "--pilot" in said
     assert Path("report/figure4.png").exists()
     assert set(pd.read_csv("report/summary.csv")["n"]) == {0}
+
+
+@pytest.mark.parametrize("kept", [0, 1, 6])
+def test_a_full_design_with_hardly_any_trials_has_a_report(kept, full_export, altered, tmp_path):
+    write_report(Results(altered(full_export, trials=lambda trials: trials[:kept])), tmp_path)
+    assert pd.read_csv(tmp_path / "stopping.csv")["readings"].sum() == kept
+
+
+@pytest.mark.parametrize(("platform", "cores"), [("darwin", 2), ("darwin", 1)], ids=["workers started afresh", "alone"])
+def test_the_figures_are_the_same_however_they_are_drawn(platform, cores, report, edited, monkeypatch):
+    monkeypatch.setattr(drawing, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(drawing, "_WORTH_A_START", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    wanted = {name: draw for section in sections(edited)[:2] for name, draw in section.figures.items()}
+    with drawing.drawn(wanted) as pictures:
+        files = {name: content for picture in pictures for name, content in picture.items()}
+    assert len(files) == 6
+    assert all(content == (report / name).read_bytes() for name, content in files.items() if name.endswith(".png"))
 
 
 def test_the_command_pools_and_changes_the_baseline_when_asked_and_says_so(edited_export):
