@@ -18,9 +18,6 @@ from surveys.study.design import Arm
 from surveys.study.labels import KnownLabels
 from surveys.study.worker import Crashed, call_apart
 
-# For running a plug-in's file, which may import torch or download a model.
-IMPORT_SECONDS = 300
-
 
 @dataclass(frozen=True)
 class PinnedModel:
@@ -81,12 +78,13 @@ def file_digests(arm: Arm, folder: Path) -> dict[str, str]:
     return {name: _file_digest(folder / name) for name in arm.files}
 
 
-def checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
+def checked(model: PinnedModel, seconds: float) -> tuple[str, dict[str, Any], tuple[str, ...]]:
     """The arm's key that is at fault if any is, all of the model's parameters, and the faults."""
     try:
-        return call_apart(_checked, model, seconds=IMPORT_SECONDS) if model.name.is_plugin else _checked(model)
+        return call_apart(_checked, model, seconds=seconds) if model.name.is_plugin else _checked(model)
     except (TimeoutError, Crashed) as error:
-        return "model", {}, (f"{model.name.file} cannot be imported: {str(error) or f'it took {IMPORT_SECONDS} s'}.",)
+        cause = str(error) or f"it took over {seconds:g} s. Raise decision_seconds if it needs longer"
+        return "model", {}, (f"{model.name.file} cannot be imported: {cause}.",)
 
 
 @cache

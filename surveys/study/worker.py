@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NoReturn, Self, TypeVar, cast
@@ -72,9 +72,17 @@ def call_apart(function: Callable[..., T], *arguments: object, seconds: float) -
         finally:
             await worker.close()
 
-    # In a thread, since the caller may have an event loop running, as a notebook does.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, run()).result()
+    outcome: Future[T] = Future()
+
+    def finish() -> None:
+        try:
+            outcome.set_result(asyncio.run(run()))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A thread, since the caller may have an event loop running; a daemon, so that a signal need not wait for it.
+    threading.Thread(target=finish, daemon=True).start()
+    return outcome.result()
 
 
 def _framed(value: object) -> bytes:
