@@ -85,7 +85,7 @@ class Claim:
     def __init__(
         self, api: Api, database: Database, settings: Settings, key: bytes, title: str, take_over: bool
     ) -> None:
-        self._api, self._database, self._settings, self._take_over = api, database, settings, take_over
+        self._api, self._database, self._bot, self._take_over = api, database, _bot_of(settings), take_over
         self._mark = Mark.of(settings, key)
         self._command = {"command": str(self._mark), "description": title.strip()[:100] or "HARE"}
         self.webhook = _webhook_of(settings)
@@ -101,7 +101,7 @@ class Claim:
         record = await self._database.read(tenure.read)
         if not self._take_over:
             await self._give_way(mark, title, webhook, record)
-        record = tenure.Tenure(bot=_bot_of(self._settings), mark=str(self._mark), webhooks=[webhook, self.webhook])
+        record = tenure.Tenure(bot=self._bot, mark=str(self._mark), webhooks=[webhook, self.webhook])
         await self._database.write(partial(tenure.write, tenure=record))
         await self._sign()
         if mark is None:
@@ -152,6 +152,8 @@ class Claim:
         recorded = Mark.parse(record.mark)
         if mark and mark.database != self._mark.database:
             raise InputError(f"This bot belongs to another database, that of the study “{title}”. {REMEDY}")
+        if mark and mark not in (self._mark, recorded):
+            raise InputError(f"A copy of this database has had the bot since, and holds later answers. {REMEDY}")
         if webhook:
             set_by_us = webhook in record.webhooks or (mark and webhook == self.webhook)
             if not (self.webhook and set_by_us and self._is_ours(mark or recorded or self._mark, webhook)):

@@ -158,6 +158,14 @@ async def test_a_study_that_has_moved_starts_as_it_is(sample_study):
             await scene.assert_recorded(person)
 
 
+async def test_a_database_that_its_copy_has_outlived_is_refused(sample_study, tmp_path):
+    async with staged(sample_study) as scene:
+        await scene.bot.kill()
+        async with BotProcess(shutil.copytree(sample_study, tmp_path / "copy"), scene.telegram):
+            await scene.reader()
+        assert "A copy of this database has had the bot since" in await scene.bot.refusal()
+
+
 @posix
 async def test_a_stopped_study_keeps_its_bot_only_if_volunteers_have_joined(sample_study, other_study):
     async with staged(sample_study) as scene:
