@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 
+from analysis.prose.phrases import count
 from analysis.statistics.estimates import FROM_THE_TOP
 from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan
 
@@ -17,10 +18,12 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
         f"{base} by {abs(difference):g}."
     )
     yield (
-        f"Design: {len(plan.residuals)} arms, {plan.articles} articles, {'balanced' if plan.balanced else 'simple'} "
-        f"assignment, {plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
+        f"Design: {count(len(plan.residuals), 'arm')}, {count(plan.articles, 'article')}, "
+        f"{'balanced' if plan.balanced else 'simple'} assignment, "
+        f"{plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
     )
-    yield f"Test: two-sided at {1 - plan.level:g}, divided among {len(plan.others)} comparison(s), as in the report."
+    comparisons = count(len(plan.others), "comparison")
+    yield f"Test: two-sided at {1 - plan.level:g}, divided among {comparisons}, as in the report."
     if plan.trials:
         yield f"Variances are estimated from {plan.trials:,} {f'trials ({mark})' if mark else 'real trials'}."
     else:

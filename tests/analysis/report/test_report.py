@@ -18,6 +18,7 @@ from analysis.report.tables import latex
 from hare_core.errors import InputError
 from tests.analysis.conftest import FIRST_RELEASE, HOSTILE
 from tests.support.commands import hare
+from tests.support.process import ROOT
 from tests.support.programs import run
 
 pytestmark = pytest.mark.slow
@@ -157,6 +158,17 @@ def test_plan_prints_its_assumptions_and_follows_the_study_file(sample_study):
     assert re.search(r"(?m)^\d+ volunteers give 80% power", said)
     assert "ASSUMED" in said and "2 arms, 10 articles" in said
     assert Path("report/power.png").exists()
+
+
+def test_the_guides_recipe_gives_the_number_that_it_quotes(sample_study):
+    recipe = (ROOT / "docs/experimenters.md").read_text("utf-8").partition("## Does my model help?")[2]
+    toml = re.sub(r"(?m)^\[\[arms]]\n(?:.+\n)+", "", (sample_study / "study.toml").read_text("utf-8"))
+    for line in re.findall(r"(?m)^\w+ = .*", recipe):
+        toml, found = re.subn(rf"(?m)^(# )?{line.split()[0]} = .*", line, toml, count=1)
+        assert found
+    (sample_study / "study.toml").write_text(f'{toml}\n[[arms]]\nmodel = "lr"\n', "utf-8")
+    said = hare(*re.findall(r"(?m)^hare (.*)", recipe)[0].split(), HARE_STUDY=sample_study)
+    assert f"{re.findall(r'([0-9]+) volunteers', recipe)[0]} volunteers give 80% power" in said and "1 arm," in said
 
 
 def test_report_and_plan_replace_their_own_files_and_none_of_the_users(edited_export):
