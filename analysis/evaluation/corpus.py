@@ -132,6 +132,6 @@ def _row_count(file: Path) -> int | None:
     """None unless the file is a whole matrix of numbers."""
     try:
         matrix = np.lib.format.open_memmap(file, mode="r")
-    except (OSError, ValueError):
+    except Exception:  # numpy lets through whatever parsing a damaged header raises
         return None
     return len(matrix) if matrix.ndim == 2 and matrix.size and matrix.dtype.kind in "fiu" else None

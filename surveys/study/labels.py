@@ -34,11 +34,14 @@ class PersonsLabels(_Record):
     seconds: tuple[Annotated[float, Field(ge=0)] | None, ...] | None = None
 
 
-class LabelledArticle(_Record):
+class _Text(_Record):
     id: Name
     title: Annotated[str, BeforeValidator(lambda title: title or "")] = ""
     sentences: tuple[str, ...] = Field(min_length=1, max_length=MAX_SENTENCES)
-    readers: tuple[PersonsLabels, ...] = ()
+
+
+class LabelledArticle(_Text):
+    readers: tuple[PersonsLabels, ...]
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:
@@ -75,7 +78,7 @@ def read_export_labels(folder: Path) -> list[LabelledArticle]:
     """Of the complete trials that count. Simulated volunteers count only where there is nobody else."""
 
     class Study(BaseModel):
-        articles: dict[str, LabelledArticle]
+        articles: dict[str, _Text]
 
     try:
         texts = Study.model_validate_json(read_text(folder / "study.json", _MAX_BYTES)).articles
@@ -97,7 +100,7 @@ def read_export_labels(folder: Path) -> list[LabelledArticle]:
         except KeyError:
             raise InputError(f"{folder}: trial {row['trial']} lacks a label or its article. Export again.") from None
         readers[row["article_version"]].append(PersonsLabels(person=row["participant"], labels=tuple(given)))
-    return [texts[version].model_copy(update={"readers": tuple(people)}) for version, people in readers.items()]
+    return [LabelledArticle(**dict(texts[version]), readers=tuple(people)) for version, people in readers.items()]
 
 
 class KnownLabels:

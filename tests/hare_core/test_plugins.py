@@ -20,7 +20,7 @@ def test_the_model_in_the_docs_passes_the_battery_and_hides_repeats_after_a_reje
 
 def test_the_python_example_in_the_docs_runs():
     names = {}
-    exec(documented_code()[1], names)
+    exec(documented_code()[-1], names)
     assert not names["model"].show(2)
 
 

@@ -14,6 +14,9 @@ from hare_core.models.forecast import plan, signs
 from hare_core.models.forecast.signs import Signs
 
 _USUAL_ODDS = 0.25  # of an accept, in the labels that it was fitted on
+# Set by hand, not fitted: news puts what matters first, more than most of the labelled texts do. Until other readers
+# have shown where it is, the score of the first sentence gets this much more, fading over so many sentences.
+_LEAD, _LEAD_SENTENCES = 0.8, 15
 
 
 class Forecast(Model):
@@ -37,6 +40,7 @@ class Forecast(Model):
             | signs.of_earlier(document, document.reading.earlier)
             | signs.of_others(labels)
         )
+        self.lead = np.exp(-np.arange(len(document)) / _LEAD_SENTENCES) * (0 if self.expected.any() else _LEAD)
         self.shown: list[int] = []
         self.accepts: list[bool] = []
 
@@ -53,8 +57,8 @@ class Forecast(Model):
 
     def chances(self) -> Floats:
         """Of an accept, for each sentence. Only their ratios matter much, so their level is not estimated."""
-        scores = np.sum([self.coefficients[name] * values for name, values in self.signs().items()], axis=0)
-        scores -= scores.max()
+        scores = sum((self.coefficients[name] * values for name, values in self.signs().items()), self.lead)
+        scores = scores - scores.max()
         return sigmoid(scores + np.log(_USUAL_ODDS * self.lengths.sum() / (np.exp(scores) @ self.lengths)))
 
     @cached_property

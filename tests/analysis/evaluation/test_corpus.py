@@ -3,6 +3,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
 
 import articles
 from analysis.evaluation.corpus import Encoding, read_corpus
@@ -50,6 +52,7 @@ def test_a_corpus_that_cannot_be_used_says_why(tmp_path, record, message):
         read_corpus(path, Encoding(tmp_path / "cache"))
 
 
+@pytest.mark.slow
 def test_text_is_encoded_once_and_an_interrupted_run_resumes(hare, sample, tmp_path):
     texts = ["\n".join(article.sentences[:11]) for article in sample[:2]]
     table, lines, cache = tmp_path / "a.csv", tmp_path / "b.jsonl", tmp_path / "cache"
@@ -65,3 +68,18 @@ def test_text_is_encoded_once_and_an_interrupted_run_resumes(hare, sample, tmp_p
     assert (tmp_path / "first/results.csv").read_bytes() == (tmp_path / "again/results.csv").read_bytes()
     assert read_corpus(table, Encoding(cache)).unencoded == []
     assert len(read_corpus(table, Encoding(cache, "another")).unencoded) == 2
+
+
+@settings(derandomize=True, deadline=None, max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from([".jsonl", ".npy"]), st.integers(0, 160), st.binary(max_size=3), st.integers(0, 3))
+@example(".npy", 10, b"", 1)
+def test_any_damage_gives_an_article_or_a_message(tmp_path, suffix, place, junk, lost):
+    (path := tmp_path / "a.jsonl").write_text(json.dumps({"sentences": [f"Line {i}." for i in range(12)]}))
+    np.save(path.with_suffix(".npy"), np.arange(24.0).reshape(12, 2))
+    whole = (damaged := path.with_suffix(suffix)).read_bytes()
+    damaged.write_bytes(whole[:place] + junk + whole[place + lost :])
+    try:
+        (entry,) = read_corpus(path, Encoding(tmp_path)).entries
+        assert len(entry.embeddings()) == len(entry.sentences)
+    except InputError as error:
+        assert "a." in str(error)

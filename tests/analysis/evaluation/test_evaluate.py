@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_rel
 
 from analysis.evaluation.candidates import candidate
 from analysis.evaluation.simulation import Audience, simulate, summarize
@@ -119,3 +120,21 @@ def test_a_model_that_shows_nothing_scores_zero_and_has_no_acceptance_rate(sampl
     table = summarize(models, list(simulate(sample[:1], models, Audience(1))))
     assert table["score_noisy"].item() == 0
     assert table[["acceptance_rate", "se"]].isna().all(axis=None)
+
+
+def test_each_articles_scores_add_up_to_the_results_and_give_scipys_paired_interval(hare, sample_study, sample):
+    hare("evaluate", sample_study, "--readers", 3)
+    scores = pd.read_csv("evaluation/per_article.csv").pivot(index="article", columns="model", values="score_adv")
+    assert list(scores.index) == [article.id for article in sample]
+    assert scores.mean().to_dict() == pytest.approx(results().set_index("model")["score_adv"].to_dict(), abs=1e-5)
+    gaps = pd.read_csv("evaluation/differences.csv").set_index(["model", "baseline"])
+    expected = ttest_rel(scores["lr"], scores["hide_next"]).confidence_interval(0.9)
+    assert len(gaps) == 13 * 12 / 2
+    assert list(gaps.loc[("lr", "hide_next"), ["low", "high"]]) == pytest.approx(list(expected), abs=1e-4)
+
+
+def test_a_file_of_the_users_is_never_replaced(hare, corpus):
+    Path("evaluation").mkdir()
+    Path("evaluation/results.csv").write_text("mine", encoding="utf-8")
+    assert "Simulating" not in hare("evaluate", corpus, status=1)
+    assert Path("evaluation/results.csv").read_text("utf-8") == "mine"

@@ -37,6 +37,7 @@ def replayed():
     return pd.read_csv("replay/replayed_trials.csv", dtype={"shown": str}).set_index(["trial", "model"])
 
 
+@pytest.mark.slow
 def test_a_trial_replayed_under_its_own_arm_and_seed_gives_back_what_was_shown(hare, rehearsed):
     assert "SIMULATED DATA" in hare("replay", "--pilot")
     export, rows = read_export("export"), replayed()
@@ -50,6 +51,7 @@ def test_a_trial_replayed_under_its_own_arm_and_seed_gives_back_what_was_shown(h
             assert row[f"{measure}_lower"] == own and row[f"{measure}_upper"] == own
 
 
+@pytest.mark.slow
 def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm(hare, rehearsed, sample):
     hare("replay", "--from", "export")
     export, rows = read_export("export"), replayed()
@@ -79,6 +81,7 @@ def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm
     assert Path("replay/replay.png").is_file()
 
 
+@pytest.mark.slow
 def test_an_export_alone_is_enough_but_cannot_run_code(hare, rehearsed, study_with_plugin, monkeypatch):
     monkeypatch.delenv("HARE_STUDY")
     study = json.loads(Path("export/study.json").read_text("utf-8"))
@@ -91,6 +94,7 @@ def test_an_export_alone_is_enough_but_cannot_run_code(hare, rehearsed, study_wi
     assert "keep the features folder" in hare("replay", "--from", "export", status=1)
 
 
+@pytest.mark.slow
 def test_unfinished_and_excluded_trials_are_left_out_and_rehearsals_are_not_real(hare, rehearsed):
     assert "add --pilot" in hare("replay", status=1)
     trials = pd.read_csv("export/trials.csv", dtype=str)

@@ -1,0 +1,176 @@
+"""What `replay` does with a file of people's labels, and what a model sees there, in an export and in `evaluate`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.evaluation.candidates import candidate
+from analysis.evaluation.corpus import Encoding
+from analysis.evaluation.labelled import from_file, with_others
+from analysis.evaluation.replay import Replayer
+from hare_core import MODELS
+
+pytestmark = pytest.mark.slow
+
+PEOPLE = ("Zoë", "=bob", "cy", "di")
+SPY = """import json
+from hare_core import Model
+class Spy(Model):
+    def show(self, i):
+        return i % 3 != 1
+    def observe(self, i, accepted):
+        d, r = self.document, self.document.reading
+        earlier = [[e.document.id, e.shown, e.accepts, e.seconds, {{**e.labels}}, e.ended_by] for e in r.earlier]
+        seen = dict(id=d.id, title=d.title, text=d.sentences[i], budget=r.budget, seconds=r.seconds[i], earlier=earlier)
+        with open({log!r}, "a") as log:
+            print(json.dumps(dict(seen, seed=self.seed, i=i, accepted=accepted, others=list(r.others))), file=log)
+"""
+
+
+def save(lines, sample, path="people.jsonl"):
+    Path(path).write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    by_text = {article.sentences: article.document().embeddings for article in sample}
+    np.save(Path(path).with_suffix(".npy"), np.concatenate([by_text[tuple(line["sentences"])] for line in lines]))
+    return Path(path)
+
+
+@pytest.fixture
+def lines(sample):
+    rng = np.random.default_rng(0)
+
+    def reader(name):
+        return {"person": name, "labels": (rng.random(20) < 0.4).astype(int).tolist(), "seconds": list(range(1, 21))}
+
+    texts = [{"id": a.id, "title": a.title, "sentences": a.sentences} for a in sample[:4]]
+    return [text | {"readers": [reader(name) for name in PEOPLE]} for text in texts]
+
+
+@pytest.fixture
+def spy(sample_study, tmp_path):
+    """Puts spy.py in the study, and gives what it has seen since it was last asked."""
+    log = tmp_path / "seen.jsonl"
+    (sample_study / "spy.py").write_text(SPY.format(log=str(log)), encoding="utf-8")
+
+    def seen():
+        rows = [json.loads(line) for line in log.read_text().splitlines()]
+        log.unlink()
+        return rows
+
+    return seen
+
+
+def test_a_file_is_replayed_to_its_budget_and_advantage_equals_a_hand_count(hare, lines, sample):
+    hare("replay", "--from", save(lines, sample), "--budget", 0.5)
+    assert Path("replay/replayed_trials.csv").read_bytes().startswith("\ufeffparticipant,trial,article,".encode())
+    rows = pd.read_csv("replay/replayed_trials.csv")
+    assert list(rows["model"].unique()) == [*MODELS, "oracle_hindsight"]
+    assert list(rows["participant"].unique()) == ["Zoë", "'=bob", "cy", "di"]
+    texts = {line["id"]: line for line in lines}
+    for row in rows.itertuples():
+        lengths = np.array(list(map(len, texts[row.article]["sentences"])))
+        labels = texts[row.article]["readers"][PEOPLE.index(row.participant.lstrip("'"))]["labels"]
+        wanted, shown = np.repeat(labels, lengths), [int(i) for i in row.shown.split()]
+        assert lengths[shown[:-1]].sum() < lengths.sum() / 2
+        read = max(lengths[shown].sum(), lengths.sum() / 2)
+        from_the_top = np.interp(read, range(len(wanted) + 1), [0, *wanted.cumsum()])
+        expected = ((lengths * labels)[shown].sum() - from_the_top) / wanted.sum()
+        assert row.advantage_lower == row.advantage_upper == pytest.approx(expected, abs=1e-6)
+        assert row.model != "oracle_hindsight" or all(labels[i] for i in shown)
+
+    gaps = pd.read_csv("replay/differences.csv").set_index(["measure", "model", "baseline", "bound"])
+    gap = gaps.loc["advantage", "forecast", "lr", "lower"]
+    by_model = rows.groupby("model")["advantage_lower"].mean()
+    assert gap["low"] < gap["difference"] < gap["high"]
+    assert gap["difference"] == pytest.approx(by_model["forecast"] - by_model["lr"], abs=1e-5)
+
+
+def test_a_paired_interval_is_narrow_where_two_models_nearly_agree(hare, lines, sample):
+    hare("replay", "--from", save(lines, sample), "--budget", 0.9, "--model", "gen_fixed(fraction=0.8)")
+    gap = pd.read_csv("replay/differences.csv").query("measure == 'coverage' and baseline == 'gen_fixed'")
+    gap = gap[gap["model"].str.startswith("gen_fixed(")].iloc[0]
+    alone = pd.read_csv("replay/replay.csv").query("measure == 'coverage' and model == 'gen_fixed'").iloc[0]
+    assert 0 < gap["high"] - gap["low"] < alone["high"] - alone["low"]
+
+
+def test_in_a_file_a_model_sees_the_text_budget_times_earlier_readings_and_others(
+    hare, lines, sample, sample_study, spy
+):
+    typed = f"{sample_study / 'spy.py'}:Spy"
+    hare("replay", "--from", save(lines, sample), "--budget", 0.4, "--earlier-readers", 2, "--model", typed)
+    first, *_, last = spy()
+    assert (first["title"], first["text"], first["budget"]) == (sample[0].title, sample[0].sentences[0], 0.4)
+    assert (first["earlier"], first["others"], last["others"]) == ([], ["di", "cy"], ["cy", "=bob"])
+    assert last["seconds"] == last["i"] + 1
+    assert [(each[0], each[-1]) for each in last["earlier"]] == [(a.id, "budget") for a in sample[:3]]
+
+
+@pytest.mark.parametrize("others", [0, 5])
+def test_forecast_never_meets_a_label_of_its_reader_that_it_did_not_ask_for(lines, sample, sample_study, others):
+    """Not as another reader, in its files, in an earlier reading, or under another id of the same text."""
+    lines.append(json.loads(json.dumps(lines[0])) | {"id": "again"})
+
+    def offered():
+        path = save(lines, sample, sample_study / "people.jsonl")
+        replayer = Replayer(candidate("forecast", {}, sample_study, files=["people.jsonl"]).builder())
+        trials = with_others(from_file(path, Encoding(), 0.5)[0], others)
+        return [replayer.offer(trial) for trial in trials if trial.participant == "Zoë"]
+
+    before = offered()
+    for line, shown in zip(lines, before, strict=True):
+        labels = line["readers"][0]["labels"]
+        labels[:] = [label if i in shown else 1 - label for i, label in enumerate(labels)]
+    assert offered() == before
+    for line in lines:
+        line["readers"][1]["labels"] = [1 - label for label in line["readers"][1]["labels"]]
+    assert offered() != before
+
+
+@pytest.mark.parametrize("labelling", ["unread", "all"])
+def test_a_model_sees_in_replay_just_what_it_saw_in_the_study(hare, sample_study, spy, monkeypatch, labelling):
+    design = f'budget = 0.5\nlabelling = "{labelling}"\npractice_article = "cup-final"\narticles_per_person = 3\n'
+    arms = 'decision_seconds = 60\narms = [{ model = "spy.py:Spy" }, { model = "forecast" }, { model = "lr" }]'
+    (sample_study / "study.toml").write_text(design + arms, encoding="utf-8")
+    monkeypatch.setenv("HARE_STUDY", str(sample_study))
+    hare("rehearse", "--volunteers", 5, "--seed", 1)
+    live = spy()
+    hare("export", "export", "--pilot")
+    hare("replay", "--pilot")
+    again = spy()
+    assert any(len(row["earlier"]) > 1 for row in live) and all(row in again for row in live)
+
+    trials = pd.read_csv("export/trials.csv").query("model != 'practice'").set_index(["trial", "model"])
+    assert set(trials["ended_by"]) >= {"budget", "stop"}
+    own = pd.read_csv("replay/replayed_trials.csv").set_index(["trial", "model"]).loc[trials.index]
+    for column in (f"{measure}_{bound}" for measure in ("advantage", "coverage") for bound in ("lower", "upper")):
+        assert list(own[column]) == pytest.approx(list(trials[column[:-6]]), abs=1e-5, nan_ok=True)
+
+
+def test_in_evaluate_a_model_sees_the_same_kinds_of_thing(hare, sample_study, sample, spy):
+    (sample_study / "study.toml").write_text('budget = 0.3\narms = [{ model = "spy.py:Spy" }]', encoding="utf-8")
+    assert "Budget: 0.3." in hare("evaluate", sample_study, "--readers", 4)
+    seen, by_id = spy(), {article.id: article for article in sample}
+    for row in seen:
+        article = by_id[row["id"]]
+        assert (row["title"], row["text"], row["budget"]) == (article.title, article.sentences[row["i"]], 0.3)
+        assert row["seconds"] > 0
+        assert [each[0] for each in row["earlier"]] == list(by_id)[: sample.index(article)][
+            sample.index(article) // 5 * 5 :
+        ]
+    assert max(row["i"] for row in seen) < 12
+    assert pd.read_csv("evaluation/results.csv").set_index("model")["score_adv"]["control"] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["--from", "absent.jsonl"], "absent.jsonl"), (["--from", "labels.csv"], "nor a .jsonl file")],
+)
+def test_a_wrong_source_is_explained(hare, arguments, message):
+    assert message in hare("replay", *arguments, status=1)
+
+
+@pytest.mark.parametrize("budget", [0, 50, "nan"])
+def test_a_budget_is_a_share(hare, budget):
+    assert "0.5" in hare("replay", "--budget", budget, status=2)

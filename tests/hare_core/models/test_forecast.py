@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import articles
+from articles.folder import SAMPLE
+from hare_core import Document, EarlierReading, Reading, budget_spent, builder, create
+from hare_core.models.forecast import plan, signs
+from hare_core.models.forecast.model import Forecast
+from tests.hare_core.documents import made_up
+
+BUILD = builder("forecast", {})
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return [article.document() for article in articles.load(SAMPLE)]
+
+
+def shown(document, accepts=None, budget=0.5, **context):
+    return list(Reading(BUILD, document, 0, budget, **context).answered(accepts or [False] * len(document)))
+
+
+def two_topics():
+    """Sentences that differ only in their topic, which alternates."""
+    embeddings = np.eye(2)[np.arange(20) % 2] + np.random.default_rng(0).normal(size=(20, 2)) * 0.05
+    return Document(embeddings, sentences=[f"Word{i:02} thing{i:02}." for i in range(20)])
+
+
+def test_each_sign_has_a_coefficient_of_its_name(sample):
+    assert create("forecast", sample[0]).signs().keys() == Forecast.coefficients.keys()
+
+
+@pytest.mark.parametrize("budget", [0.25, 0.5, 0.75])
+def test_it_opens_news_with_the_lead_and_spends_nearly_all_of_the_budget(sample, budget):
+    for document in sample:
+        read = shown(document, [i % 3 == 0 for i in range(len(document))], budget)
+        assert read[0] == 0 and budget_spent(document.lengths, read, budget - 0.08)
+
+
+def test_it_skips_a_sentence_that_is_quoted_again(sample):
+    order = [0, 1, 2, 0, 1, *range(3, 20)]
+    document = Document(sample[0].embeddings[order], sentences=[sample[0].sentences[i] for i in order])
+    read = shown(document, [True] * len(order))
+    assert 0 in read and not {3, 4} & set(read)
+
+
+@pytest.mark.parametrize("topic", [0, 1])
+def test_it_favours_the_topic_that_this_person_accepted_in_other_articles(topic):
+    document = two_topics()
+    before = EarlierReading.of(two_topics, range(20), [i % 2 == topic for i in range(20)], [None] * 20, "end")
+    plain, informed = (Reading(BUILD, document, 0, 0.5, earlier).model.chances() for earlier in ([], [before] * 5))
+    assert (informed > plain)[topic::2].all() and (informed < plain)[1 - topic :: 2].all()
+
+
+def test_it_leaves_alone_the_labels_given_after_an_earlier_reading_and_one_under_another_encoder(sample):
+    def after(document, labels):
+        before = EarlierReading(lambda: document, (0, 1), (True, False), (None, None), labels, "budget")
+        return Reading(BUILD, sample[0], 0, 0.5, [before]).model.chances().tolist()
+
+    assert after(sample[1], {5: True, 6: False}) == after(sample[1], {5: False, 6: True})
+    assert after(made_up(0), {}) == Reading(BUILD, sample[0], 0, 0.5).model.chances().tolist()
+
+
+def test_it_follows_other_readers_but_never_its_own_readers_labels(sample):
+    late = {i: i >= 15 for i in range(20)}
+    assert set(shown(sample[0], budget=0.3, others={"a": late, "b": late, "c": late})) >= {15, 16, 17, 18}
+    assert shown(sample[0], budget=0.3, person="a", others={"a": late}) == shown(sample[0], budget=0.3)
+
+
+def test_without_a_budget_it_is_choosier_for_someone_who_stops_early(sample):
+    def hidden(read, ended_by):
+        accepts = [True] * 20
+        earlier = [EarlierReading.of(lambda: sample[0], range(read), accepts, [None] * 20, ended_by)] * 6
+        return sum(shown(each, budget=None, earlier=earlier)[3] - 3 for each in sample)
+
+    assert hidden(5, "stop") > hidden(20, "end")
+
+
+def test_the_plan_is_as_good_as_the_best_of_all_choices():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        lengths, chances = rng.integers(1, 20, size=8).astype(float), rng.random(8)
+
+        def worth(chosen, lengths=lengths, chances=chances):
+            read = [i for n, i in enumerate(chosen) if lengths[chosen[:n]].sum() < plan.STEPS]
+            return lengths[read] @ chances[read] - 0.5 * max(0, lengths[read].sum() - plan.STEPS)
+
+        best = max(worth([i for i in range(8) if choice >> i & 1]) for choice in range(256))
+        first = int(plan.worth_showing(lengths, chances, plan.STEPS, np.ones(plan.STEPS), 0.5).argmax())
+        rests = ([i for i in range(first + 1, 8) if choice >> i & 1] for choice in range(256))
+        assert max(worth([first, *rest]) for rest in rests) == pytest.approx(best)
+
+
+def test_text_without_spaces_has_words_too():
+    found = signs.of_text(Document(np.eye(3), sentences=["地震が起きた。", "地震が起きた。", "被害は小さい。"]))
+    assert found["repeats"].round(2).tolist() == [0, 1, 0]
+    assert np.expm1(found["new_words"]).round().tolist() == [6, 0, 6]
+    assert found["capital"].all() and found["full_stop"].all()
+
+
+@pytest.mark.filterwarnings("error")
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.text(max_size=12), st.booleans(), st.integers(0, 2)), min_size=1, max_size=9), st.data())
+def test_any_text_is_read_in_order_without_a_warning(rows, data):
+    sentences, accepts, kinds = zip(*rows, strict=True)
+    document = Document(np.tri(3, k=-1)[list(kinds)], sentences=sentences)
+    others = {"a": data.draw(st.dictionaries(st.integers(0, len(rows) - 1), st.booleans()))}
+    read = shown(document, accepts, data.draw(st.sampled_from([None, 0.01, 0.5, 1])), others=others)
+    assert read == sorted(set(read))
