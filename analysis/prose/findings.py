@@ -20,8 +20,8 @@ _OPENINGS = {
     Origin.PARTLY_SIMULATED: "In these pilot data (partly simulated),",
     Origin.SIMULATED: "In these simulated data,",
 }
-# The share of an arm's trials at the best value from which the scale, not the model, sets its mean.
-_CEILING = 0.5
+# An arm is at the ceiling if this share of its trials have the highest value, and its mean is this far up the scale.
+_AT_THE_TOP, _FAR_UP = 0.5, 0.8
 
 
 def verdict(results: Results) -> str:
@@ -99,16 +99,18 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
 
 
 def _ceiling(results: Results, arms: list[str], decided: bool) -> Iterator[str]:
-    measure = results.primary
+    measure, (low, top) = results.primary, results.primary.scale
     if measure.less_is_better:
         return
     for arm in arms:
         trials = results.trials[results.trials["model"] == arm].dropna(subset=measure.name)
-        at_top = trials[trials[measure.name] >= measure.scale[1]]
-        if len(at_top) >= max(2, _CEILING * len(trials)):
+        at_top = trials[trials[measure.name] >= top]
+        if len(at_top) >= max(2, _AT_THE_TOP * len(trials)) and trials[measure.name].mean() >= low + _FAR_UP * (
+            top - low
+        ):
             said = (
                 f"A ceiling {'decided' if decided else 'limits'} this: {len(at_top):,} of {len(trials):,} trials under "
-                f"{arm} reached {measure.scale[1]:g}, the highest {measure.words} possible."
+                f"{arm} reached {top:g}, the highest {measure.words} possible."
             )
             if measure.column == "coverage" and (whole := int((at_top["percent_read"] == 100).sum())):
                 said += (

@@ -169,6 +169,7 @@ def _groups(results: Results) -> Iterator[Section]:
             for channel, trials in results.trials.groupby("channel")
         }
         rows = pd.concat(each, names=["channel"]).reset_index("channel").reset_index(drop=True)
+        rows.insert(0, "measure", primary.name)
         caption = f"Each model's {primary.words} in each channel. The option --channel gives the whole report for one."
         models = Table("channel_models", caption, rows, results.mark, ("se", "df"))
         caption = "Each measure by channel, over all models. People chose their channel, and its clock differs."

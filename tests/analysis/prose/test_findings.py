@@ -60,6 +60,13 @@ def test_the_verdict_says_when_a_ceiling_decided_it(sample_export, altered):
     assert re.search(r"A ceiling decided this: (\d+) of \1 trials under control reached 1,.* by construction", verdict)
 
 
+def test_a_quiz_that_most_get_right_is_no_ceiling(full_export, altered):
+    def two_in_three(trials):
+        trials["quiz"] = (trials.groupby("model").cumcount() % 3 > 0).astype(int)
+
+    assert "ceiling" not in prose.verdict(Results(altered(full_export, primary("quiz"), trials=two_in_three)))
+
+
 def test_one_model_without_a_control_is_judged_against_reading_from_the_top(full_export, altered):
     def only_swipe(study):
         study["design"]["arms"] = [arm for arm in study["design"]["arms"] if arm["name"] == "swipe"]

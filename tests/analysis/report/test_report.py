@@ -148,6 +148,15 @@ def test_the_command_pools_and_changes_the_baseline_when_asked_and_says_so(edite
     assert "the baseline is show_modulo, where the plan declared control" in methods and "(--pool)" in methods
 
 
+def test_a_study_in_two_channels_is_shown_by_channel_and_for_one_alone(two_channels):
+    hare("report", "--from", two_channels.folder)
+    by_channel = pd.read_csv("report/channel_models.csv").groupby("channel")["n"].sum()
+    assert by_channel.to_dict() == two_channels.trials.groupby("channel")["advantage"].count().to_dict()
+    assert "Only the browser channel" in hare("report", "--from", two_channels.folder, "--channel", "browser")
+    assert pd.read_csv("report/summary.csv").query("role == 'primary'")["n"].sum() == by_channel["browser"]
+    assert not Path("report/channel.png").exists()
+
+
 def test_real_trials_are_not_passed_off_as_the_pilots_asked_for(empty_export):
     assert "holds real trials" in hare("report", "--from", empty_export, "--pilot", status=1)
 
