@@ -102,7 +102,8 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
             api = chats.client()
             intake = _intake(api, settings, desk, database, key)
             practice = Practice(api, intake, chats, listener.getsockname()[1])
-            channels += [Browser(desk, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce), practice]
+            # In this order, so that the first address printed is the chat's.
+            channels += [practice, Browser(desk, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce)]
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, closing
 import psutil
 import pytest
 
+from surveys.study.wording import Wording
 from tests.support.export import rows
 from tests.support.process import BotProcess, free_port, until
 from tests.support.telegram import faults
@@ -134,7 +135,7 @@ async def test_a_bounced_finger_is_told_so_and_the_question_stays_open(scene):
     screen = await person.press("Accept")
     scene.telegram.tap(person.id, person.last[1], dict(screen.buttons)["Reject"])
     bounce = scene.telegram.last_update
-    assert "not counted" in (await until(lambda: person.notices))[0]
+    assert (await until(lambda: person.notices))[0] == Wording().too_fast
     await asyncio.sleep(2)
     scene.telegram.deliver(bounce)
     await person.press("Accept")
