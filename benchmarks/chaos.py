@@ -37,9 +37,9 @@ async def run(study: Path, database_url: str | None, options: argparse.Namespace
 
     async with Telegram(history=50).running() as telegram:
         if database_url:
-            bots = BotProcess.webhooks(2, study, telegram, DATABASE_URL=database_url)
+            bots = BotProcess.webhooks(2, study, telegram, browsers=True, DATABASE_URL=database_url)
         else:
-            bots = [BotProcess(study, telegram)]
+            bots = [BotProcess.for_browsers(study, telegram)]
         outcome = await chaos(
             telegram,
             bots,

@@ -1,6 +1,7 @@
-"""Sixty people, double taps, failing calls and repeated kill -9: the export must equal the first taps."""
+"""Sixty people in two channels, double taps, failing calls and kill -9: the export must equal the first taps."""
 
 import asyncio
+from collections import Counter
 
 import pytest
 
@@ -15,10 +16,10 @@ from tests.support.telegram.server import Telegram
 async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployment, sample_study, request):
     async with Telegram().running() as telegram:
         if deployment.startswith("SQLite"):
-            bots = [BotProcess(sample_study, telegram)]
+            bots = [BotProcess.for_browsers(sample_study, telegram)]
         else:
             database = request.getfixturevalue("postgres_url")
-            bots = BotProcess.webhooks(2, sample_study, telegram, DATABASE_URL=database)
+            bots = BotProcess.webhooks(2, sample_study, telegram, browsers=True, DATABASE_URL=database)
         async with asyncio.timeout(300):
             outcome = await chaos(telegram, bots, volunteers=60, articles=1, taps_per_kill=250, seed=1)
 
@@ -26,9 +27,11 @@ async def test_everyone_finishes_and_the_export_equals_their_first_taps(deployme
     export = await bots[0].export()
     assert exported_answers(export) == tapped_answers(outcome.volunteers)
     assert [trial["status"] for trial in rows(export, "trials")] == ["complete"] * 60
+    assert Counter(trial["channel"] for trial in rows(export, "trials")) == {"telegram": 30, "browser": 30}
+    assert sum(person.nudges for person in outcome.volunteers[1::2]) >= 30
     assert not any(person.dead_ends for person in outcome.volunteers)
     assert outcome.kills >= 3
-    assert outcome.failed_calls >= 100
+    assert outcome.failed_calls >= 50
     assert not telegram.misuse()
     for bot in bots:
         assert "Traceback" not in bot.log

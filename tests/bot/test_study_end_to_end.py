@@ -18,7 +18,8 @@ from tests.support.chromium import phone
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.process import BotProcess, until
 from tests.support.telegram.scene import staged
-from tests.support.telegram.volunteers import FIRST_ID, Screen
+from tests.support.telegram.volunteers import FIRST_ID
+from tests.support.volunteers import Screen
 
 ONE_ARM = 'title = "One arm"\n[[arms]]\nmodel = "{model}"\n'
 

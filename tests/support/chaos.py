@@ -1,10 +1,11 @@
-"""Volunteers read while calls fail and the bot is killed again and again."""
+"""Volunteers read, half in Telegram and half in browsers, while calls fail and the bot is killed again and again."""
 
 import asyncio
 import math
 import random
 from dataclasses import dataclass
 
+from tests.support.browser import WebVolunteer
 from tests.support.telegram.faults import Unreliable
 from tests.support.telegram.volunteers import Volunteer
 
@@ -28,8 +29,12 @@ async def chaos(telegram, bots, *, volunteers, articles, taps_per_kill, seed, at
         # With one process still serving, people would be done before most of the kills were.
         return rng.uniform(0.5, 1.5) if overdue and len(bots) > 1 else 0
 
+    traits = {"seed": seed, "articles": articles, "double_taps": DOUBLE_TAPS, "pause": pause}
+    addresses = [f"{bot.address}/" for bot in bots]
     people = [
-        Volunteer(telegram, number, seed=seed, articles=articles, double_taps=DOUBLE_TAPS, pause=pause)
+        WebVolunteer(addresses, number, failing=FAILING_CALLS, **traits)
+        if number % 2
+        else Volunteer(telegram, number, **traits)
         for number in range(volunteers)
     ]
     outcome = Outcome(people, 0, 0)

@@ -40,11 +40,12 @@ class BotProcess:
         self.settings |= settings
 
     @classmethod
-    def webhooks(cls, count, study, telegram, **settings):
+    def webhooks(cls, count, study, telegram, browsers=False, **settings):
         """Processes that share one public address, as they would behind a router."""
         telegram.ports = [free_port() for _ in range(count)]
         url = f"http://127.0.0.1:{telegram.ports[0]}"
-        return [cls(study, telegram, WEBHOOK_URL=url, PORT=port, **settings) for port in telegram.ports]
+        settings |= {"WEBHOOK_URL": url} | ({"WEB_URL": url} if browsers else {})
+        return [cls(study, telegram, PORT=port, **settings) for port in telegram.ports]
 
     @classmethod
     def for_browsers(cls, study, telegram=None, path="", **settings):

@@ -12,7 +12,7 @@ from tests.support.process import until
 from tests.support.telegram import faults
 from tests.support.telegram.scene import staged
 from tests.support.telegram.server import Allowance
-from tests.support.telegram.volunteers import Screen
+from tests.support.volunteers import Screen
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
 

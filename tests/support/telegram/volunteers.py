@@ -1,54 +1,16 @@
-"""Scripted people. They go by texts and button labels, and keep their own record of first taps."""
+"""Scripted people in a chat."""
 
 import asyncio
-import random
-import re
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+
+from tests.support.volunteers import GOODBYE, Respondent, Screen
 
 # Long enough to be told from anything else in a log or a database.
 FIRST_ID = 7_391_048_000
-GOODBYE = "Thank you for taking part"
 
 
-@dataclass(frozen=True)
-class Screen:
-    """A message with buttons. Copies of it are equal."""
-
-    text: str
-    buttons: tuple[tuple[str, str], ...]
-
-    @classmethod
-    def of(cls, message):
-        rows = message.get("reply_markup", {}).get("inline_keyboard", ())
-        buttons = [button for row in rows for button in row if "callback_data" in button]
-        return cls(message.get("text", ""), tuple((words(b["text"]), b["callback_data"]) for b in buttons))
-
-    @property
-    def labels(self):
-        return [label for label, _ in self.buttons]
-
-    @property
-    def kind(self):
-        labels = self.labels
-        if "Accept" in labels:
-            return "read" if "Stop" in labels else "unread"
-        if labels[:2] == ["1", "2"]:
-            return "rating"
-        return {"I agree": "consent", "Next article": "between"}.get(labels[0], "other") if labels else "text"
-
-    @property
-    def sentence(self):
-        return self.text.partition("\n\n")[2] if self.kind == "unread" else self.text
-
-
-def words(label):
-    """A label without the emoji before it."""
-    return re.sub(r"^\W+", "", label)
-
-
-class Volunteer:
+class Volunteer(Respondent):
     """Steered tap by tap with `press`, or left to `take_part`.
 
     `pause()` gives the seconds spent on a question. With no news for `patience` seconds, a volunteer taps
@@ -56,20 +18,15 @@ class Volunteer:
     """
 
     def __init__(self, telegram, number=0, *, seed=0, articles=1, double_taps=0.0, patience=3.0, pause=None):
-        self.telegram, self.id = telegram, FIRST_ID + number
-        self.random = random.Random(f"{seed}/{number}")
-        self.articles, self.double_taps, self.patience, self.pause = articles, double_taps, patience, pause
+        super().__init__(number, seed, articles, double_taps, pause)
+        self.telegram, self.id, self.patience = telegram, FIRST_ID + number, patience
         self.chat = telegram.chats[self.id]
         self.chat.watchers.append(self.notice)
         self.news = asyncio.Event()
         self.fresh = deque()
-        self.first_taps = {}
         self.newest = 0
-        self.last = None
-        self.finished = False
         self.texts = deque(maxlen=telegram.history)
         self.notices = deque(maxlen=telegram.history)
-        self.taps = self.nudges = self.dead_ends = self.articles_done = 0
 
     def notice(self, event):
         message = event.get("message")
@@ -102,6 +59,10 @@ class Volunteer:
         self.last = self.fresh.popleft()
         return self.last[0]
 
+    async def begin(self):
+        self.say("/start")
+        await self.look()
+
     async def press(self, label):
         self.tap(label)
         return await self.question()
@@ -119,31 +80,8 @@ class Volunteer:
         await asyncio.wait_for(self.news.wait(), 20)
         return self.texts[-1]
 
-    async def reach(self, kind):
-        """Go forward, from the start if need be, to a screen of this kind."""
-        if self.last is None:
-            self.say("/start")
-            await self.look()
-        screen = self.last[0]
-        while screen.kind != kind:
-            screen = await self.press(self.choose(screen))
-        return screen
-
-    def choose(self, screen):
-        match screen.kind:
-            case "read":
-                return self.random.choices(["Accept", "Reject", "Stop"], [11, 8, 1])[0]
-            case "unread" | "rating":
-                return self.random.choice(screen.labels)
-            case "between":
-                self.articles_done += 1
-                return "Next article" if self.articles_done < self.articles else "Finish"
-        return screen.labels[0]
-
     def contradict(self):
-        screen = self.last[0]
-        others = [label for label in screen.labels if label != self.first_taps[screen]]
-        self.tap(self.random.choice(others or screen.labels))
+        self.tap(self.another(self.last[0]))
 
     def nudge(self):
         self.nudges += 1
@@ -177,11 +115,3 @@ class Volunteer:
             self.tap(self.choose(screen))
             if self.random.random() < self.double_taps:
                 self.contradict()
-
-    def answers(self):
-        """What the export should hold, in order: (kind, sentence, label), with no sentence for a rating."""
-        return [
-            (screen.kind, "" if screen.kind == "rating" or label == "Stop" else screen.sentence, label)
-            for screen, label in self.first_taps.items()
-            if screen.kind in ("read", "unread", "rating")
-        ]
