@@ -1,5 +1,6 @@
 """The browser as a channel: its addresses, and what holds at every one of them."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from urllib.parse import unquote
@@ -13,6 +14,8 @@ from bot.browser.visits import Unconfirmed, Visits
 from surveys.conversation.states import Cohort
 from surveys.hosting.desk import Desk
 from surveys.study.sources import PAYLOAD_LIMIT
+
+log = logging.getLogger(__name__)
 
 Page = Callable[[Visit], Awaitable[web.Response]]
 
@@ -84,6 +87,10 @@ class Browser:
             again = Action(words.page_again, name, visit.form) if posted else None
             response = self._pages.side(visit, "", [words.page_outage], again, status=503)
             response.headers["Retry-After" if posted else "Refresh"] = "5"
+        except Exception:
+            # The server's own log is off, as it names addresses.
+            log.exception("A page could not be made.")
+            raise
         if visit.key != key:
             self._site.give(response, visit.key)
         if visit.offered != offered:

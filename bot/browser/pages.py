@@ -1,6 +1,7 @@
 """Screens as HTML. The script is sent the same markup as a page's, without the frame around it."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from functools import lru_cache
@@ -25,6 +26,8 @@ FOLDER = Path(__file__).parent
 ASSETS = {"page.css": ("text/css", ["page.css"]), "page.js": ("text/javascript", ["gestures.js", "page.js"])}
 # A page holds this many of the sentences read, and a link to the rest, so that it does not grow with the article.
 COLUMN_LIMIT = 24
+# The script names the column that it has by its reading and its length.
+_COLUMN = re.compile(r"(\S+) ([0-9]{1,6})")
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 # By this header the script knows our reply from a proxy's.
 _FRAGMENT = _PRIVATE | {"X-Screen": "1"}
@@ -38,11 +41,12 @@ _PAGE = _PRIVATE | {
 
 
 class Action(NamedTuple):
-    """A page's one button, which posts these fields to this path."""
+    """A button that posts these fields to this path, and perhaps one beside it that calls that off."""
 
     label: str
     path: str
     fields: dict[str, str]
+    cancel: str = ""
 
 
 class Pages:
@@ -93,8 +97,8 @@ class Pages:
         if isinstance(screen, Sentence):
             trial = reply.state and reply.state.trial
             reading = f"{self._site.mark(visit.key)}.{trial and trial.order}" if screen.feedback else ""
-            held, _, count = (visit.column or "").partition(" ")
-            lacking = screen.n_read - int(count) if reading and held == reading and count.isdecimal() else -1
+            held = _COLUMN.fullmatch(visit.column or "")
+            lacking = screen.n_read - int(held[2]) if held and held[1] == reading else -1
             continues = 0 <= lacking <= COLUMN_LIMIT
             last = lacking if continues else screen.n_read if "earlier" in visit.form else COLUMN_LIMIT
             column = Markup("".join(self._read(*read) for read in screen.read(last)) if last else "")
@@ -118,14 +122,13 @@ class Pages:
         texts: Sequence[str],
         action: Action | None = None,
         *,
-        back: str = "",
         personal: bool = False,
         status: int = 200,
     ) -> web.Response:
         """A page that is not the person's place, and leads back there."""
         link = f"{self._site.url}resume?key={visit.key}" if personal else ""
         query = _query(visit)
-        main = self._side.render(heading=heading, texts=texts, action=action, back=back, link=link, query=query)
+        main = self._side.render(heading=heading, texts=texts, action=action, link=link, query=query)
         return self._respond(visit, main, query, status)
 
     def redirect(self, path: str = "") -> web.Response:
@@ -142,4 +145,4 @@ class Pages:
 
 
 def _query(visit: Visit) -> str:
-    return f"?{urlencode({'start': visit.payload})}" if visit.payload else ""
+    return f"?{urlencode({'start': visit.payload}, errors='replace')}" if visit.payload else ""

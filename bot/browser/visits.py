@@ -67,10 +67,12 @@ class Visits:
         words = self._words
         if not await self._step_aside(visit):
             return self._pages.side(visit, words.page_withdraw, [self._pages.say(words.nothing_stored)])
-        texts, action = [self._pages.say(words.confirm_withdrawal)], self._action(visit, words.erase, "withdraw")
-        return self._pages.side(visit, words.page_withdraw, texts, action, back=words.stay)
+        action = self._action(visit, words.erase, "withdraw")._replace(cancel=words.stay)
+        return self._pages.side(visit, words.page_withdraw, [self._pages.say(words.confirm_withdrawal)], action)
 
     async def withdraw(self, visit: Visit) -> web.Response:
+        if "cancel" in visit.form:
+            return self._pages.redirect()
         if not self._is_theirs(visit):
             return self._pages.redirect("withdraw")
         # The page has put the conversation's question already, so it is opened and answered in one go.

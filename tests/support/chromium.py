@@ -8,13 +8,16 @@ from playwright.async_api import async_playwright
 
 
 @asynccontextmanager
-async def phone(width=390, height=780, scale=1):
+async def phone(width=390, height=780, scale=1, font=16, **options):
+    """`font` is the reader's own text size, and `options` are those of a Playwright context."""
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if chromium is None:
         pytest.skip("Chromium is not installed")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        page = await browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+        text_size = f"--blink-settings=defaultFontSize={font}"
+        browser = await playwright.chromium.launch(executable_path=chromium, args=[text_size])
+        viewport = {"width": width, "height": height}
+        page = await (await browser.new_context(viewport=viewport, device_scale_factor=scale, **options)).new_page()
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
         yield page

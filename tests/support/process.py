@@ -106,7 +106,7 @@ class BotProcess:
         finally:
             await self.kill()
         assert "Traceback" not in self.log
-        assert self.settings["TELEGRAM_BOT_TOKEN"].partition(":")[2] not in self.log
+        assert self.settings.get("TELEGRAM_BOT_TOKEN", f":{SECRET}").partition(":")[2] not in self.log
         return " ".join(self.log_file.read_bytes()[self.log_start :].decode().split())
 
     async def health(self):

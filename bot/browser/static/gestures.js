@@ -6,13 +6,12 @@ const KEYS = { ArrowRight: ["accept", "on"], ArrowLeft: ["reject"], ArrowDown: [
 
 // `offered` gives the first of these choices that the screen has, if it takes an answer now.
 function gestures({ offered, choose, lean }) {
-  const onControl = ({ target }) => target.closest?.("a, button");
   const screen = () => document.querySelector("main");
 
   // To scroll is to move on only when there is nothing left to scroll to.
   function atEnd() {
-    const card = document.querySelector(".card");
-    return card && document.querySelector(".column").scrollTop > -2 && card.getBoundingClientRect().bottom < innerHeight + 2;
+    const column = document.querySelector(".column"), buttons = document.querySelector(".options");
+    return column && column.scrollTop > -2 && buttons.getBoundingClientRect().bottom < innerHeight + 2;
   }
 
   addEventListener("keydown", (event) => {
@@ -23,6 +22,7 @@ function gestures({ offered, choose, lean }) {
     if (!event.repeat) choose(choice);
   });
 
+  // A passive listener would be called after the page had scrolled, and find it at its end.
   let wheel = { at: -Infinity };
   addEventListener("wheel", ({ deltaY, deltaMode, ctrlKey, timeStamp }) => {
     if (timeStamp - wheel.at > WHEEL_PAUSE_MS) wheel = { distance: 0, on: atEnd() && screen() };
@@ -33,7 +33,7 @@ function gestures({ offered, choose, lean }) {
       wheel.on = null;
       choose("on");
     }
-  }, { passive: true });
+  }, { passive: false });
 
   // The browser cancels a pointer that it takes for a scroll, but still reports the touch.
   let touch;
@@ -48,7 +48,8 @@ function gestures({ offered, choose, lean }) {
   let drag;
   const toward = (dx, dy) => Math.abs(dx) > Math.abs(dy) && offered("reject") && (dx > 0 ? offered("accept", "on") : "reject");
   addEventListener("pointerdown", (event) => {
-    const takes = event.isPrimary && !event.button && !onControl(event) && offered("accept", "on");
+    // A finger that just misses a button must not give the opposite answer.
+    const takes = event.isPrimary && !event.button && !event.target.closest(".options") && offered("accept", "on");
     drag = takes && event.target.closest(".sentence form") && { x: event.clientX, y: event.clientY, on: screen(), at: event.timeStamp };
   });
   addEventListener("pointermove", ({ clientX, clientY }) => {

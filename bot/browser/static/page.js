@@ -6,7 +6,7 @@ const calm = matchMedia("(prefers-reduced-motion: reduce)");
 const find = (selector) => document.querySelector(selector);
 const question = () => find("main > form");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let busy = false, readyAt = 0, statusTimer;
+let busy = false, ready = true, statusTimer;
 
 function tell(text, ms) {
   clearTimeout(statusTimer);
@@ -49,12 +49,21 @@ function arrive() {
   tick();
   watcher.disconnect();
   if (find(".card")) watcher.observe(find(".card"));
-  if (open.answer) send(open.answer, true);
+  if (open.answer) return send(open.answer, true);
+  if (debounce > 0) {
+    const buttons = [...document.querySelectorAll("[name=choice]")];
+    ready = false;
+    for (const button of buttons) button.ariaDisabled = true;
+    setTimeout(() => {
+      ready = true;
+      for (const button of buttons) button.ariaDisabled = null;
+    }, 1000 * debounce);
+  }
 }
 
 function submit(form, button) {
   if (busy) return;
-  if (performance.now() < readyAt) {
+  if (!ready) {
     // It was aimed at the screen before. The server would refuse it too, and start its wait afresh.
     lean("");
     return tell(words.hasty, 2500);
@@ -128,11 +137,6 @@ function show(next) {
   find(".card")?.scrollIntoView({ block: "nearest" });
   if (column?.isConnected) rise(column, top - column.getBoundingClientRect().top);
   rise(find(".card") ?? next, 24);
-
-  readyAt = performance.now() + 1000 * debounce;
-  const buttons = next.querySelectorAll("[name=choice]");
-  if (debounce > 0) buttons.forEach((button) => (button.ariaDisabled = true));
-  setTimeout(() => buttons.forEach((button) => (button.ariaDisabled = busy || null)), 1000 * debounce + 1);
 }
 
 function rise(element, pixels) {
