@@ -30,8 +30,8 @@ from bot.server import allow_many_connections
 from surveys.study.folder import create_study
 from tests.support.postgres import Postgres, find_programs
 from tests.support.process import BotProcess, free_port, until
+from tests.support.studies import short_study
 from tests.support.telegram.server import Allowance, Telegram
-from tests.support.texts import only_article
 
 PEERS = Path(__file__).with_name("peers")
 ROUND_TRIP, PACE = 0.1, 4.0
@@ -85,9 +85,8 @@ async def in_browsers(load: Load, seconds: float, script: bool) -> Result:
 async def along_an_article(script: bool) -> str:
     """Fifty people go through 300 sentences in step."""
     async with stage() as (folder, _):
-        create_study(study := folder / "study", sample=True)
-        only_article(study, [f"This is sentence {n}, {'of an ordinary length, ' * 4}at last." for n in range(300)])
-        (study / "study.toml").write_text('contact = "nobody"\narms = [{ model = "control" }]')
+        sentences = [f"This is sentence {n}, {'of an ordinary length, ' * 4}at last." for n in range(300)]
+        study = short_study(folder / "study", 'arms = [{ model = "control" }]', sentences)
         async with BotProcess.for_browsers(study) as bot:
             tabs, server, figures = [Tab(script) for _ in range(50)], [psutil.Process(bot.process.pid)], []
             for tab in tabs:

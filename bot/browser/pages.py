@@ -111,8 +111,7 @@ class Pages:
             main = self._question.render(known, kind=kind, typed=typed, query=query, enrolled=enrolled)
         response = self._respond(visit, main, query)
         if isinstance(screen, Waiting) and visit.column is None:
-            # That request is held until the decision, so the sentence appears as its clock starts.
-            response.headers["Refresh"] = f"0; url={self._site.path}/"
+            response.headers["Refresh"] = f"1; url={self._site.path}/?waited"
         return response
 
     def side(

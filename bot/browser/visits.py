@@ -115,7 +115,8 @@ class Visits:
         return self._pages.redirect()
 
     def _show(self, visit: Visit, reply: Reply, notes: list[str]) -> web.Response:
-        if reply.state and not (reply.remarks.new or reply.fresh):
+        # A sentence that a plug-in chose between two requests was timed from before it could be seen.
+        if reply.state and not reply.remarks.new and (not reply.fresh or "waited" in visit.form):
             self._untime(visit, reply)
         if reply.token == Standing.WITHDRAWN.name:
             # Their personal link must not open whoever takes part here next.

@@ -10,9 +10,9 @@ import pytest
 from tests.support.browser import WebVolunteer
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.process import BotProcess, until
+from tests.support.studies import short_study
 from tests.support.telegram.server import Telegram
 from tests.support.telegram.volunteers import Volunteer
-from tests.support.texts import only_article
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +24,6 @@ SENTENCES = [
     "So is the last.",
 ]
 STUDY = """
-contact = "lab@uni.example"
 arms = [{{ model = "hide_next", parameters = {{ n = 1 }}, feedback = "{feedback}" }}]
 sources = [{{ name = "panel", link = "p", cap = 1, needs_id = true, completion_code = "4821-7730" }}]
 """
@@ -91,16 +90,15 @@ class Stage:
 
 
 @pytest.fixture(params=["polling", "webhook", "browser"])
-def staged(request, sample_study):
+def staged(request, tmp_path):
     @asynccontextmanager
     async def stage(feedback="answer", more="", **settings):
-        only_article(sample_study, SENTENCES)
-        (sample_study / "study.toml").write_text(STUDY.format(feedback=feedback) + more, encoding="utf-8")
+        study = short_study(tmp_path / "study", STUDY.format(feedback=feedback) + more, SENTENCES, title="A story")
         async with Telegram().running() as telegram:
             if request.param == "webhook":
-                [bot] = BotProcess.webhooks(1, sample_study, telegram, browsers=True, **settings)
+                [bot] = BotProcess.webhooks(1, study, telegram, browsers=True, **settings)
             else:
-                bot = BotProcess.for_browsers(sample_study, telegram, **settings)
+                bot = BotProcess.for_browsers(study, telegram, **settings)
             async with bot:
                 yield Stage(bot, request.param)
         assert "Traceback" not in bot.log
@@ -213,7 +211,7 @@ async def test_nothing_is_kept_of_someone_who_declines_or_withdraws(staged):
             await person.press("Accept")
         old = leaver.last
         await stayer.consult("Help")
-        await stayer.sees("lab@uni.example")
+        await stayer.sees("team@lab.test")
         await stayer.consult("Privacy")
         code = re.search(r"code is (\w+)", await stayer.sees("Your participant code is"))[1]
         await leaver.ask_to_withdraw()

@@ -150,9 +150,7 @@ class Site:
 
 
 @asynccontextmanager
-async def served(study, toml=None, **settings):
-    if toml:
-        (study / "study.toml").write_text(f'contact = "lab@uni.example"\n{toml}', encoding="utf-8")
+async def served(study, **settings):
     async with BotProcess.for_browsers(study, **settings) as bot:
         yield Site(bot)
     assert "Traceback" not in bot.log

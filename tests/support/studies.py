@@ -46,16 +46,17 @@ class Slow(hare_core.Model):
 """
 
 
-def short_study(folder, design, sentences=SENTENCES, language="en", count=1):
+def short_study(folder, design, sentences=SENTENCES, language="en", count=1, title=None):
     """The features are a sample article's, so that no encoder is needed."""
     for name in ("texts", "prepared"):
         (folder / name).mkdir(parents=True)
     (folder / "study.toml").write_text(f'contact = "team@lab.test"\n{design}', "utf-8")
     for number in range(count):
-        lines = [f"# id: short-{number}", f"# title: {sentences[-1]}", "", *sentences]
+        lines = [f"# id: short-{number}", f"# title: {title or sentences[-1]}", "", *sentences]
         (folder / "texts" / f"short-{number}.txt").write_text("\n".join(lines), "utf-8")
     sample, n = unpack(article_folder.load(article_folder.SAMPLE)[0].features), len(sentences)
-    features = pack(sample.embeddings[:n], sample.concepts, dict.fromkeys(SUMMARIZERS, range(n)))
+    embeddings = sample.embeddings.take(range(n), axis=0, mode="wrap")
+    features = pack(embeddings, sample.concepts, dict.fromkeys(SUMMARIZERS, range(n)))
     for text in article_folder.read_texts(folder)[0]:
         article_folder.features_path(folder, text, DEFAULT_ENCODER, language).write_bytes(features)
     return folder

@@ -9,14 +9,13 @@ import psutil
 import pytest
 from aiohttp import web
 
-import articles
 from bot.browser.limits import BODY_LIMIT
 from bot.browser.pages import COLUMN_LIMIT
 from tests.support.browser import WebVolunteer, served
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.http import listening
-from tests.support.process import BotProcess, free_port, until
-from tests.support.texts import only_article
+from tests.support.process import ROOT, BotProcess, free_port, until
+from tests.support.studies import short_study
 
 pytestmark = pytest.mark.slow
 
@@ -32,22 +31,16 @@ articles_per_person = 1
 completion_code = "C0DE&1"
 completion_url = "https://platform.example/done?cc={code}&id={id}"
 """
-GATED = """
-import time
-from pathlib import Path
-from hare_core import Model
-
-class Gated(Model):
-    def show(self, i):
-        while i == 1 and not Path(__file__).with_name("go").exists():
-            time.sleep(0.01)
-        return True
-"""
 
 
 @pytest.fixture
-async def site(sample_study):
-    async with served(sample_study, PAID) as site:
+def study(tmp_path):
+    return short_study(tmp_path / "study", PAID)
+
+
+@pytest.fixture
+async def site(study):
+    async with served(study) as site:
         yield site
 
 
@@ -60,7 +53,21 @@ async def personal_link(person):
     return (await person.fetch("help")).link("resume")
 
 
-async def test_prolifics_link_leads_to_its_completion_url_and_the_computer_can_be_cleared(site):
+async def test_the_guides_sources_lead_from_the_links_that_check_prints_to_the_completion_urls(tmp_path):
+    sources = re.findall(r"```toml\n(\[\[sources.*?)```", (ROOT / "docs/experimenters.md").read_text("utf-8"), re.S)[0]
+    async with served(short_study(tmp_path / "study", f'arms = [{{ model = "control" }}]\n{sources}', count=4)) as site:
+        links = re.findall(rf"{site.url}\?start=\S+", await site.bot.command("check"))
+        ends = []
+        for link in links:
+            person = site.volunteer(articles=3)
+            await person.go(link.replace("{{%PROLIFIC_PID%}}", "5f" * 12).replace("%SURVEY_CODE%", "1234"))
+            await person.take_part()
+            ends.append(person.page.link("Confirm"))
+    assert ends[0] == "https://app.prolific.com/submissions/complete?cc=C0DE1234"
+    assert ends[1].endswith("&survey_code=1234")
+
+
+async def test_a_link_may_be_added_to_or_left_unfilled_and_the_computer_can_be_cleared(site):
     filled, unfilled = site.volunteer(), site.volunteer()
     await filled.go("?start=p_ada?PROLIFIC_PID=ada&STUDY_ID=1&key=2")
     await unfilled.go("?start=p_{{%PROLIFIC_PID%}}&STUDY_ID=1")
@@ -158,21 +165,21 @@ async def test_what_is_refused_is_told_why_and_changes_nothing(site):
     assert [row["clock"] for row in rows(await site.bot.export(), "sentences")[1:3]] == ["server"] * 2
 
 
-async def test_a_person_leaves_no_key_address_or_browser_behind(site, sample_study):
+async def test_a_person_leaves_no_key_address_or_browser_behind(site, study):
     telltale = {"User-Agent": "Telltale/1.0", "X-Forwarded-For": "203.0.113.77"}
     person = await site.reader()
     await person.go(*person.filled("Accept"), headers=telltale)
     await site.volunteer().go(await personal_link(person), headers=telltale)
     export = await site.bot.export("--private")
-    kept = b"".join(file.read_bytes() for file in (*sample_study.glob("responses.db*"), *export.glob("*.*")))
+    kept = b"".join(file.read_bytes() for file in (*study.glob("responses.db*"), *export.glob("*.*")))
     for secret in (key_of(person), *telltale.values()):
         assert secret.encode() not in kept and secret not in site.bot.log
 
 
-async def test_a_page_holds_the_last_sentences_read_and_none_unshown(sample_study):
+async def test_a_page_holds_the_last_sentences_read_and_none_unshown(tmp_path):
     sentences = [f"Sentence {n:03} is here." for n in range(90)]
-    only_article(sample_study, sentences)
-    async with served(sample_study, 'arms = [{ model = "show_modulo", parameters = { k = 2 } }]') as site:
+    design = 'arms = [{ model = "show_modulo", parameters = { k = 2 } }]'
+    async with served(short_study(tmp_path / "study", design, sentences, title="A story")) as site:
         person, shown = await site.reader(), sentences[::2]
         for n in range(40):
             page = person.page
@@ -185,9 +192,8 @@ async def test_a_page_holds_the_last_sentences_read_and_none_unshown(sample_stud
         assert [p.text_content() for p in whole.tree.find_class("rejected")] == [f"Rejected: {shown[1]}"]
 
 
-async def test_a_dwell_page_is_the_same_whatever_the_model_heard(sample_study):
-    only_article(sample_study, [f"Sentence {n} is here." for n in range(5)])
-    async with served(sample_study, 'arms = [{ model = "control", feedback = "dwell" }]') as site:
+async def test_a_dwell_page_is_the_same_whatever_the_model_heard(tmp_path):
+    async with served(short_study(tmp_path / "study", 'arms = [{ model = "control", feedback = "dwell" }]')) as site:
         pages = []
         for times in (["0.3", "0.9"], ["0.9", "0.3"]):
             await (person := site.volunteer()).go()
@@ -200,10 +206,10 @@ async def test_a_dwell_page_is_the_same_whatever_the_model_heard(sample_study):
     assert sorted(heard) == ["0", "1", "1", "1"] and pages[0] == pages[1]
 
 
-async def test_while_the_database_is_out_a_page_says_so_and_can_send_the_answer_again(site, sample_study):
+async def test_while_the_database_is_out_a_page_says_so_and_can_send_the_answer_again(site, study):
     person = await site.reader()
     first = person.last[0]
-    with closing(sqlite3.connect(sample_study / "responses.db", isolation_level=None)) as database:
+    with closing(sqlite3.connect(study / "responses.db", isolation_level=None)) as database:
         database.execute("BEGIN IMMEDIATE")
         await person.press("Reject")
         assert person.page.status == 503 and "cannot save" in person.page.text
@@ -213,24 +219,8 @@ async def test_while_the_database_is_out_a_page_says_so_and_can_send_the_answer_
     assert exported_answers(await site.bot.export()) == tapped_answers([person])
 
 
-async def test_a_slow_plug_in_gets_a_page_that_leads_on_by_itself(sample_study):
-    (sample_study / "gated.py").write_text(GATED)
-    async with served(sample_study, 'decision_seconds = 60\narms = [{ model = "gated.py:Gated" }]') as site:
-        await (person := site.volunteer()).go()
-        for label in ("I agree", "Got it", "Start reading"):
-            await person.press(label)
-        while person.page.form is None:
-            await person.go()
-        await person.press("Accept")
-        assert "One moment" in person.page.text and person.page.headers["Refresh"] == "0; url=/"
-        (sample_study / "go").touch()
-        while (await person.go()).form is None:
-            pass
-        assert person.last[0].sentence in [article.sentences[1] for article in articles.load(sample_study)]
-
-
 @pytest.mark.parametrize("strips", [True, False])
-async def test_behind_a_proxy_under_a_path(sample_study, strips):
+async def test_behind_a_proxy_under_a_path(study, strips):
     port = free_port()
 
     async def forward(request):
@@ -241,7 +231,7 @@ async def test_behind_a_proxy_under_a_path(sample_study, strips):
             return web.Response(status=got.status, headers=got.headers, body=await got.read())
 
     (proxy := web.Application()).router.add_route("*", "/reading{rest:(/.*)?}", forward)
-    async with listening(proxy) as address, served(sample_study, PAID, WEB_URL=f"{address}/reading", PORT=port) as site:
+    async with listening(proxy) as address, served(study, WEB_URL=f"{address}/reading", PORT=port) as site:
         page = await (person := site.volunteer()).go("/reading?start=p_ada")
         for asset in page.tree.xpath("//script/@src | //link[@rel='stylesheet']/@href"):
             assert (await person.fetch(asset)).status == 200
@@ -251,12 +241,12 @@ async def test_behind_a_proxy_under_a_path(sample_study, strips):
         assert "C0DE&1" in (await site.volunteer().go(await personal_link(person))).text
 
 
-async def test_each_study_has_a_cookie_of_its_own_and_only_a_public_address_is_served_to_others(sample_study):
+async def test_each_study_has_a_cookie_of_its_own_and_only_a_public_address_is_served_to_others(study):
     cookies = []
     for url, interface in (("https://study.example/reading", "0.0.0.0"), ("http://localhost", "127.0.0.1")):
-        for file in sample_study.glob("responses.db*"):
+        for file in study.glob("responses.db*"):
             file.unlink()
-        async with served(sample_study, PAID, WEB_URL=url, HARE_SECRET=None) as site:
+        async with served(study, WEB_URL=url, HARE_SECRET=None) as site:
             sockets = psutil.Process(site.bot.process.pid).net_connections()
             assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == [interface]
             headers = (await WebVolunteer(site.bot.address).go()).headers
@@ -266,11 +256,11 @@ async def test_each_study_has_a_cookie_of_its_own_and_only_a_public_address_is_s
     assert cookies[0][0] != cookies[1][0]
     assert cookies[0][1] == {"HttpOnly", "SameSite=Lax", "Secure", "Path=/reading"}
     assert cookies[1][1] == {"HttpOnly", "SameSite=Lax", "Path=/"}
-    assert "HARE_SECRET" in await BotProcess.for_browsers(sample_study).refusal()
+    assert "HARE_SECRET" in await BotProcess.for_browsers(study).refusal()
 
 
-async def test_the_practice_chat_links_to_a_preview_whose_trials_are_pilots(sample_study):
-    async with BotProcess(sample_study, PORT=free_port()) as bot:
+async def test_the_practice_chat_links_to_a_preview_whose_trials_are_pilots(study):
+    async with BotProcess(study, PORT=free_port()) as bot:
         person = WebVolunteer(bot.address)
         await person.go((await person.fetch()).link("Preview"))
         assert person.page.url in bot.log

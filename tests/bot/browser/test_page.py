@@ -11,7 +11,7 @@ from playwright.async_api import Error, expect
 from tests.support.browser import served
 from tests.support.chromium import phone
 from tests.support.export import rows
-from tests.support.texts import only_article
+from tests.support.studies import ARABIC_SENTENCES, short_study, slow_study
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
@@ -26,16 +26,6 @@ ratings = [{{ name = "ease", text = "How easy?", low = "very hard", high = "very
 choices = [{{ name = "fluency", text = "How well do you read?", options = ["Well", "Badly"] }}]
 comments = [{{ name = "remarks", text = "Remarks?", when = "end" }}]
 sources = [{{ name = "p", needs_id = true, completion_code = "4821-7730", completion_url = "https://p.example/" }}]
-"""
-ARABIC = [f"NASA أطلقت المسبار رقم {n} نحو القمر." for n in range(5)]
-SLOW = """
-import time
-from hare_core import Model
-
-class Slow(Model):
-    def show(self, i):
-        time.sleep(3 * (i == 1))
-        return True
 """
 
 
@@ -80,12 +70,12 @@ class Reader:
 
 
 @pytest.fixture
-def reading(sample_study):
+def reading(tmp_path):
     @asynccontextmanager
-    async def start(feedback="answer", debounce=0, toml=None, **options):
-        only_article(sample_study, SENTENCES)
+    async def start(feedback="answer", debounce=0, **options):
+        study = short_study(tmp_path / "study", ONE_ARM.format(feedback), SENTENCES, title="A story")
         async with (
-            served(sample_study, toml or ONE_ARM.format(feedback), path="/reading", HARE_DEBOUNCE=debounce) as site,
+            served(study, path="/reading", HARE_DEBOUNCE=debounce) as site,
             phone(**options) as page,
         ):
             await (reader := Reader(page, site)).begin()
@@ -260,21 +250,18 @@ async def test_a_sentences_time_survives_reload_and_leaves_out_another_tab_and_t
 
 
 @pytest.mark.parametrize("script", [True, False])
-async def test_a_slow_plug_in_is_waited_for(sample_study, script):
-    only_article(sample_study, SENTENCES)
-    (sample_study / "slow.py").write_text(SLOW)
-    toml = 'decision_seconds = 60\narms = [{ model = "slow.py:Slow" }]'
-    async with served(sample_study, toml) as site, phone(java_script_enabled=script) as page:
-        await (reader := Reader(page, site)).begin()
-        await reader.is_at(0)
-        seen = []
-        page.on("response", lambda response: seen.append(response.headers.get("refresh")))
-        await page.get_by_role("button", name="Accept").click(no_wait_after=True)
-        if script:
-            await expect(page.get_by_role("status")).to_have_text("One moment…")
-        await reader.is_at(1)
-        await expect(page.locator(".column p")).to_have_text(SENTENCES[:1])
-        assert script or any(seen)
+async def test_a_slow_plug_in_says_that_something_is_coming_and_then_leads_on(tmp_path, script):
+    study = slow_study(tmp_path / "study", gate := tmp_path / "gate")
+    async with served(study) as site, phone(java_script_enabled=script) as page:
+        await Reader(page, site).begin()
+        await expect(page.locator(".card")).to_have_text("One comes first.")
+        gate.touch()
+        async with page.expect_response(lambda response: response.request.method == "POST"):
+            await page.get_by_role("button", name="Accept").click(no_wait_after=True)
+        await expect(page.locator("body")).to_contain_text("One moment…")
+        gate.unlink()
+        await expect(page.locator(".card")).to_have_text("Two is next.")
+        await expect(page.locator(".column p")).to_have_text(["One comes first."])
 
 
 @pytest.mark.parametrize(
@@ -285,10 +272,10 @@ async def test_a_slow_plug_in_is_waited_for(sample_study, script):
         ("ar", "reject_only", {"width": 320, "color_scheme": "dark"}),
     ],
 )
-async def test_every_screen_is_accessible_light_and_fits(sample_study, language, feedback, options):
-    only_article(sample_study, ARABIC if language == "ar" else SENTENCES, language=language)
-    toml = EVERY_SCREEN.format(language=language, feedback=feedback)
-    async with served(sample_study, toml) as site, phone(reduced_motion="reduce", **options) as page:
+async def test_every_screen_is_accessible_light_and_fits(tmp_path, language, feedback, options):
+    design = EVERY_SCREEN.format(language=language, feedback=feedback)
+    study = short_study(tmp_path / "study", design, ARABIC_SENTENCES if language == "ar" else SENTENCES, language)
+    async with served(study) as site, phone(reduced_motion="reduce", **options) as page:
         reader, responses, complaints = Reader(page, site), [], []
         page.on("response", lambda response: responses.append(response))
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
@@ -310,10 +297,9 @@ async def test_every_screen_is_accessible_light_and_fits(sample_study, language,
                 await reader.does(lambda: page.keyboard.press("Enter"))
             else:
                 await reader.press(label)
+        await expect(card := page.locator(".card")).to_have_css("direction", "rtl" if language == "ar" else "ltr")
         await reader.press("Next" if feedback == "dwell" else "Reject")
-        card = page.locator(".card")
         await expect(card).to_be_focused()
-        await expect(card).to_have_css("direction", "rtl" if language == "ar" else "ltr")
         for label in ["Stop", "7", "Continue", "Accept"]:
             await inspect()
             await reader.press(label)
@@ -331,10 +317,9 @@ async def test_every_screen_is_accessible_light_and_fits(sample_study, language,
         assert "ada" in rows(await site.bot.export("--private"), "recruitment")[0].values()
 
 
-async def test_with_no_script_enter_sends_the_id_and_the_platform_gets_no_referer(sample_study):
-    only_article(sample_study, SENTENCES)
-    toml = EVERY_SCREEN.format(language="en", feedback="answer")
-    async with served(sample_study, toml) as site, phone(java_script_enabled=False) as page:
+async def test_with_no_script_enter_sends_the_id_and_the_platform_gets_no_referer(tmp_path):
+    study = short_study(tmp_path / "study", EVERY_SCREEN.format(language="en", feedback="answer"), SENTENCES)
+    async with served(study) as site, phone(java_script_enabled=False) as page:
         reader, referers = Reader(page, site), []
 
         async def platform(route):
