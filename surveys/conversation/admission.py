@@ -58,7 +58,7 @@ def take(guest: Guest, event: Event, outside: Outside) -> Turn:
     valid = invited.token, _token(invited.payload, visitor, context, outside)
     if isinstance(act, Answered) and act.choice in (AGREE, DECLINE) and act.token in valid:
         if hasty:
-            return Turn(invited._replace(spent=fingers.spent(guest, event)), Remarks(notice=words.too_fast))
+            return Turn(fingers.refused(invited, event), Remarks(notice=words.too_fast))
         if act.choice == AGREE:
             return _enrol(invited, event, context, outside)
         chosen = phrasing.chosen(words.decline, context)
@@ -101,7 +101,7 @@ def follow(payload: str, person: Person, outside: Outside) -> tuple[Terms, str]:
     if link.source.needs_id and not link.recruit_id:
         return terms, say(words.link_without_id)
     if own:
-        return terms._replace(recruit_id=link.recruit_id), say(words.link_accepted)
+        return terms._replace(recruit_id=link.recruit_id or terms.recruit_id), say(words.link_accepted)
     full = person.cohort is Cohort.REAL and refusal(link.source, context, outside)
     if full or (link.source.needs_id and not context.agreed.keeps_ids):
         return terms, say(words.link_refused)
@@ -109,11 +109,13 @@ def follow(payload: str, person: Person, outside: Outside) -> tuple[Terms, str]:
 
 
 def own_link(payload: str, context: Context) -> Link | None:
-    """The link, if it is to the source that they came through, under its old name or its new."""
-    if not context.source:
+    """The link, if it is to the source that they came through, as it was or as it is. Their consent limits its id."""
+    own = context.own_sources
+    link = read_link([*context.newest.design.sources, *own], payload)
+    if not (link and link.source in own):
         return None
-    link = read_link([*context.newest.design.sources, context.source], payload)
-    return link if link and link.source in (context.source, context.newest.successor(context.source)) else None
+    ids = (found.recruit_id for source in own if (found := read_link([source], payload)))
+    return Link(own[0], next(filter(None, ids), None) if context.agreed.keeps_ids else None)
 
 
 def _context(guest: Guest, visitor: Visitor, study: Study) -> Context:

@@ -46,7 +46,8 @@ class Context(NamedTuple):
     words: Wording
     source: Source | None = None  # as it was promised
     recruit_id: str | None = None
-    quota: int | None = None  # the articles asked of this person; None leaves it to them
+    quota: int | None = None  # the most articles asked of this person
+    open_ended: bool = False  # they were promised that they could finish when they chose
 
     @classmethod
     def offered(cls, study: Study, medium: Medium, source: Source | None = None) -> Self:
@@ -63,7 +64,12 @@ class Context(NamedTuple):
         quota = min(filter(None, quotas), default=None)
         study = outside.study(version) if version else newest
         agreed, words = outside.study(person.version), _words(study, person.medium)
-        return cls(study, newest, agreed, person.medium, words, source, terms.recruit_id, quota)
+        return cls(study, newest, agreed, person.medium, words, source, terms.recruit_id, quota, quotas[0] is None)
+
+    @property
+    def own_sources(self) -> list[Source]:
+        """Theirs as it was promised, and as it is now. A link or an id that suits either is good."""
+        return list(filter(None, (self.source, self.source and self.newest.successor(self.source))))
 
     def say(self, text: str, **blanks: object) -> str:
         """A piece of the study's wording with its blanks filled in."""

@@ -103,7 +103,7 @@ def advance(state: State, answer: str, seconds: float | None, context: Context) 
         case Stage.BETWEEN, None if answer == NEXT:
             return Step(_outside(state, Stage.ASSIGNING, context))
         case Stage.BETWEEN, None:
-            finished = state.finished or (context.quota is None and scored_trials(state) > 0)
+            finished = state.finished or (context.open_ended and scored_trials(state) > 0)
             state = _outside(replace(state, outcome=None, finished=finished), Stage.FINISHED, context)
             # The debrief explains the models, so it waits for someone who has to come back for their code.
             owed = not state.finished and context.source and context.source.pays
@@ -193,7 +193,7 @@ def _ask(state: State, trial: Trial | None, when: When, context: Context) -> Ste
     if trial is None:
         if when == "start":
             return Step(_outside(state, Stage.ASSIGNING, context))
-        return Step(replace(state, stage=Stage.FINISHED, version=None, item=0, debriefed=True))
+        return Step(_outside(replace(state, debriefed=True), Stage.FINISHED, context))
     # Labelling comes after the questions, as it gives away the gaps.
     if to_label(trial, study):
         return _move(state, replace(state, stage=Stage.BRIEFING, item=0, trial=trial))

@@ -38,6 +38,10 @@ def acted(who: Who, event: Event) -> Who:
     return who if is_redelivery(who, event) else who._replace(acted_at=event.at)
 
 
+def refused(who: Who, event: Event) -> Who:
+    return acted(who, event)._replace(spent=spent(who, event))
+
+
 def spent(who: Person | Guest, event: Event) -> tuple[str, ...]:
     """Their serials, with this event's."""
     if event.serial is None or is_redelivery(who, event):

@@ -112,7 +112,7 @@ def _typed(person: Person, act: Typed, event: Event, context: Context, outside: 
         fault = ""
     elif person.leaving or stage not in (Stage.IDENTIFYING, Stage.COMMENT):
         fault = words.use_buttons if _screen(person, context).options else ""
-    elif stage is Stage.IDENTIFYING and not (context.source and context.source.accepts_id(text)):
+    elif stage is Stage.IDENTIFYING and not any(source.accepts_id(text) for source in context.own_sources):
         fault = words.bad_id
     elif not 0 < len(text) <= TEXT_LIMIT:
         fault = words.bad_comment
@@ -123,7 +123,8 @@ def _typed(person: Person, act: Typed, event: Event, context: Context, outside: 
     else:
         return _credit(person, person.terms._replace(recruit_id=text), (), event, outside)
     notes = (*_whereabouts(person, context), context.say(fault, limit=f"{TEXT_LIMIT:,}")) if fault else ()
-    return _stay(fingers.acted(person, event), context, outside, Remarks(notes=notes))
+    # Delivered again, stray text could otherwise land in a comment.
+    return _stay(fingers.refused(person, event), context, outside, Remarks(notes=notes))
 
 
 def _opened(person: Person, act: Opened, event: Event, context: Context, outside: Outside) -> Turn:
@@ -142,7 +143,7 @@ def _credit(person: Person, terms: Terms, notes: tuple[str, ...], event: Event, 
     before = person
     person = fingers.acted(person, event)._replace(terms=terms, leaving=None)
     context, state = Context.of(person, outside), person.state
-    if terms.source != before.terms.source and context.quota is not None:
+    if terms.source != before.terms.source and not context.open_ended:
         state = replace(state, finished=False)
     if state.stage is Stage.IDENTIFYING and terms.recruit_id:
         state = course.advance(state, GO, None, context).state
@@ -204,7 +205,9 @@ def _open(person: Person, step: Step, outside: Outside) -> Turn:
 
 
 def _next_prompt(person: Person, outside: Outside) -> Prompt:
-    return Prompt(outside.new_token(), person.prompt.step + 1, outside.now(), timed=not person.leaving)
+    # Beneath the withdrawal question nothing new appears, so the guard on erasing must not start again.
+    asked_at = person.prompt.asked_at if person.leaving else outside.now()
+    return Prompt(outside.new_token(), person.prompt.step + 1, asked_at, timed=not person.leaving)
 
 
 def _stay(person: Person, context: Context, outside: Outside, remarks: Remarks) -> Turn:
@@ -216,8 +219,7 @@ def _stay(person: Person, context: Context, outside: Outside, remarks: Remarks) 
 
 
 def _refuse(person: Person, event: Event, context: Context) -> Turn:
-    refused = fingers.acted(person, event)._replace(spent=fingers.spent(person, event))
-    return Turn(refused, Remarks(notice=context.words.too_fast))
+    return Turn(fingers.refused(person, event), Remarks(notice=context.words.too_fast))
 
 
 def _whereabouts(person: Person, context: Context) -> tuple[str, ...]:

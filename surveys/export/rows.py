@@ -132,8 +132,9 @@ class Rows:
             "clock": "mixed" if len(clocks) > 1 else next(iter(clocks), None),
             "quiz_variant": self._variants.get((trial.version, "quiz", trial.article)),
         }
-        per_article = [rating for rating in design.ratings if rating.when == "article"]
-        row |= {f"{r.name}_variant": self._variants[trial.version, "question", r.name] for r in per_article}
+        # A question that was moved here from the start or the end must not keep the answer given there.
+        for name in (q.name for q in design.named_questions if q.when == "article" and not isinstance(q, Comment)):
+            row |= {name: None, f"{name}_variant": self._variants[trial.version, "question", name]}
         row |= self._questions(trial.version, answers)
         if trial.ended_by:
             given = labelled if design.labelling == "all" else read | labelled
@@ -142,6 +143,7 @@ class Rows:
             row |= trial_measures(lengths, read, labels, trial.ended_by, design.budget_of(arm.name))
             row["percent_hidden"] = 100 * row["n_hidden"] / reached if reached else None
             row["reading_seconds"] = _seconds(sum(times)) if len(times) == len(read) else None
+            per_article = (rating for rating in design.ratings if rating.when == "article")
             row["ratings_not_asked"] = ";".join(r.name for r in per_article if not r.follows(trial.article, len(read)))
             if trial.status != Status.COMPLETE:
                 row |= dict.fromkeys(("coverage", "coverage_gain", "advantage"))

@@ -29,7 +29,9 @@ def _definitions(study: Study) -> Iterator[tuple[Part, str, object]]:
         digests = [study.plugins.get(name) for name in (arm.model, *arm.files)]
         yield "arm", arm.name, (arm, digests, design.encoder, design.budget, design.labelling)
     for rating in design.ratings:
-        yield "question", rating.name, (rating, fill(design.wording.scale, {"start": rating.start}))
+        # How little may be read before an attention check does not change what its answer means.
+        asked = rating.model_dump(exclude={"min_read"} if rating.is_check else None)
+        yield "question", rating.name, (asked, fill(design.wording.scale, {"start": rating.start}))
     yield from (("question", choice.name, choice) for choice in design.choices)
     for article in {quiz.article for quiz in design.quiz}:
         yield "quiz", article, [quiz for quiz in design.quiz if quiz.article == article]

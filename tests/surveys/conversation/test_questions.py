@@ -190,3 +190,31 @@ async def test_the_export_says_what_was_declared_at_the_first_trial_and_each_wor
     )
     assert "Variant 1: How easy was it" in (book := (folder / "codebook.md").read_text("utf-8"))
     assert "Variant 2: Was it easy?" in book
+
+
+async def test_stray_text_delivered_again_is_no_comment(run):
+    await run.restart('comments = [{ name = "a", text = "A?", when = "start" }]')
+    person = await run.joined()
+    await person.send(Typed("I am Ada"), serial="7")
+    await person.tap("Got it")
+    await person.send(Typed("I am Ada"), serial="7")
+    assert person.stage == "comment" and not await run.rows("comments")
+
+
+async def test_a_question_moved_to_each_article_does_not_carry_its_answer_from_the_start(run):
+    mood = CONTROL + 'ratings = [{ name = "mood", text = "Mood?", low = "bad", high = "good", when = "start" }]'
+    await run.restart(mood)
+    person = await run.joined()
+    await person.tap("Got it", "4")
+    await person.finish_trial()
+    await run.restart(mood.replace("start", "article"))
+    await person.tap("Next article", "Start reading", "Stop")
+    assert [(row["mood"], row["mood_variant"]) for row in await run.rows("trials")] == [("4", "1"), ("", "2")]
+
+
+async def test_an_attention_check_stays_one_variant_when_it_comes_to_be_asked_always(run):
+    check = CONTROL + 'ratings = [{ name = "ease", expect = 2, min_read = 1 }]'
+    for name, toml in enumerate((check, check.replace(", min_read = 1", ""))):
+        await run.restart(toml)
+        await run.reading(name)
+    assert [row["ease_variant"] for row in await run.rows("trials")] == ["1", "1"]

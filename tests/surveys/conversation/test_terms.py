@@ -21,7 +21,6 @@ CLOSED = "not taking new"
 
 
 def study(name="prolific", cap=2, quota=2, code="C0DE", is_open=True, more=""):
-
     return f"""
         open = {str(is_open).lower()}
         arms = [{{ model = "control" }}]
@@ -221,4 +220,43 @@ async def test_on_a_shared_device_another_id_is_another_person(run):
     person = await run.joined(payload="p_id1", medium=Medium.BROWSER)
     assert not (await person.send(Opened("p_id1", shared=True))).remarks.someone_else
     assert (await person.send(Opened("p_id2", shared=True))).remarks.someone_else
+    assert [row["id"] for row in await run.rows("recruitment")] == ["id1"]
+
+
+async def test_a_link_opened_at_the_closing_questions_gives_its_code_after_them(run):
+    await run.restart(study(quota=1, more='[[comments]]\nname = "remarks"\ntext = "Anything else?"'))
+    person = await run.joined()
+    await person.finish_trial()
+    await person.tap("Finish")
+    await person.send(Opened("p_id1"))
+    await person.tap("Skip")
+    assert "C0DE" in person.text and [row["finished"] for row in await run.rows("recruitment")] == ["1"]
+
+
+async def test_a_quota_set_later_does_not_bind_those_who_could_finish_when_they_chose(run):
+    await run.restart(study().replace("articles_per_person = 2", ""))
+    person = await run.joined(payload="p_id1")
+    await run.restart(study(quota=3))
+    await person.finish_trial()
+    assert "C0DE" in (await person.tap("Finish")).screen.text
+
+
+async def test_a_source_that_begins_or_ceases_to_take_ids_neither_takes_nor_drops_one_of_earlier_people(run):
+    without_ids = study(cap=3).replace("needs_id = true", "")
+    await run.restart(without_ids)
+    untold = await run.joined("untold", "p")
+    await run.restart(study(cap=3))
+    await untold.send(Opened("p_id1"))
+    told, nameless = await run.joined("told", "p_id2"), await run.joined("nameless", "p")
+    await run.restart(without_ids)
+    await told.send(Opened("p"))
+    await nameless.send(Opened("p_id3"))
+    assert [row["id"] for row in await run.rows("recruitment")] == ["", "id2", "id3"]
+
+
+async def test_a_mended_pattern_takes_the_id_of_someone_who_is_being_asked_for_it(run):
+    await run.restart(study().replace("id[0-9]+", "id[0-9]{9}"))
+    person = await run.joined(payload="p_id1")
+    await run.restart(study())
+    await person.send(Typed("id1"))
     assert [row["id"] for row in await run.rows("recruitment")] == ["id1"]
