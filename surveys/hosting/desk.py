@@ -38,7 +38,9 @@ class Desk:
         self.study, self.clock, self.healthy = host.study, host.clock, True
         self._host, self._gather_seconds = host, gather_seconds
         self._last: tuple[float, Visitor | None] = 0.0, None
-        self._workers = Workers(host.study.design.decision_seconds, host.study.design.model_workers)
+        self._workers = Workers(
+            self.study.design.decision_seconds, self.study.design.model_workers, host.readings_apart
+        )
         # A future in the queue is resolved once everything before it is committed.
         self._queue: asyncio.Queue[_Posted | asyncio.Future[None]] = asyncio.Queue()
         # By the token of each decision under way: its task, and who wants the screen that it leads to.

@@ -82,6 +82,10 @@ class Host:
             arm: Opening(model, article, design.budget, "", ()) for arm, model in models.items() if model.runs_apart
         }
 
+    def readings_apart(self) -> set[Hashable]:
+        """The keys of those under way in workers."""
+        return set(self._openings)
+
     def _turn(self, event: Event, outside: "_Outside") -> Outcome:
         pseudonym, ledger = event.visitor.pseudonym, outside.ledger
         before = ledger.people.get(pseudonym) or outside.guests.get(pseudonym) or self._guests.get(pseudonym, Guest())

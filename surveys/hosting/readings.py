@@ -43,6 +43,10 @@ class Unopened(Exception):
     """This process does not have that reading. Ask again with its `Opening`."""
 
 
+class Behind(Exception):
+    """The model has heard one more of the answers, and not yet all. Ask again."""
+
+
 @dataclass(slots=True)
 class _Kept:
     article: Article
@@ -83,7 +87,7 @@ class Readings:
     def has(self, key: Hashable, trial: Trial) -> bool:
         return key in self._kept and self._kept[key].follows(trial)
 
-    def decide(self, key: Hashable, trial: Trial, opening: Opening | None = None) -> int | None:
+    def decide(self, key: Hashable, trial: Trial, opening: Opening | None = None, stepwise: bool = False) -> int | None:
         """The position that the model shows after the trial's answers so far; None at the end."""
         kept = self._kept.pop(key, None)
         if not (opening or (kept and kept.follows(trial))):
@@ -92,11 +96,16 @@ class Readings:
             if opening:
                 kept = _Kept(opening.article, self.open(opening, trial.seed))
             assert kept
-            for n in range(len(kept.reading.shown), len(trial.shown)):
+            unheard = range(len(kept.reading.shown), len(trial.shown))
+            behind = stepwise and len(unheard) > 1
+            for n in unheard[:1] if behind else unheard:
                 kept.reading.hear(trial.shown[n], trial.accepts[n], trial.seconds[n])
-            kept.heard, position = trial, kept.reading.next()
+            kept.heard, position = trial, None if behind else kept.reading.next()
         except (Exception, SystemExit) as error:
             raise ModelFailure(hare_core.describe_failure(error)) from None
+        if behind:
+            self._kept[key] = kept
+            raise Behind
         if position is not None and self._documents.get(kept.article):
             self._kept[key] = kept
         return position
@@ -120,3 +129,7 @@ class Readings:
 
     def forget(self, key: Hashable) -> None:
         self._kept.pop(key, None)
+
+    def keep_only(self, keys: set[Hashable]) -> None:
+        for key in self._kept.keys() - keys:
+            self.forget(key)

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from cachetools import LRUCache
 
 from surveys.conversation.states import Trial
-from surveys.hosting.readings import KEPT_READINGS, ModelFailure, Opening, Readings, Unopened
+from surveys.hosting.readings import KEPT_READINGS, Behind, ModelFailure, Opening, Readings, Unopened
 from surveys.study.plugins import loading_seconds
 from surveys.study.worker import Crashed, Worker
 
@@ -28,8 +28,8 @@ class Request:
 
 
 class Workers:
-    def __init__(self, deadline: float, most_each: int) -> None:
-        self._deadline, self._most_each = deadline, most_each
+    def __init__(self, deadline: float, most_each: int, under_way: Callable[[], set[Hashable]]) -> None:
+        self._deadline, self._most_each, self._under_way = deadline, most_each, under_way
         self._pools: dict[tuple[str, str], _Pool] = {}
 
     def prepare(self, arm: str, opening: Opening) -> None:
@@ -52,15 +52,15 @@ class Workers:
     def _pool(self, arm: str, opening: Opening) -> "_Pool":
         key = arm, repr(opening.model)
         if key not in self._pools:
-            self._pools[key] = _Pool(opening, self._deadline, self._most_each)
+            self._pools[key] = _Pool(opening, self._deadline, self._most_each, self._under_way)
         return self._pools[key]
 
 
 class _Pool:
     """The workers of one model. A reading goes back to the one that last had it, if that is free."""
 
-    def __init__(self, sample: Opening, deadline: float, most: int) -> None:
-        self._sample, self._deadline, self._most = sample, deadline, most
+    def __init__(self, sample: Opening, deadline: float, most: int, under_way: Callable[[], set[Hashable]]) -> None:
+        self._sample, self._deadline, self._most, self._under_way = sample, deadline, most, under_way
         self._all: set[Worker] = set()
         self._idle: list[Worker] = []
         self._waiting: deque[tuple[float, asyncio.Future[Worker]]] = deque()
@@ -70,11 +70,7 @@ class _Pool:
     async def decide(self, request: Request) -> int | None:
         self._homes[request.key] = worker = await self._take(self._homes.get(request.key))
         try:
-            async with asyncio.timeout(self._deadline):
-                try:
-                    position = await worker.call(_decide, request.key, request.trial)
-                except Unopened:
-                    position = await worker.call(_decide, request.key, request.trial, request.opening)
+            position = await self._ask(worker, request)
         except ModelFailure:
             self._release(worker)
             raise
@@ -100,6 +96,21 @@ class _Pool:
             loading.cancel()
             await asyncio.wait([loading])
         await asyncio.gather(*(worker.close() for worker in self._all))
+
+    async def _ask(self, worker: Worker, request: Request) -> int | None:
+        """A rebuilt model has the deadline for each stored answer, or a slow one could never resume a long reading."""
+        opening = None
+        while True:
+            try:
+                async with asyncio.timeout(self._deadline):
+                    if opening:
+                        # A worker is not told when a reading ends, and each model may hold a lot.
+                        await worker.call(_keep_only, self._under_way())
+                    return await worker.call(_decide, request.key, request.trial, opening)
+            except Unopened:
+                opening = request.opening
+            except Behind:
+                opening = None
 
     async def _take(self, home: Worker | None) -> Worker:
         if self._idle:
@@ -151,5 +162,9 @@ def _warm_up(sample: Opening) -> None:
         _readings.open(sample, 0)
 
 
-def _decide(key: Hashable, trial: Trial, opening: Opening | None = None) -> int | None:
-    return _readings.decide(key, trial, opening)
+def _keep_only(keys: set[Hashable]) -> None:
+    _readings.keep_only(keys)
+
+
+def _decide(key: Hashable, trial: Trial, opening: Opening | None) -> int | None:
+    return _readings.decide(key, trial, opening, stepwise=True)

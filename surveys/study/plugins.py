@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import hare_core
@@ -102,9 +102,16 @@ def _checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
         key = "parameters"
         parameters, key = hare_core.parameters(found, model.parameters), "files"
         model.known_labels()
-        return key, parameters, ()
+        return key, {name: v for name, v in parameters.items() if name in model.parameters or _is_data(v)}, ()
     except InputError as error:
         return key, {}, error.problems
+
+
+def _is_data(value: Any) -> bool:
+    """A default such as a function, or an object of the plug-in's, cannot be stored. Its source stands for it."""
+    if type(value) in (list, tuple, set, frozenset, dict):
+        return all(map(_is_data, value.items() if isinstance(value, dict) else value))
+    return value is None or type(value) in (bool, int, float, str) or isinstance(value, PurePath)
 
 
 @lru_cache(maxsize=8)

@@ -32,9 +32,10 @@ class Worker:
     @classmethod
     async def start(cls) -> Self:
         pipe, environment = asyncio.subprocess.PIPE, os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = sys.executable, "-P", "-m", __name__
         return cls(
             await asyncio.create_subprocess_exec(
-                sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, env=environment, limit=2**24
+                *command, stdin=pipe, stdout=pipe, env=environment, limit=2**24, start_new_session=True
             )
         )
 
@@ -55,9 +56,9 @@ class Worker:
         return cast(T, result)
 
     async def close(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
-        # A child of the model's own can hold the pipes open, and waiting would wait for that too.
+        with suppress(OSError):  # it has ended already
+            _kill(self._process.pid)
+        # A child that left the group can hold the pipes open, and waiting would wait for that too.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), 1)
 
@@ -85,6 +86,14 @@ def call_apart(function: Callable[..., T], *arguments: object, seconds: float) -
     return outcome.result()
 
 
+def _kill(worker: int) -> None:
+    """With whatever processes the model has started, where the system groups them."""
+    if sys.platform == "win32":
+        os.kill(worker, signal.SIGTERM)
+    else:
+        os.killpg(worker, signal.SIGKILL)
+
+
 def _framed(value: object) -> bytes:
     data = pickle.dumps(value)
     return len(data).to_bytes(_SIZE_BYTES) + data
@@ -92,19 +101,22 @@ def _framed(value: object) -> bytes:
 
 def _work() -> NoReturn:
     # systemd and Heroku signal every process. Dying first would pass for a crash of the model.
+    # The model's own children must not inherit this, as they would SIG_IGN, or it could never end them.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, lambda *_: None)
     if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         os.nice(5)  # other answers come first, but a busy machine must not starve it past its deadline
     requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     calls: SimpleQueue[bytes] = SimpleQueue()
+    worker = os.getpid()
 
     def listen() -> None:
         while size := requests.read(_SIZE_BYTES):
             calls.put(requests.read(int.from_bytes(size)))
-        os._exit(0)  # the parent is gone, and a model that hangs must not outlive it
+        _kill(worker)  # the parent is gone, and a model that hangs must not outlive it
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -115,6 +127,8 @@ def _work() -> NoReturn:
         except Exception as error:
             outcome = None, error
         sys.stdout.flush()
+        if os.getpid() != worker:
+            os._exit(0)  # a fork, whose result would be taken for that of the next call
         results.write(_framed(outcome))
         results.flush()
 

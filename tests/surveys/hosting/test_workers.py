@@ -16,7 +16,7 @@ from tests.support.process import until
 pytestmark = pytest.mark.slow
 
 MODELS = """
-import json, os, random, time
+import enum, json, multiprocessing, os, random, subprocess, sys, time, weakref
 from pathlib import Path
 from hare_core import Model
 
@@ -49,6 +49,39 @@ class Gated(Model):
         while not (HERE / "go").exists():
             time.sleep(0.01)
         return True
+
+class Studious(Model):
+    def show(self, i):
+        return True
+
+    def observe(self, i, accepted):
+        time.sleep(0.3)
+
+ALIVE = weakref.WeakSet()
+
+class Counted(Model):
+    def show(self, i):
+        ALIVE.add(self)
+        (HERE / "alive").write_text(str(len(ALIVE)))
+        return True
+
+class Forking(Model):
+    def show(self, i):
+        if not (child := os.fork()):
+            sys.exit()
+        os.waitpid(child, 0)
+        with multiprocessing.Pool(1) as pool:
+            pool.apply_async(time.sleep, [60])
+            time.sleep(0.1)
+        (HERE / "child").write_text(str(subprocess.Popen(["sleep", "60"]).pid))
+        return True
+
+class Taste(enum.Enum):
+    ALL = 1
+
+class Particular(Model):
+    def __init__(self, document, seed, taste=Taste.ALL, rule=lambda i: True, starts=("A", "B")):
+        self.show = lambda i: taste is Taste.ALL and rule(i) and "A".startswith(starts)
 
 class Broken(Model):
     def __init__(self, document, seed, way):
@@ -194,3 +227,50 @@ async def test_a_rehearsal_runs_plug_ins_in_the_same_way(run):
     assert await rehearse(run.database, run.study, run.folder, 1, seed=3) == 0
     seen = json.loads((run.folder / "seen.json").read_text())
     assert seen["budget"] == 0.3 and len(seen["earlier"]) == 1 and all(seen["seconds"])
+
+
+async def test_a_model_that_is_told_the_answers_again_has_a_deadline_for_each(run):
+    await run.restart("decision_seconds = 1\n" + arm("Studious"))
+    person = await run.reading()
+    await person.tap(*["Accept"] * 4)
+    await run.restart()
+    await person.tap("Accept")
+    assert person.stage == "reading"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default")
+async def test_a_models_own_processes_can_be_ended_answer_nothing_and_end_with_it(run):
+    await run.restart("decision_seconds = 3\n" + arm("Forking"))
+    person = await run.joined()
+    await person.tap("Got it", "Start reading")
+    assert person.stage == "reading"
+    child = psutil.Process(int((run.folder / "child").read_text()))
+    await run.close()
+    await until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, within=10)
+
+
+async def test_a_default_that_only_python_can_write_is_left_to_the_model(run):
+    await run.restart(arm("Particular"))
+    await run.reading()
+    assert [row["parameters"] for row in await run.rows("trials")] == ['{"starts": ["A", "B"]}']
+
+
+async def test_a_worker_lets_go_of_the_models_of_readings_that_are_over(run):
+    await run.restart(arm("Counted"))
+    await run.reading("still reading")
+    for name in range(3):
+        await (await run.reading(name)).tap("Stop")
+    assert (run.folder / "alive").read_text() == "2"
+
+
+async def test_a_decision_does_not_make_a_considered_erasure_look_hasty(run):
+    await run.restart(arm("Gated"), debounce=0.4)
+    person, desk, decided = await at_title(run, "first"), await run.desk(), asyncio.Queue()
+    run.clock.time += 3
+    desk.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
+    person.reply = await desk.ask(person.event(Asked.WITHDRAW))
+    run.clock.time += 3
+    (run.folder / "go").touch()
+    await decided.get()
+    await person.tap("erase my data", after=0.1)
+    assert not await run.rows("participants")
