@@ -97,7 +97,8 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
             intake = _intake(api, settings, desk, database, key)
             claim = Claim(api, database, settings, key, study.design.title, take_over)
             channels.append(Webhook(api, intake, claim, key) if claim.webhook else Polling(api, intake, claim))
-        if settings.web_url:
+        if listener and settings.web_url:
+            log.info("WEB_URL must lead to %s, port %d.", *listener.getsockname()[:2])
             channels.append(Browser(desk, Site(settings.web_url, key, Cohort.REAL), settings.debounce))
         elif listener and not settings.token:
             chats = BotApi(study.design.title)

@@ -9,6 +9,7 @@ from hare_core.errors import suggestion
 from surveys.study.fields import Label, Words
 
 Brief = Annotated[Words, Field(max_length=200)]
+Paragraph = Annotated[Words, Field(max_length=600)]
 
 _BLANK = re.compile(r"\{(\w+)\}")
 STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes", "to_label")
@@ -205,23 +206,25 @@ class Wording(BaseModel):
     page_hint_dwell: Brief = "Scroll, tap or press space to move on."
     page_answered: Brief = "That was answered already, and your first answer stands:"
     page_unsaved: Brief = "Not saved yet. Trying again…"
-    page_outage: Brief = "The study cannot save anything just now. Earlier answers are safe. Please wait a moment."
+    page_outage: Paragraph = "The study cannot save anything just now. Earlier answers are safe. Please wait a moment."
     page_again: Label = "Try again"
     page_cookies: Brief = "This study needs one cookie to keep your place. Please allow cookies for this site."
     page_foreign: Brief = "That came from another site, so it was not taken."
     page_too_long: Brief = "That was too long to send, so it was not taken."
     page_busy: Brief = "Too many people are joining just now. Please try again in a few minutes."
     page_device: Label = "Your personal link"
-    page_personal: Brief = "It opens your place on any device. Keep it to yourself: whoever has it can answer as you."
+    page_personal: Paragraph = (
+        "It opens your place on any device. Keep it to yourself: whoever has it can answer as you."
+    )
     page_bad_link: Brief = "That personal link leads to nobody. Please open it in full, with cookies allowed."
-    page_switching: Brief = (
+    page_switching: Paragraph = (
         "This browser holds someone's place, and that link leads to another's. Switch only if the link is your own. "
         "The place here can then be reached only by its personal link, shown under Help."
     )
     page_switch: Label = "Switch to the link's place"
     page_someone_else: Brief = "Someone with another ID used this browser before you, so you start afresh."
     page_clear: Label = "Clear this computer"
-    page_clearing: Brief = (
+    page_clearing: Paragraph = (
         "This browser will forget you, so that someone else can take part. Your answers stay saved. "
         "To come back or to withdraw later, keep your personal link."
     )
