@@ -8,7 +8,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from articles.files import MB, read_lines, read_text
 from articles.headers import HEAD_LINES, find_header
@@ -22,6 +31,8 @@ _FORMAT = 'Each line needs "id", "sentences" and "readers", each reader with "pe
 _NO = ("", "0")
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+# Python and pandas write a missing number as NaN.
+Seconds = Annotated[NonNegativeFloat | None, BeforeValidator(lambda time: time if time == time else None)]
 
 
 class _Record(BaseModel):
@@ -31,7 +42,7 @@ class _Record(BaseModel):
 class PersonsLabels(_Record):
     person: Name
     labels: tuple[bool, ...]
-    seconds: tuple[Annotated[float, Field(ge=0)] | None, ...] | None = None
+    seconds: tuple[Seconds, ...] | None = None
 
 
 class _Text(_Record):

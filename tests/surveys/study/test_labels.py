@@ -33,6 +33,11 @@ def test_labels_ids_and_titles_as_other_programs_write_them(labels):
     assert (article.id, article.readers[0].person, article.readers[0].labels) == ("1", "7", (False, True, True))
 
 
+def test_a_missing_time_may_be_null_or_nan():
+    (article,) = read_labels_file(saved(with_reader(seconds=[1, None, float("nan")])))
+    assert article.readers[0].seconds == (1, None, None)
+
+
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
