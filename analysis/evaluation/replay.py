@@ -7,16 +7,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.labelled import Labelled
-from analysis.export.folder import Export
-from analysis.statistics.estimates import FACTORS, LEVEL, estimate_means
-from analysis.statistics.measures import STANDARD, Measure
 from hare_core import Build, Document, EarlierReading, Model, Reading, budget_spent
 from hare_core.document import Floats
 from surveys.export.measures import trial_measures
@@ -115,35 +112,6 @@ def per_trial(outcomes: Sequence[Outcome], candidates: Sequence[Candidate]) -> p
     )
 
 
-def level_of(export: Export | None) -> float:
-    return export.design.analysis.level if export else LEVEL
-
-
-def means(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
-    """`measure, model, bound, n, mean, low, high, method`: each bound's mean with its interval."""
-    values, trials = np.array([each.bounds for each in outcomes]), _who_and_what(outcomes)
-    rows = [
-        (measure, candidate.name, *estimate)
-        for m, measure in enumerate(MEASURES)
-        for k, candidate in enumerate(candidates)
-        for estimate in _estimates(trials, values[:, :, k, m], STANDARD[measure], level, candidate.is_control)
-    ]
-    return pd.DataFrame(rows, columns=["measure", "model", "bound", "n", "mean", "low", "high", "method"])
-
-
-def differences(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
-    """Each model less each `baseline` that is listed before it, trial by trial."""
-    values, trials = np.array([each.differences for each in outcomes]), _who_and_what(outcomes)
-    rows = [
-        (measure, model.name, baseline.name, *estimate)
-        for m, measure in enumerate(COMPARED)
-        for k, (baseline, model) in enumerate(combinations(candidates, 2))
-        for estimate in _estimates(trials, values[:, :, k, m], Measure("difference", (-1, 1)), level)
-    ]
-    columns = ["measure", "model", "baseline", "bound", "n", "difference", "low", "high", "method"]
-    return pd.DataFrame(rows, columns=columns)
-
-
 def _lengths_read(trial: Labelled, lengths: Sequence[int], offered: Sequence[int]) -> tuple[int, int]:
     """The fewest and the most of the offered sentences that the person would have read."""
     counts = range(len(offered))
@@ -161,24 +129,3 @@ def _measures(trial: Labelled, lengths: Sequence[int], offered: Sequence[int], r
 def _bounds(values: Floats) -> Floats:
     """Over every length, since most measures rise and fall as one reads on. Missing only if it is at all of them."""
     return np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
-
-
-def _who_and_what(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    keys = pd.DataFrame([(each.trial.participant, each.trial.article) for each in outcomes], columns=list(FACTORS))
-    return keys.apply(lambda column: pd.factorize(column)[0]).assign(model=pd.Categorical(["one"] * len(keys)))
-
-
-def _estimates(
-    trials: pd.DataFrame, bounds: Floats, measure: Measure, level: float, is_control: bool = False
-) -> list[tuple[object, ...]]:
-    """Each model apart: in one fit, the same trials under several models would pass for independent ones."""
-    meet = np.array_equal(bounds[:, 0], bounds[:, 1], equal_nan=True)
-    fits = [
-        estimate_means(trials.assign(**{measure.name: values}), measure, unfiltered=["one"] * is_control)
-        .intervals(level)
-        .iloc[0]
-        for values in bounds.T[: 1 if meet else 2]
-    ]
-    # The two fits weigh people a little differently, so bounds that nearly meet could cross.
-    fits = sorted(fits * (1 + meet), key=lambda fit: fit["mean"])
-    return [(bound, *fit[["n", "mean", "low", "high", "method"]]) for bound, fit in zip(BOUNDS, fits, strict=True)]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.evaluation import figures
 from analysis.evaluation.grids import GRID_TABLES, grid_rows
-from analysis.evaluation.replay import level_of
+from analysis.evaluation.summary import level_of
 from analysis.export.folder import Export
 from analysis.figures import style
 from analysis.report.tables import Table

@@ -7,7 +7,7 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from analysis.evaluation import candidates, labelled
+from analysis.evaluation import candidates, labelled, summary
 from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.saving import require_room, save_replay
@@ -57,8 +57,8 @@ def replay(
                 raise InputError(f"There is no complete trial to replay yet. {hint}.")
         running = replaying.replay(labelled.with_others(trials, earlier_readers), tried)
         outcomes = list(tracked(running, len(trials), "Replaying"))
-    level = replaying.level_of(export)
-    means, differences = replaying.means(outcomes, tried, level), replaying.differences(outcomes, tried, level)
+    level = summary.level_of(export)
+    means, differences = summary.means(outcomes, tried, level), summary.differences(outcomes, tried, level)
     save_replay(out, export, means, differences, replaying.per_trial(outcomes, tried))
 
     if export and export.mark:

@@ -17,6 +17,8 @@ _USUAL_ODDS = 0.25  # of an accept, in the labels that it was fitted on
 # Set by hand, not fitted: news puts what matters first, more than most of the labelled texts do. Until other readers
 # have shown where it is, the score of the first sentence gets this much more, fading over so many sentences.
 _LEAD, _LEAD_SENTENCES = 0.8, 15
+# With no budget, a sentence is not worth even an idle reader's time below this share of the average chance.
+_PRICE_OF_TIME = 0.4
 
 
 class Forecast(Model):
@@ -67,10 +69,10 @@ class Forecast(Model):
         reading, chances = self.document.reading, self.chances()
         whole, read = self.lengths.sum(), self.lengths[self.shown].sum()
         allowance = max(1.0, (reading.budget or 1) * whole - read)
+        average, start = chances @ self.lengths / whole, self.shown[-1] + 1 if self.shown else 0
         reading_on = np.ones(plan.STEPS)
         if reading.budget is None:
             spent = np.linspace(read, read + allowance, plan.STEPS, endpoint=False)
             reading_on = plan.still_reading(spent / whole, reading.earlier)
-        start = self.shown[-1] + 1 if self.shown else 0
-        rate = chances @ self.lengths / whole if reading.budget else 0
-        return list(plan.worth_showing(self.lengths[start:], chances[start:], allowance, reading_on, rate))
+            chances = chances - _PRICE_OF_TIME * average
+        return list(plan.worth_showing(self.lengths[start:], chances[start:], allowance, reading_on, average))
