@@ -24,7 +24,7 @@ _PRICE_OF_TIME = 0.4
 class Forecast(Model):
     """Predicts which of the remaining sentences this reader will accept, and spends their time on those.
 
-    docs/method.md says how, and docs/evaluation.md how well.
+    docs/evaluation.md says how, and how well.
     """
 
     # By the name of each sign. benchmarks/fit_forecast.py writes them.

@@ -12,7 +12,7 @@ from hare_core.models.lookahead.rule import fitted_rule
 class Lookahead(Model):
     """Infers how much the reader will read, and spends that on the sentences that cover the most.
 
-    docs/evaluation.md says how it works, and how it does on simulated readers.
+    docs/method.md says how it works, and docs/evaluation.md how it does.
     """
 
     def __init__(self, document: Document, seed: int = 0) -> None:
