@@ -4,7 +4,9 @@ The serving process reads a plug-in's source and never runs it. That happens in 
 """
 
 import hashlib
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PurePath
@@ -79,7 +81,7 @@ def file_digests(arm: Arm, folder: Path) -> dict[str, str]:
 
 
 def checked(model: PinnedModel, seconds: float) -> tuple[str, dict[str, Any], tuple[str, ...]]:
-    """The arm's key that is at fault if any is, all of the model's parameters, and the faults."""
+    """The arm's key that is at fault if any is, the model's parameters with their defaults, and the faults."""
     try:
         return call_apart(_checked, model, seconds=seconds) if model.name.is_plugin else _checked(model)
     except (TimeoutError, Crashed) as error:
@@ -100,18 +102,29 @@ def _checked(model: PinnedModel) -> tuple[str, dict[str, Any], tuple[str, ...]]:
     try:
         found = _model_class(model.name, model.folder, model.source)
         key = "parameters"
-        parameters, key = hare_core.parameters(found, model.parameters), "files"
+        parameters, key = _with_defaults(found, model.parameters), "files"
         model.known_labels()
-        return key, {name: v for name, v in parameters.items() if name in model.parameters or _is_data(v)}, ()
+        return key, parameters, ()
     except InputError as error:
         return key, {}, error.problems
 
 
+def _with_defaults(model: type, given: dict[str, Any]) -> dict[str, Any]:
+    """A default is left to the source if it cannot be stored, as a function, or given back, as `n: int = None`."""
+    kept = {}
+    for name, value in hare_core.parameters(model, given).items():
+        if name in given or _is_data(value):
+            with suppress(InputError):
+                kept[name] = hare_core.parameters(model, given | {name: value})[name]
+    return kept
+
+
 def _is_data(value: Any) -> bool:
-    """A default such as a function, or an object of the plug-in's, cannot be stored. Its source stands for it."""
     if type(value) in (list, tuple, set, frozenset, dict):
         return all(map(_is_data, value.items() if isinstance(value, dict) else value))
-    return value is None or type(value) in (bool, int, float, str) or isinstance(value, PurePath)
+    if type(value) is float:
+        return math.isfinite(value)
+    return value is None or type(value) in (bool, int, str) or isinstance(value, PurePath)
 
 
 @lru_cache(maxsize=8)

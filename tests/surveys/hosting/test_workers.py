@@ -80,8 +80,9 @@ class Taste(enum.Enum):
     ALL = 1
 
 class Particular(Model):
-    def __init__(self, document, seed, taste=Taste.ALL, rule=lambda i: True, starts=("A", "B")):
-        self.show = lambda i: taste is Taste.ALL and rule(i) and "A".startswith(starts)
+    def __init__(self, document, seed, taste=Taste.ALL, rule=lambda i: True, starts=("A", "B"),
+                 most=float("inf"), least: int = None):
+        self.show = lambda i: taste is Taste.ALL and rule(i) and "A".startswith(starts) and i < most
 
 class Broken(Model):
     def __init__(self, document, seed, way):
@@ -249,7 +250,7 @@ async def test_a_models_own_processes_can_be_ended_answer_nothing_and_end_with_i
     await until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, within=10)
 
 
-async def test_a_default_that_only_python_can_write_is_left_to_the_model(run):
+async def test_a_default_that_cannot_be_stored_or_given_back_is_left_to_the_model(run):
     await run.restart(arm("Particular"))
     await run.reading()
     assert [row["parameters"] for row in await run.rows("trials")] == ['{"starts": ["A", "B"]}']
