@@ -172,14 +172,23 @@ async def test_back_shows_nothing_of_someone_who_cleared_the_computer(reading):
 
 async def test_an_answer_is_sent_until_it_is_confirmed_and_is_not_shown_as_read_before(reading):
     async with reading() as reader:
-        page, bot = reader.page, reader.site.bot
+        page, bot, replies_to_lose, captive = reader.page, reader.site.bot, 2, False
 
-        async def lose_the_reply(route):
-            await route.fetch()
-            await route.abort()
+        async def network(route):
+            nonlocal replies_to_lose
+            if captive:
+                await route.fulfill(body="<main>Please log in</main>")
+            elif replies_to_lose and route.request.method == "POST":
+                replies_to_lose -= 1
+                await route.fetch()
+                await route.abort()
+            else:
+                await route.continue_()
 
-        await page.route("**/reading/", lose_the_reply, times=2)
+        await page.route("**/reading/", network)
+        await page.reload()
         await reader.press("Reject")
+        assert not replies_to_lose
         await expect(page.locator(".note")).to_have_count(0)
 
         await bot.kill()
@@ -191,11 +200,11 @@ async def test_an_answer_is_sent_until_it_is_confirmed_and_is_not_shown_as_read_
         await reader.is_at(2)
 
         # A proxy's own page is no confirmation, and Reload does not lose the answer.
-        await page.route("**/reading/", lambda route: route.fulfill(body="<main>Please log in</main>"))
+        captive = True
         await page.keyboard.press("ArrowLeft")
         await expect(page.get_by_role("status")).to_contain_text("Not saved yet")
         await page.goto("about:blank")
-        await page.unroute("**/reading/")
+        captive = False
         await page.go_back()
         await reader.is_at(3)
         assert await reader.stored("accepted", "clock") == [["0", "1", "0"], ["page"] * 3]
