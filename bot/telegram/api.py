@@ -20,6 +20,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import certifi
+from pydantic_core import to_json
 from telegram import Bot
 from telegram.error import BadRequest, InvalidToken, NetworkError, RetryAfter, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
@@ -130,6 +131,8 @@ async def connect(api_url: str, token: str) -> AsyncIterator[Api]:
             connector=aiohttp.TCPConnector(limit=connections, ssl=trust),
             proxy=proxy,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=seconds),
+            headers={"Content-Type": "application/json"},
+            skip_auto_headers=("Accept", "Accept-Encoding"),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
@@ -164,7 +167,7 @@ def _trust() -> ssl.SSLContext:
 async def _post(session: aiohttp.ClientSession, url: str, parameters: Json) -> tuple[int, bytes]:
     # aiohttp's errors can quote the address, which holds the token. Only their kind is passed on.
     try:
-        async with session.post(url, json=parameters) as response:
+        async with session.post(url, data=to_json(parameters)) as response:
             return response.status, await response.read()
     except TimeoutError:
         raise TimedOut from None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from unicodedata import bidirectional
 
 from bot.telegram.api import Json
@@ -99,6 +100,7 @@ def _directed(text: str, language: str) -> str:
     return text if text.isascii() else "\n".join(_directed_line(line, language) for line in text.split("\n"))
 
 
+@lru_cache(maxsize=4096)
 def _directed_line(line: str, language: str) -> str:
     """Telegram sets a line's direction by its first letter, so a mark goes before one that runs the other way."""
     if leftwards := runs_right_to_left(line, language):

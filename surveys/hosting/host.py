@@ -147,11 +147,11 @@ class Host:
 
     def _opening(self, person: Person, trial: Trial, ledger: Ledger) -> Opening:
         study = ledger.study(str(person.state.version))
+        model = pin(study.design.arm(trial.arm), study.plugins, self._folder)
         earlier = tuple(
             Earlier(ledger.study(version).articles[read.article], read, labels)
-            for version, read, labels in ledger.earlier_readings(person)
+            for version, read, labels in (ledger.earlier_readings(person) if model.looks_back else ())
         )
-        model = pin(study.design.arm(trial.arm), study.plugins, self._folder)
         return Opening(model, study.articles[trial.article], study.design.budget_of(trial.arm), person.code, earlier)
 
 

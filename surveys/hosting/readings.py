@@ -12,7 +12,7 @@ from surveys.conversation.states import Trial
 from surveys.study.plugins import PinnedModel
 
 KEPT_READINGS = 8192
-KEPT_BYTES = 256 * 2**20
+KEPT_BYTES = 192 * 2**20
 
 
 @dataclass(frozen=True)

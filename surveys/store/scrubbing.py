@@ -7,17 +7,20 @@ rewritten. Each step is noted in the database, so that a crash only postpones it
 from functools import partial
 from math import ceil
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from surveys.store import meta
+from surveys.store import meta, schema
 from surveys.store.sqlite import SQLite
 
 
 def _progress(connection: Connection) -> tuple[str, str, str]:
     """How many erasures there have been, and how many each step has dealt with."""
-    people, ids, rewritten, scrubbed = (
-        meta.get(connection, key) or "0" for key in ("erasures", "id erasures", "rewritten", "scrubbed")
+    keys = "erasures", "id erasures", "rewritten", "scrubbed"
+    # In one statement, since a serving bot asks twice a second.
+    found: dict[str, str] = dict(
+        connection.execute(select(schema.meta).where(schema.meta.c.key.in_(keys))).tuples().all()
     )
+    people, ids, rewritten, scrubbed = (found.get(key, "0") for key in keys)
     return str(int(people) + int(ids)), rewritten, scrubbed
 
 

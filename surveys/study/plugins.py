@@ -20,6 +20,8 @@ from surveys.study.design import Arm
 from surveys.study.labels import KnownLabels
 from surveys.study.worker import Crashed, call_apart
 
+_FORECAST = ModelName(None, "forecast")
+
 
 @dataclass(frozen=True)
 class PinnedModel:
@@ -36,6 +38,11 @@ class PinnedModel:
         """Even one of ours may be slow once it has files to read."""
         return self.name.is_plugin or bool(self.files)
 
+    @property
+    def looks_back(self) -> bool:
+        """Whether it may use the person's earlier readings, which take two queries to fetch."""
+        return self.name.is_plugin or self.name == _FORECAST
+
     def builder(self) -> hare_core.Build:
         if changed := [name for name, digest in self.files.items() if _file_digest(self.folder / name) != digest]:
             raise InputError(f"{changed[0]} has changed since this version began. New trials use it after a restart.")
@@ -45,7 +52,7 @@ class PinnedModel:
 
     def known_labels(self) -> KnownLabels | None:
         """A plug-in reads its own `files`. Those of `forecast` hold people's labels, which it is given."""
-        takes_labels = self.files and self.name == ModelName(None, "forecast")
+        takes_labels = self.files and self.name == _FORECAST
         return _known_labels(self.folder, tuple(self.files.items())) if takes_labels else None
 
 
