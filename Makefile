@@ -26,6 +26,7 @@ lint: .venv/.dev
 
 bench: .venv/.dev .venv-peers/.installed
 	$(BIN)/python -m benchmarks.serving --peers .venv-peers
+	$(BIN)/python -m benchmarks.plugins
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.commands
 

@@ -36,11 +36,12 @@ class Unavailable(InputError):
 
 class Database:
     def __init__(self, location: Path | str, erased: Path | None = None) -> None:
-        self.file = SQLite(location) if isinstance(location, Path) else None
-        self._store = self.file or _postgresql(str(location))
-        self.engine = self._store.engine
+        self.file = SQLite(location, erased) if isinstance(location, Path) else None
+        self._store = self.file or _postgresql(str(location), erased)
         self.unscrubbed: str | None = None  # the warning of `keep_scrubbed`, while it holds
-        self.engine.update_execution_options(erased=erased)
+
+    async def close(self) -> None:
+        await self._store.close()
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """One durable transaction. Writers take turns across processes, so each sees all that came before."""
@@ -120,13 +121,13 @@ async def open_database(location: Path | str, folder: Path | None = None) -> Asy
         yield database
     finally:
         with suppress(Unavailable), database.outages():
-            await database.engine.dispose()
+            await database.close()
 
 
-def _postgresql(address: str) -> "PostgreSQL":
+def _postgresql(address: str, erased: Path | None) -> "PostgreSQL":
     from surveys.store.postgresql import PostgreSQL  # needs an extra
 
-    return PostgreSQL(address)
+    return PostgreSQL(address, erased)
 
 
 def _revision(connection: Connection) -> str | None:

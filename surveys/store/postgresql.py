@@ -5,6 +5,7 @@ Nothing is kept in a session, since a pooler may give each transaction another.
 
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 from typing import Any, TypeVar
 
 import asyncpg
@@ -33,7 +34,7 @@ class _Connection(asyncpg.Connection):  # type: ignore[misc]
 
 
 class PostgreSQL:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, erased: Path | None) -> None:
         self._address = read_address(address)
         self._pooled = self._address.pooled
         self.engine = create_async_engine(
@@ -45,7 +46,11 @@ class PostgreSQL:
             pool_size=POOL_SIZE,
             pool_recycle=CONNECTION_SECONDS,
             pool_reset_on_return=None,
+            execution_options={"erased": erased},
         )
+
+    async def close(self) -> None:
+        await self.engine.dispose()
 
     async def transaction(self, work: Callable[[Connection], T], writing: bool) -> T:
         for stale in count():

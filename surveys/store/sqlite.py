@@ -1,5 +1,6 @@
 """The database as a file."""
 
+import asyncio
 import shutil
 import stat
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, event
+from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from surveys.gitignore import keep_from_git
@@ -20,20 +21,26 @@ SPARE_BYTES = 2_000_000
 
 
 class SQLite:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, erased: Path | None) -> None:
         self.path = path
         self._inode: int | None = None
-        self.engine = create_async_engine(
-            URL.create("sqlite+aiosqlite", database=str(path)),
+        options: dict[str, Any] = {
             # We begin each transaction ourselves, to choose its lock.
-            connect_args={"isolation_level": None, "timeout": BUSY_MILLISECONDS / 1000},
-            hide_parameters=True,
-            pool_reset_on_return=None,
-        )
-        event.listen(self.engine.sync_engine, "do_connect", self._before_connecting)
-        event.listen(self.engine.sync_engine, "connect", _configure)
+            "connect_args": {"isolation_level": None, "timeout": BUSY_MILLISECONDS / 1000},
+            "hide_parameters": True,
+            "pool_reset_on_return": None,
+            "execution_options": {"erased": erased},
+        }
+        self.engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(path)), **options)
+        # aiosqlite wakes its thread several times for each statement, which costs a short write more than its work.
+        self._writer = create_engine(URL.create("sqlite", database=str(path)), **options)
+        for engine in (self.engine.sync_engine, self._writer):
+            event.listen(engine, "do_connect", self._before_connecting)
+            event.listen(engine, "connect", _configure)
 
     async def transaction(self, work: Callable[[Connection], T], writing: bool) -> T:
+        """A write runs whole in another thread, and so ends even if it is given up."""
+
         def whole(connection: Connection) -> T:
             with connection.begin():
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
@@ -41,8 +48,18 @@ class SQLite:
                 self._check_file()
                 return result
 
+        def write() -> T:
+            with self._writer.connect() as connection:
+                return whole(connection)
+
+        if writing:
+            return await asyncio.to_thread(write)
         async with self.engine.connect() as connection:
             return await connection.run_sync(whole)
+
+    async def close(self) -> None:
+        self._writer.dispose()
+        await self.engine.dispose()
 
     async def execute(self, statement: str, *parameters: str) -> None:
         """For what cannot run within a transaction."""

@@ -29,4 +29,4 @@ async def restore(file, revision, location):
 
     database = Database(location)
     await database.write(copy)
-    await database.engine.dispose()
+    await database.close()

@@ -71,7 +71,7 @@ async def dump(location):
     try:
         return await database.read(rows)
     finally:
-        await database.engine.dispose()
+        await database.close()
 
 
 async def test_a_database_from_a_newer_release_is_refused_untouched(location, sample_study):

@@ -109,7 +109,7 @@ async def test_a_silent_server_holds_up_neither_a_cancelled_write_nor_closing(po
         await asyncio.sleep(0.1)
         writing.cancel()
         # Well short of the 30 s after which a statement is given up.
-        assert (await asyncio.wait([writing, asyncio.create_task(database.engine.dispose())], timeout=15))[1] == set()
+        assert (await asyncio.wait([writing, asyncio.create_task(database.close())], timeout=15))[1] == set()
 
 
 async def test_postgresql_is_used_again_after_it_crashes(postgres, postgres_url, sample_study):
