@@ -69,11 +69,11 @@ class Browser:
         if request.method == "HEAD" or "prefetch" in headers.get("Sec-Purpose", ""):
             # Nobody has opened the link yet. A browser throws a failed prefetch away, and asks again when they do.
             return web.Response(status=200 if request.method == "HEAD" else 503, headers={"Cache-Control": "no-store"})
-        key, offered = self._site.keys(request)
+        key, linked, offered = self._site.keys(request)
         # A platform may add its own parameters after a second question mark.
         payload = request.query.get("start", "").partition("?")[0].strip()[: 2 * PAYLOAD_LIMIT]
         form = await read_form(request) if posted else dict(request.query)
-        visit = Visit(key or new_key(), offered, payload, headers.get("X-Column"), form or {})
+        visit = Visit(key or new_key(), linked, offered, payload, headers.get("X-Column"), form or {})
         # These set no cookie: another site's post comes without one, and must not replace it.
         if posted and not self._site.is_own(request):
             return self._pages.side(visit, "", [words.page_foreign], status=403)
@@ -91,8 +91,8 @@ class Browser:
             # The server's own log is off, as it names addresses.
             log.exception("A page could not be made.")
             raise
-        if visit.key != key:
-            self._site.give(response, visit.key)
+        if (visit.key, visit.linked) != (key, linked):
+            self._site.give(response, visit)
         if visit.offered != offered:
             self._site.offer(response, visit.offered)
         if key and visit.key != key:

@@ -125,13 +125,19 @@ class Pages:
         status: int = 200,
     ) -> web.Response:
         """A page that is not the person's place, and leads back there."""
-        link = f"{self._site.url}resume?key={visit.key}" if personal else ""
+        link = ""
+        if personal:
+            link, visit.linked = f"{self._site.url}resume?key={visit.key}", visit.key
         query = _query(visit)
         main = self._side.render(heading=heading, texts=texts, action=action, link=link, query=query)
         return self._respond(visit, main, query, status)
 
     def redirect(self, path: str = "") -> web.Response:
         return web.Response(status=303, headers=_PAGE | {"Location": f"{self._site.path}/{path}"})
+
+    def afresh(self, visit: Visit) -> web.Response:
+        """Back to the link that they came through."""
+        return self.redirect(_query(visit))
 
     def _respond(self, visit: Visit, main: str, query: str, status: int = 200) -> web.Response:
         if visit.column is not None:

@@ -15,13 +15,17 @@ KEY = re.compile(r"[A-Za-z0-9_-]{32}")
 # The longest that browsers keep a cookie.
 KEY_SECONDS = 400 * 24 * 3600
 OFFER_SECONDS = 600
+# Follows the key in its cookie, once the key has been in a personal link.
+LINKED = ".linked"
 
 
 @dataclass(slots=True, repr=False)
 class Visit:
-    """One request. If a page changes `key` or `offered`, its response changes that cookie."""
+    """One request. If a page changes one of the keys, its response changes that cookie."""
 
     key: str
+    # `key` again, if a personal link holds it. Such a key is never used to enrol anyone else.
+    linked: str | None
     # The key from a personal link, held in a cookie while its opener is asked, so that the address bar need not.
     offered: str | None
     # Of the link that they came through. Nothing is stored before consent, so until then it rides in the addresses.
@@ -62,12 +66,14 @@ class Site:
         """Ties a form to its person, so that one left open cannot act on the computer's next user."""
         return self._digest(f"mark {key}")[:16]
 
-    def keys(self, request: web.Request) -> tuple[str | None, str | None]:
-        """Their own, and the one on offer."""
-        return usable(request.cookies.get(self._cookie)), usable(request.cookies.get(self._offer))
+    def keys(self, request: web.Request) -> tuple[str | None, str | None, str | None]:
+        """Their own, the same if it is linked, and the one on offer."""
+        own, linked, _ = request.cookies.get(self._cookie, "").partition(LINKED)
+        key = usable(own)
+        return key, key if linked else None, usable(request.cookies.get(self._offer))
 
-    def give(self, response: web.Response, key: str) -> None:
-        self._set(response, self._cookie, key, KEY_SECONDS)
+    def give(self, response: web.Response, visit: Visit) -> None:
+        self._set(response, self._cookie, visit.key + LINKED * (visit.linked == visit.key), KEY_SECONDS)
 
     def offer(self, response: web.Response, key: str | None) -> None:
         self._set(response, self._offer, key or "", OFFER_SECONDS if key else 0)

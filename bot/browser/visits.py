@@ -111,16 +111,21 @@ class Visits:
         return self._pages.redirect("resume")
 
     def _take_offer(self, visit: Visit) -> web.Response:
-        visit.key, visit.offered = visit.offered or visit.key, None
+        visit.key = visit.linked = visit.offered or visit.key
+        visit.offered = None
         return self._pages.redirect()
 
     def _show(self, visit: Visit, reply: Reply, notes: list[str]) -> web.Response:
         # A sentence that a plug-in chose between two requests was timed from before it could be seen.
         if reply.state and not reply.remarks.new and (not reply.fresh or "waited" in visit.form):
             self._untime(visit, reply)
+        # The personal link of someone who is gone must not open whoever takes part here next.
         if reply.token == Standing.WITHDRAWN.name:
-            # Their personal link must not open whoever takes part here next.
             visit.key = new_key()
+        elif visit.linked == visit.key and not reply.state:
+            # They were erased, or withdrew on another device.
+            visit.key = new_key()
+            return self._pages.afresh(visit)
         return self._pages.screen(visit, reply, notes)
 
     async def _explain(self, visit: Visit, asked: Asked, heading: str) -> web.Response:

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from bot.browser.limits import BODY_LIMIT
 from bot.browser.pages import COLUMN_LIMIT
+from bot.browser.site import LINKED
 from tests.support.browser import WebVolunteer, served
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.http import listening
@@ -46,7 +47,7 @@ async def site(study):
 
 def key_of(person):
     (cookie,) = person.cookies
-    return cookie.value
+    return cookie.value.removesuffix(LINKED)
 
 
 async def personal_link(person):
@@ -123,6 +124,20 @@ async def test_a_personal_link_carries_a_person_but_replaces_nobody_unasked(site
     await ada.go()
     await ada.reach("read")
     assert (await site.volunteer().go(link)).status == 404
+
+
+@pytest.mark.parametrize("next_by", ["link", "page left open"])
+async def test_an_erased_persons_link_never_opens_the_next_person_on_either_device(site, next_by):
+    ada, laptop = await site.reader("p_ada"), site.volunteer()
+    await laptop.go(link := await personal_link(ada))
+    await site.bot.command("erase", rows(await site.bot.export(), "participants")[0]["participant"])
+    for device in (ada, laptop):
+        await (device.go("?start=p_next") if next_by == "link" else device.press("Accept"))
+        assert device.last[0].kind == "consent"
+        await device.reach("read")
+        assert (await site.volunteer().go(link)).status == 404
+    source = "prolific" if next_by == "link" else "direct"
+    assert [row["source"] for row in rows(await site.bot.export(), "participants")] == [source] * 2
 
 
 async def test_no_get_answers_or_erases_and_a_prefetch_does_not_follow_a_link(site):
