@@ -97,6 +97,8 @@ def for_export(exported: ExportedStudy, study: Path, typed: Sequence[str]) -> tu
         elif arm.files or all(each.name != ModelName.parse(arm.model).name for each in asked):
             remedy = "Set HARE_STUDY to its study" + ("" if arm.files else f", or add --model {arm.model}")
             notices.append(f"The arm {arm.name} is left out, as an export holds no code or files. {remedy}.")
+    if any(arm.feedback != "answer" for arm in exported.design.arms):
+        notices.append("An arm's feedback is not replayed: every model hears a trial's own answers, implicit or not.")
     present = {str(each.pinned.name) for each in arms if each.pinned}
     ours = [candidate(name, {}) for name in MODELS if name not in present]
     return _merged(arms, [*ours, *asked, Candidate(HINDSIGHT)]), notices

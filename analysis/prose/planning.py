@@ -22,8 +22,8 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
         f"{'balanced' if plan.balanced else 'simple'} assignment, "
         f"{plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
     )
-    comparisons = count(len(plan.others), "comparison")
-    yield f"Test: two-sided at {1 - plan.level:g}, divided among {comparisons}, as in the report."
+    divided = f", divided among {len(plan.others)} comparisons" * (len(plan.others) > 1)
+    yield f"Test: two-sided at {1 - plan.level:g}{divided}, as in the report."
     if plan.trials:
         yield f"Variances are estimated from {plan.trials:,} {f'trials ({mark})' if mark else 'real trials'}."
     else:

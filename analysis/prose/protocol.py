@@ -82,10 +82,13 @@ def _procedure(results: Results) -> Iterator[str]:
         details = [arm.model] * (arm.model != arm.name) + [f"{key} = {value}" for key, value in arm.parameters.items()]
         described.append(f"{label} ({', '.join(details)})" if details else label)
     assigned = " and then ".join(dict.fromkeys(_ASSIGNMENT[design.assignment] for design in designs))
-    yield (
-        f"Each trial paired an article new to the reader with one of {count(len(set(results.names.values())), 'arm')}, "
-        f"assigned {assigned}: {listed(described)}."
-    )
+    if (choice := len(set(results.names.values()))) > 1:
+        yield (
+            f"Each trial paired an article new to the reader with one of {count(choice, 'arm')}, "
+            f"assigned {assigned}: {listed(described)}."
+        )
+    else:
+        yield f"In each trial, an article new to the reader was drawn at random and shown by {listed(described)}."
     yield "Readers were not told the model, saw one sentence at a time, and could stop at any point."
     kinds = dict.fromkeys(arm.feedback for arm in arms.values())
     for kind in kinds:
@@ -112,7 +115,7 @@ def _measures(results: Results) -> Iterator[str]:
     yield (
         "Coverage is the share of all accepted sentences that were read, and coverage gain is coverage minus the share "
         "of the article read. Advantage is the share of the accepted text that was read, in characters, minus the "
-        f"share that reading as much from the top would have given{budget}; the control's is 0 by definition."
+        f"share that reading as much from the top would have given{budget}; a control's is 0 by definition."
     )
     if assumes_no_shift(results):
         yield NO_SHIFT
@@ -151,11 +154,15 @@ def _statistics(results: Results) -> Iterator[str]:
         yield f"For {listed(scaled)}, the intercepts were scaled to each arm's spread, which fitted clearly better."
     if Basis.EQUAL in bases:
         yield "An arm whose values were all equal was given a Clopper–Pearson bound."
-    advantage = results.measure("advantage")
+    advantage, level = results.measure("advantage"), f"at a two-sided level of {1 - results.level:g}"
+    if len(results.arms) == 1:
+        if not results.controls:
+            yield f"The arm's advantage was compared with 0 {level}."
+        return
     against_zero = results.against(advantage) != results.baseline or results.baseline in results.controls
     yield (
-        f"Each arm was compared with {results.baseline}{', and its advantage with 0,' * against_zero} at a two-sided "
-        f"level of {1 - results.level:g}, with Bonferroni's correction within each measure."
+        f"Each arm was compared with {results.baseline}{', and its advantage with 0,' * against_zero} {level}, "
+        "with Bonferroni's correction within each measure."
     )
 
 

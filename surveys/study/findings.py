@@ -9,8 +9,11 @@ from articles import DEFAULT_ENCODER
 from hare_core.errors import InputError
 from surveys.study.file import read_study_file
 from surveys.study.patterns import shortest_id
+from surveys.study.questions import Rating
 from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
+
+_EASE = Rating.model_validate({"name": "ease"}).text
 
 
 def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
@@ -70,7 +73,10 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
         yield "exclude_failed_attention has no effect, as no rating has `expect`."
     if design.analysis.exclude_failed_comprehension and not design.comprehension:
         yield "exclude_failed_comprehension has no effect, as there is no [comprehension]."
-    if not design.analysis.baseline and "control" not in (design.baseline, design.arm(design.baseline).model):
+    uncontrolled = "control" not in (design.baseline, design.arm(design.baseline).model)
+    if uncontrolled and len(design.arms) > 1 and not design.analysis.baseline:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
+    if any(arm.feedback == "dwell" for arm in design.arms) and any(r.text == _EASE for r in design.ratings):
+        yield "a rating asks how easy it was to accept or reject, which readers under `dwell` never do. Reword it."
     if design.quiz and (unasked := set(study.scored) - {quiz.article for quiz in design.quiz}):
         yield f"{len(unasked)} of the articles have no [[quiz]], so `quiz` will be missing for their trials."

@@ -121,3 +121,9 @@ def test_bounds_take_in_every_length_in_between_as_worked_out_by_hand():
 def test_someone_who_stopped_at_once_and_liked_nothing_has_missing_values_and_not_zeros():
     limits = bounds((False,) * 4, n_read=0, stopped=True)
     assert limits.dropna().to_dict() == {"percent_read_lower": 0, "percent_read_upper": 0}
+
+
+@pytest.mark.slow
+def test_a_study_with_implicit_feedback_is_told_that_this_is_not_replayed(hare, full_export, sample_export):
+    assert "feedback is not replayed" in hare("replay", "--from", str(full_export))
+    assert "feedback is not replayed" not in hare("replay", "--from", str(sample_export), "--out", "explicit")

@@ -1,6 +1,7 @@
 import pytest
 
-from analysis import Results, accounting, prose
+from analysis import Results, accounting, prose, read_export
+from tests.analysis.conftest import rehearsed
 
 
 def declared(**now):
@@ -76,3 +77,13 @@ def test_the_methods_describe_the_budget_the_labelling_and_the_feedback(full, sa
         assert phrase in designed and phrase not in usual
     assert "(0 = none, 10 = lots)" in designed and "level of 0.05" in designed
     assert "assume no shift" in usual and "assume no shift" not in designed
+
+
+@pytest.mark.slow
+def test_a_lone_arm_is_not_said_to_be_assigned_to_lead_or_to_be_compared_with_itself(tmp_path):
+    toml = 'arms = [{ model = "hide_next" }]\n[analysis]\nprimary_measure = "advantage"'
+    results = Results(read_export(rehearsed(tmp_path, (4, toml))))
+    methods = prose.methods(results)
+    assert "drawn at random and shown by hide_next (n = 2)." in methods
+    assert "advantage was compared with 0" in methods and "Bonferroni" not in methods
+    assert "hide_next had a mean advantage of" in prose.verdict(results)

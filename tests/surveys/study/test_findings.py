@@ -67,3 +67,18 @@ def test_a_script_without_spaces_is_not_timed_as_one_word_a_sentence(sample_stud
 )
 def test_the_default_baseline_is_the_control_whatever_its_name(arms, baseline):
     assert Design(arms=arms).baseline == baseline
+
+
+@pytest.mark.parametrize(
+    ("toml", "note", "given"),
+    [
+        ('arms = [{ model = "lr" }, { model = "hide_next" }]', "lr is the baseline", True),
+        ('arms = [{ model = "lr" }]', "is the baseline", False),
+        ('arms = [{ model = "lr", feedback = "dwell" }]', "under `dwell` never do", True),
+        ('arms = [{ model = "lr", feedback = "dwell" }]\nratings = [{ name = "coherence" }]', "`dwell`", False),
+        ('arms = [{ model = "lr", feedback = "reject_only" }]', "`dwell`", False),
+    ],
+)
+def test_a_note_is_given_only_where_it_applies(sample_study, toml, note, given):
+    (sample_study / "study.toml").write_text(toml)
+    assert (note in " ".join(findings.notes(load_study(sample_study), sample_study))) == given
