@@ -46,8 +46,11 @@ def differences(results: Results, *, wide: bool = False) -> Plot:
     table = results.differences[results.differences["measure"].isin([measure.name for measure in measures])]
     arms = [arm for arm in results.arms if arm in set(table["model"])]
     apart = [measure.words for measure in measures if results.against(measure) != results.baseline]
-    note = f"Difference from {results.baseline}{''.join(f' ({name}: from 0)' for name in apart)}, with corrected "
-    note += f"{results.percent} intervals. Blue is the primary measure, and grey is exploratory"
+    against = results.baseline + "".join(f" ({name}: from 0)" for name in apart)
+    if len(results.arms) == 1 and apart:
+        measures, against = [measure for measure in measures if measure.words in apart], "0"
+    note = f"Difference from {against}, with corrected {results.percent} intervals. "
+    note += "Blue is the primary measure, and grey is exploratory"
     with _panels(results, measures, Rows(arms), wide, note, 0.06) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
             rows = table[table["measure"] == measure.name]

@@ -58,7 +58,8 @@ def _findings(results: Results) -> Iterator[Section]:
     shift = f" {NO_SHIFT}" * assumes_no_shift(results)
     against = f"Each model minus {baseline}"
     if results.against(results.measure("advantage")) != baseline:
-        against += "; advantage and the percent hidden are tested against 0"
+        zero = "advantage and the percent hidden are tested against 0"
+        against = f"{against}; {zero}" if len(results.arms) > 1 else f"With one arm, only {zero}"
 
     def in_both_widths(name: str, draw: Callable[..., Plot]) -> dict[str, Draw]:
         return {name: partial(draw, results), f"{name}_wide": partial(draw, results, wide=True)}

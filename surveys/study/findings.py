@@ -76,6 +76,8 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
     uncontrolled = "control" not in (design.baseline, design.arm(design.baseline).model)
     if uncontrolled and len(design.arms) > 1 and not design.analysis.baseline:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
+    if len(design.arms) == 1 and "one of several methods" in design.wording.debrief:
+        yield "there is one arm, but `debrief` tells volunteers that one of several methods was drawn. Reword it."
     if any(arm.feedback == "dwell" for arm in design.arms) and any(r.text == _EASE for r in design.ratings):
         yield "a rating asks how easy it was to accept or reject, which readers under `dwell` never do. Reword it."
     if design.quiz and (unasked := set(study.scored) - {quiz.article for quiz in design.quiz}):

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis import Results, accounting, prose, read_export
+from analysis import Results, accounting, figures, prose, read_export
 from tests.analysis.conftest import rehearsed
 
 
@@ -87,3 +87,4 @@ def test_a_lone_arm_is_not_said_to_be_assigned_to_lead_or_to_be_compared_with_it
     assert "drawn at random and shown by hide_next (n = 2)." in methods
     assert "advantage was compared with 0" in methods and "Bonferroni" not in methods
     assert "hide_next had a mean advantage of" in prose.verdict(results)
+    assert list(filter(None, (axes.get_title("left") for axes in figures.differences(results).axes))) == ["Advantage"]
