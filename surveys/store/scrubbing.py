@@ -17,9 +17,7 @@ def _progress(connection: Connection) -> tuple[str, str, str]:
     """How many erasures there have been, and how many each step has dealt with."""
     keys = "erasures", "id erasures", "rewritten", "scrubbed"
     # In one statement, since a serving bot asks twice a second.
-    found: dict[str, str] = dict(
-        connection.execute(select(schema.meta).where(schema.meta.c.key.in_(keys))).tuples().all()
-    )
+    found = {row.key: row.value for row in connection.execute(select(schema.meta).where(schema.meta.c.key.in_(keys)))}
     people, ids, rewritten, scrubbed = (found.get(key, "0") for key in keys)
     return str(int(people) + int(ids)), rewritten, scrubbed
 
