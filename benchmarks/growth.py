@@ -89,7 +89,7 @@ def with_long_article(study: Study, sentences: int) -> Study:
     real = np.concatenate([articles.unpack(article.features).embeddings for article in study.articles.values()])
     embeddings = np.resize(real, (sentences, real.shape[1])) + rng.normal(0, 0.1, (sentences, real.shape[1]))
     rankings = {name: rng.random(sentences) for name in hare_core.SUMMARIZERS}
-    features = pack(embeddings, hare_core.find_concepts(embeddings), rankings)
+    features = pack(embeddings.astype(np.float32), hare_core.find_concepts(embeddings), rankings)
     long = articles.Article("long", "long", "Long", tuple(f"Sentence {i}." for i in range(sentences)), features)
     return replace(study, articles={"long": long})
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 BATCH_LIMIT = 200
 LONGEST_RETRY_SECONDS = 2
 # A transaction costs as much as five answers, so in a crowd they begin at least this far apart. Nobody can feel it.
-GATHER_SECONDS = 0.03
+GATHER_SECONDS = 0.05
 
 # Given None if there is nothing to tell the person.
 Listener = Callable[[Reply | None], object]
@@ -107,7 +107,9 @@ class Desk:
             # Someone who is alone has nobody to wait for.
             if wait > 0 and first.event.visitor != visitor and self._queue.qsize() < BATCH_LIMIT:
                 await asyncio.sleep(wait)
-            self._last = monotonic(), first.event.visitor
+            # A plug-in's decisions must not make other people wait.
+            if not isinstance(first.event.act, Decided | Failed):
+                self._last = monotonic(), first.event.visitor
         while len(batch) < BATCH_LIMIT and not self._queue.empty():
             batch.append(self._queue.get_nowait())
         return batch
