@@ -59,6 +59,7 @@ def links(sample_study, tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_experimenters_guide_followed_to_the_letter(links):
     Path("links.txt").write_text(links)
     toml = Path("study/study.toml")

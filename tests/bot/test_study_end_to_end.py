@@ -21,6 +21,8 @@ from tests.support.telegram.scene import staged
 from tests.support.telegram.volunteers import FIRST_ID
 from tests.support.volunteers import Screen
 
+pytestmark = pytest.mark.slow
+
 ONE_ARM = 'title = "One arm"\n[[arms]]\nmodel = "{model}"\n'
 
 
