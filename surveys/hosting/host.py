@@ -65,13 +65,17 @@ class Host:
     async def handle(self, events: Sequence[Event]) -> list[Outcome]:
         """All the events in one durable transaction, in order."""
 
-        def work(ledger: Ledger) -> tuple[list[Outcome], dict[str, Guest]]:
+        def work(ledger: Ledger) -> tuple[list[Outcome], _Outside]:
             outside = _Outside(self.study, self._debounce, self.clock, self._key, ledger)
-            return [self._turn(event, outside) for event in events], outside.guests
+            return [self._turn(event, outside) for event in events], outside
 
         pseudonyms = {event.visitor.pseudonym for event in events}
-        outcomes, guests = await Ledger.run(self._database, self._versions, pseudonyms, work)
-        self._guests.update(guests)
+        outcomes, outside = await Ledger.run(self._database, self._versions, pseudonyms, work)
+        # Here and not in `work`, which may run in another thread while `readings_apart` is asked.
+        self._guests.update(outside.guests)
+        self._openings.update((pending[1].key, pending[1].opening) for _, pending in outcomes if pending)
+        for key in outside.ended:
+            self._openings.pop(key, None)
         return outcomes
 
     def samples(self) -> dict[str, Opening]:
@@ -94,7 +98,7 @@ class Host:
         while True:
             if isinstance(who, Person) and any(isinstance(record, TrialMoved | Erased) for record in turn.records):
                 self._readings.forget(_reading(who))
-                self._openings.pop(_reading(who), None)
+                outside.ended.append(_reading(who))
             who = ledger.keep(turn, event.at) if turn.who is not who else who
             need = self._supply(who, event, ledger) if isinstance(who, Person) else None
             if need is None or isinstance(need, Request):
@@ -142,7 +146,6 @@ class Host:
         except (InputError, ModelFailure) as failure:
             report_failure(trial, failure)
             return Failed(token)
-        self._openings[key] = opening
         return Request(key, trial, opening)
 
     def _opening(self, person: Person, trial: Trial, ledger: Ledger) -> Opening:
@@ -174,6 +177,7 @@ class _Outside:
     key: bytes
     ledger: Ledger
     guests: dict[str, Guest] = field(default_factory=dict)
+    ended: list[Hashable] = field(default_factory=list)
 
     def now(self) -> float:
         return self.clock.now()
