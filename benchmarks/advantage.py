@@ -31,6 +31,7 @@ MODELS, ADVANTAGE, BUDGET = PAPER_ARMS[1:], STANDARD["advantage"], 0.5
 def readings(path: Path, budget: float | None) -> Iterator[tuple[str, str, list[float | None]]]:
     """Each reading's advantage under each model. Without a budget, people stop after a random number of sentences."""
     embeddings, row, rng = np.load(path.with_suffix(".npy")), 0, np.random.default_rng(0)
+    builds = [hare_core.builder(model, {}) for model in MODELS]
     for text in map(json.loads, path.read_text("utf-8").splitlines()):
         sentences, row = text["sentences"], row + len(text["sentences"])
         document = hare_core.Document(
@@ -39,8 +40,8 @@ def readings(path: Path, budget: float | None) -> Iterator[tuple[str, str, list[
         for reader in text["readers"]:
             labels, most = list(map(bool, reader["labels"])), None if budget else rng.integers(len(sentences)) + 1
             found = []
-            for model in MODELS:
-                shown = list(hare_core.Reading(hare_core.builder(model, {}), document, 0, budget).answered(labels))
+            for build in builds:
+                shown = list(hare_core.Reading(build, document, 0, budget).answered(labels))
                 found.append(trial_measures(document.lengths, shown[:most], labels, "end", budget)["advantage"])
             if any(labels):
                 yield text["id"], reader["person"], found

@@ -42,7 +42,8 @@ def moments(trials: Sequence[Labelled]) -> list[Moment]:
     class Sampler(Forecast):
         def show(self, i: int) -> bool:
             if rng.random() < MOMENTS / len(self.document) and wanted[i : i + AHEAD].any():
-                signs = np.transpose([self.signs()[name] for name in NAMES])
+                by_name = self.signs()
+                signs = np.transpose([by_name[name] for name in NAMES])
                 # As in `advantage`, but that someone who wanted next to nothing does not outweigh the rest.
                 shares = wanted * self.lengths / max(wanted @ self.lengths, 0.1 * self.lengths.sum())
                 found.append((signs[i : i + AHEAD], self.lengths[i : i + AHEAD], shares[i : i + AHEAD]))

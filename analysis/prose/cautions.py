@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from analysis.export.folder import Origin
-from analysis.prose.departures import from_the_plan
+from analysis.prose.departures import from_the_plan, redefined
 from analysis.prose.phrases import count, listed, share
 from analysis.statistics.accounting import stopping
 from analysis.statistics.estimates import Basis
 from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
-from analysis.statistics.selection import wordings_apart
 
 _FEW = 5
 _HARDLY_ANY_PERCENT = 5
@@ -51,12 +50,7 @@ def origin(results: Results) -> Iterator[str]:
 
 def changes(results: Results) -> Iterator[str]:
     assigned = results.export.trials.loc[results.assigned.index]
-    variants = assigned.groupby("model")["model_variant"].nunique()
-    changed = list(variants.index[variants > 1])
-    for name in dict.fromkeys(question.name for question in results.export.study.questions):
-        if len(wordings_apart(assigned, name)) > 1:
-            changed.append(name)
-    if changed:
+    if changed := redefined(results):
         treatment = "pooled" if results.pool else "analysed apart"
         yield f"The definition of {listed(changed)} changed during the study, and the versions are {treatment}."
     settings: dict[str, list[str]] = {

@@ -42,7 +42,7 @@ def from_the_plan(results: Results) -> Iterator[str]:
         for rule in rules(some):
             if rule not in rules(others):
                 yield f"the rule that excludes a trial if {rule} was {what} after the first trial"
-    if results.pool and _has_variants(results):
+    if results.pool and redefined(results):
         yield "definitions that changed under one name are pooled (--pool), where the plan keeps them apart"
     if results.channel:
         yield f"only the {results.channel} channel is analysed (--channel)"
@@ -95,11 +95,12 @@ def from_the_paper(designs: list[Design]) -> Iterator[str]:
     yield from (departure for departure, applies in added.items() if applies)
 
 
-def _has_variants(results: Results) -> bool:
-    """Whether pooling made any difference."""
-    assigned = results.assigned
-    reworded = (len(wordings_apart(assigned, question.name)) > 1 for question in results.export.study.questions)
-    return bool((assigned.groupby("model")["model_variant"].nunique() > 1).any()) or any(reworded)
+def redefined(results: Results) -> list[str]:
+    """The arms and questions that have trials under more than one definition."""
+    assigned = results.export.trials.loc[results.assigned.index]
+    variants = assigned.groupby("model")["model_variant"].nunique()
+    names = dict.fromkeys(question.name for question in results.export.study.questions)
+    return [*variants.index[variants > 1], *(name for name in names if len(wordings_apart(assigned, name)) > 1)]
 
 
 def _retuned(arm: Arm) -> bool:

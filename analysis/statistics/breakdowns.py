@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.export.folder import CHANNELS
 from analysis.export.study import with_columns
 from analysis.statistics.estimates import estimate_means
-from analysis.statistics.measures import worded
+from analysis.statistics.measures import as_asked, worded
 from analysis.statistics.results import Results
 from surveys.study.questions import Choice, Rating
 
@@ -118,8 +118,7 @@ def choices(results: Results) -> list[Groups]:
     for name, rows, asked in _wordings(results, people, once=True):
         answers, last = rows.set_index("participant")[asked[-1].name], asked[-1]
         if isinstance(last, Rating):
-            question = f"{last.text} ({last.start} = {last.low}, {last.top} = {last.high})"
-            found.append(_groups(results, name, question, answers.astype(int).astype(str), _options(asked)))
+            found.append(_groups(results, name, as_asked(last), answers.astype(int).astype(str), _options(asked)))
         else:
             found.append(_groups(results, name, last.text, answers, _options(asked)))
     return found

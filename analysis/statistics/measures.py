@@ -43,9 +43,12 @@ class Measure:
 
     @property
     def question(self) -> str:
-        """A rating as volunteers saw it."""
-        asked = self.rating
-        return f"{asked.text} ({asked.start} = {asked.low}, {asked.top} = {asked.high})" if asked else ""
+        return as_asked(self.rating) if self.rating else ""
+
+
+def as_asked(rating: Rating) -> str:
+    """A rating as volunteers saw it."""
+    return f"{rating.text} ({rating.start} = {rating.low}, {rating.top} = {rating.high})"
 
 
 # In the order of Figure 4's panels.

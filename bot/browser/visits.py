@@ -89,7 +89,7 @@ class Visits:
 
     async def clear(self, visit: Visit) -> web.Response:
         if self._is_theirs(visit):
-            visit.key, visit.payload = new_key(), ""
+            visit.key = new_key()
         return self._pages.redirect()
 
     async def ask_to_resume(self, visit: Visit) -> web.Response:

@@ -5,8 +5,6 @@ the person, the payload and the consent text. So it cannot be invented, lent, us
 after a withdrawal.
 """
 
-import hashlib
-
 from surveys.conversation import course, fingers, phrasing
 from surveys.conversation.context import Context, Outside
 from surveys.conversation.events import Answered, Asked, Event, Looked, Opened, Remarks, Reply, Typed, Visitor
@@ -14,7 +12,7 @@ from surveys.conversation.records import Enrolled, Turn
 from surveys.conversation.screens import AGREE, DECLINE, ERASE, Notice, paragraphs
 from surveys.conversation.states import Cohort, Guest, Person, Prompt, Standing, Terms
 from surveys.study.sources import DIRECT, Link, Source, read_link
-from surveys.study.version import Study
+from surveys.study.version import Study, digest
 
 # Only experimenters see this, so it is not part of the wording.
 WAIVED = "You are let in as a pilot. A real volunteer would be turned away here, with:"
@@ -55,8 +53,11 @@ def take(guest: Guest, event: Event, outside: Outside) -> Turn:
         return Turn(invited, Remarks(new=not isinstance(act, Answered), notes=notes))
 
     context = _context(invited, visitor, outside.newest)
-    valid = invited.token, _token(invited.payload, visitor, context, outside)
-    if isinstance(act, Answered) and act.choice in (AGREE, DECLINE) and act.token in valid:
+    if (
+        isinstance(act, Answered)
+        and act.choice in (AGREE, DECLINE)
+        and act.token in (invited.token, _token(invited.payload, visitor, context, outside))
+    ):
         if hasty:
             return Turn(fingers.refused(invited, event), Remarks(notice=words.too_fast))
         if act.choice == AGREE:
@@ -89,10 +90,9 @@ def refusal(source: Source | None, context: Context, outside: Outside) -> str:
     return context.say(context.words.link_needed) if design.require_link and not source else ""
 
 
-def follow(payload: str, person: Person, outside: Outside) -> tuple[Terms, str]:
+def follow(payload: str, person: Person, context: Context, outside: Outside) -> tuple[Terms, str]:
     """A link that is opened after consent: the terms that they have now, and the word that they get on it."""
-    context, terms = Context.of(person, outside), person.terms
-    say, words = context.say, context.words
+    terms, say, words = person.terms, context.say, context.words
     own = own_link(payload, context)
     if not (link := own or read_link(outside.newest.design.sources, payload)):
         return terms, say(words.link_unknown)
@@ -148,7 +148,7 @@ def _enrol(guest: Guest, event: Event, context: Context, outside: Outside) -> Tu
         cohort=visitor.cohort,
         medium=visitor.medium,
         version=study.version,
-        consent="c" + hashlib.sha256(text.encode()).hexdigest()[:15],
+        consent=digest("c", text.encode()),
         consented_at=event.at,
         terms=Terms(study.version, origin, context.recruit_id),
         state=course.enrol(study, needs_id=bool(source and source.needs_id and not context.recruit_id)),

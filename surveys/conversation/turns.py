@@ -133,7 +133,7 @@ def _opened(person: Person, act: Opened, event: Event, context: Context, outside
         link = admission.own_link(act.payload, context) or read_link(context.newest.design.sources, act.payload)
         if act.shared and link and link.recruit_id and (terms.recruit_id or link.recruit_id) != link.recruit_id:
             return Turn(person, Remarks(someone_else=True))
-        terms, word = admission.follow(act.payload, person, outside)
+        terms, word = admission.follow(act.payload, person, context, outside)
         notes = (word, *notes)
     return _credit(person, terms, notes, event, outside)
 

@@ -26,8 +26,13 @@ Q = TypeVar("Q", bound=Question)
 # For paying: a longer gap between two answers counts as this long.
 LONGEST_PAUSE_SECONDS = 300
 _LAPSES = "lapses that count"
-_STAGES = {Rating: Stage.RATING, Choice: Stage.CHOICES, Quiz: Stage.QUIZ, Comment: Stage.COMMENT}
-_STAGES[Comprehension] = Stage.COMPREHENSION
+_STAGES = {
+    Rating: Stage.RATING,
+    Choice: Stage.CHOICES,
+    Quiz: Stage.QUIZ,
+    Comment: Stage.COMMENT,
+    Comprehension: Stage.COMPREHENSION,
+}
 
 
 class Rows:
@@ -152,8 +157,10 @@ class Rows:
         marked = [(quiz, a, quiz.is_right(a.answer)) for quiz, a in self._answered(Quiz, trial.version, answers)]
         if marked and len(marked) == sum(quiz.article == trial.article for quiz in design.quiz):
             row["quiz"] = sum(right for _, _, right in marked) / len(marked)
-        quiz = [(*key, escape(q.text), escape(q.option(a.answer)), int(ok), _seconds(a.seconds)) for q, a, ok in marked]
-        return row, _sentences(key, texts, read, labelled, reached), list(quiz)
+        quiz: list[Cells] = [
+            (*key, escape(q.text), escape(q.option(a.answer)), int(ok), _seconds(a.seconds)) for q, a, ok in marked
+        ]
+        return row, _sentences(key, texts, read, labelled, reached), quiz
 
     def _lapses(self, record: Record, trials: list[Any]) -> int:
         """Attention checks answered wrongly, outside any trial and in these."""

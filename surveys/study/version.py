@@ -102,7 +102,7 @@ def _seconds(sentence: str) -> float:
 
 def article_version(article: Article) -> str:
     words = json.dumps([article.id, article.title, article.sentences]).encode()
-    return _digest("a", words + article.features)
+    return digest("a", words + article.features)
 
 
 def contents(design: Design, texts: dict[str, Article], plugins: dict[str, str]) -> dict[str, Any]:
@@ -114,7 +114,7 @@ def contents(design: Design, texts: dict[str, Article], plugins: dict[str, str])
     }
 
 
-def _digest(prefix: str, data: bytes) -> str:
+def digest(prefix: str, data: bytes) -> str:
     # The letter keeps a spreadsheet from reading a hash such as 12e45 as a number.
     return prefix + hashlib.sha256(data).hexdigest()[:15]
 
@@ -155,7 +155,7 @@ def load_study(folder: Path) -> Study:
         raise InputError(*problems)
 
     design = design.model_copy(update={"arms": tuple(arms)})
-    version = _digest("v", json.dumps(contents(design, texts, plugins), sort_keys=True).encode())
+    version = digest("v", json.dumps(contents(design, texts, plugins), sort_keys=True).encode())
     return Study(version, design, texts, plugins)
 
 

@@ -1,16 +1,15 @@
 """An export read back as the taps that must have made it."""
 
-import csv
 from collections import defaultdict
 
 from surveys.export.spreadsheet import unescape
+from tests.support.people import read_rows
 
 LABELS = {"1": "Accept", "0": "Reject"}
 
 
 def rows(folder, name):
-    with (folder / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    return read_rows(folder / f"{name}.csv")
 
 
 def answers_by_code(folder):
