@@ -28,9 +28,9 @@ import articles
 import hare_core
 from articles.features import content_key, pack
 from benchmarks.load import MIB, Load, measure, telegram_readers
-from surveys.conversation.events import Answered, Event, Opened, Visitor
-from surveys.conversation.states import Cohort, Medium
-from surveys.hosting.host import Host
+from surveys.conversation.events import Answered, Event, LinkOpened, Visitor
+from surveys.conversation.states import ChannelKind, Cohort
+from surveys.runtime.turn_runner import TurnRunner
 from surveys.store import versions
 from surveys.store.database import open_database
 from surveys.study.design import Arm
@@ -55,14 +55,14 @@ def command(folder: Path, *arguments: object) -> str:
     return f"{time.perf_counter() - start:7.2f} s {peak / MIB:4.0f} MiB"
 
 
-async def take_study(host: Host, times: dict[str, list[float]], rng: np.random.Generator) -> None:
+async def take_study(runner: TurnRunner, times: dict[str, list[float]], rng: np.random.Generator) -> None:
     """One person, who never stops early. Each transaction is timed under what its tap led to."""
-    who = Visitor(secrets.token_hex(), Medium.REHEARSAL, Cohort.SIMULATED)
-    ((reply, _),) = await host.handle([Event(who, Opened(), time.time())])
+    who = Visitor(secrets.token_hex(), ChannelKind.REHEARSAL, Cohort.SIMULATED)
+    ((reply, _),) = await runner.handle([Event(who, LinkOpened(), time.time())])
     while reply and (options := reply.screen.options):
         option = options[bool(reply.state and reply.state.trial and len(options) > 1 and rng.random() < 0.4)]
         event, start = Event(who, Answered(reply.token, option.choice), time.time()), time.perf_counter()
-        ((reply, _),) = await host.handle([event])
+        ((reply, _),) = await runner.handle([event])
         assigned = reply and reply.state and reply.state.stage == "title"
         times["assignment" if assigned else "tap"].append(1000 * (time.perf_counter() - start))
 
@@ -73,11 +73,12 @@ async def compare_taps(empty: Path, full: Path) -> None:
     async with open_database(empty / "responses.db") as first, open_database(full / "responses.db") as second:
         await first.write(partial(versions.register, study=study))
         hosts = [
-            (Host(database, study, empty, b""), defaultdict[str, list[float]](list)) for database in (first, second)
+            (TurnRunner(database, study, empty, b""), defaultdict[str, list[float]](list))
+            for database in (first, second)
         ]
         for _ in range(20):
-            for host, times in hosts:
-                await take_study(host, times, rng)
+            for runner, times in hosts:
+                await take_study(runner, times, rng)
     for step in ("tap", "assignment"):
         none, many = (statistics.median(times[step]) for _, times in hosts)
         print(f"{step:12} median {none:.2f} ms when empty, {many:.2f} ms when full ({many / none - 1:+.0%})")
@@ -102,9 +103,9 @@ async def long_article(folder: Path) -> None:
                 study, version=name, design=study.design.model_copy(update={"arms": (Arm(name=name, model=name),)})
             )
             await database.write(partial(versions.register, study=one))
-            host, times = Host(database, one, folder, b""), defaultdict[str, list[float]](list)
+            runner, times = TurnRunner(database, one, folder, b""), defaultdict[str, list[float]](list)
             for _ in range(3):
-                await take_study(host, times, rng)
+                await take_study(runner, times, rng)
             median, p99, most = np.percentile(times["tap"], [50, 99, 100])
             print(f"300 sentences, {name:18} median {median:4.1f} ms, p99 {p99:4.1f} ms, longest {most:4.1f} ms")
 

@@ -7,7 +7,7 @@ from bot.settings import TELEGRAM, Settings, secret_file
 from bot.telegram.layout import oversized
 from bot.terminal import say
 from hare_core.errors import InputError
-from surveys.conversation.states import Medium
+from surveys.conversation.states import ChannelKind
 from surveys.study import findings
 from surveys.study.folder import create_study
 from surveys.study.version import Study
@@ -33,7 +33,7 @@ def ready_study(settings: Settings) -> Study:
 def examine(settings: Settings, live: bool) -> tuple[Study | None, list[str]]:
     """The study, if it loads, and all that stands in the way of serving it."""
     study, problems = findings.examine(settings.study, live)
-    in_chat = Medium.TELEGRAM in settings.media
+    in_chat = ChannelKind.TELEGRAM in settings.channel_kinds
     problems = [*_deployment_problems(settings), *problems, *(oversized(study) if in_chat and study else ())]
     return study, problems
 

@@ -31,8 +31,8 @@ from bot.telegram.updates import UpdateReader
 from bot.telegram.webhook import Webhook
 from bot.terminal import say
 from surveys.conversation.states import Cohort
-from surveys.hosting.desk import Desk
-from surveys.hosting.host import Host
+from surveys.runtime.event_queue import EventQueue
+from surveys.runtime.turn_runner import TurnRunner
 from surveys.store import meta, versions
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
@@ -90,30 +90,33 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         secret = settings.secret or (local_secret() if settings.live else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
-        desk = Desk(Host(database, study, settings.study, key, settings.debounce))
+        event_queue = EventQueue(TurnRunner(database, study, settings.study, key, settings.debounce))
         channels: list[Channel] = []
         if settings.token:
             api = await stack.enter_async_context(connect(settings.api_url, settings.token))
-            intake = _intake(api, settings, desk, database, key)
+            intake = _intake(api, settings, event_queue, database, key)
             claim = Claim(api, database, settings, key, study.design.title, take_over)
             channels.append(Webhook(api, intake, claim, key) if claim.webhook else Polling(api, intake, claim))
         if listener and settings.web_url:
             log.info("WEB_URL must lead to %s, port %d.", *listener.getsockname()[:2])
-            channels.append(Browser(desk, Site(settings.web_url, key, Cohort.REAL), settings.debounce))
+            channels.append(Browser(event_queue, Site(settings.web_url, key, Cohort.REAL), settings.debounce))
         elif listener and not settings.token:
             chats = BotApi(study.design.title)
             api = chats.client()
-            intake = _intake(api, settings, desk, database, key)
+            intake = _intake(api, settings, event_queue, database, key)
             practice = Practice(api, intake, chats, listener.getsockname()[1])
             # In this order, so that the first address printed is the chat's.
-            channels += [practice, Browser(desk, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce)]
+            channels += [
+                practice,
+                Browser(event_queue, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce),
+            ]
 
         # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
         recorded = asyncio.Event()
-        background = [_task(stack, _after(recorded, desk.run)), _task(stack, database.keep_scrubbed())]
+        background = [_task(stack, _after(recorded, event_queue.run)), _task(stack, database.keep_scrubbed())]
         stack.push_async_callback(_stop, channels, recorded)
         if listener:
-            app = server.application(channels, database, lambda: desk.healthy)
+            app = server.application(channels, database, lambda: event_queue.healthy)
             await stack.enter_async_context(server.serving(app, listener))
         starts = [_task(stack, channel.start()) for channel in channels]
         await _first_failure(starts, START_SECONDS)
@@ -124,10 +127,10 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         await _first_failure(background + runs)
 
 
-def _intake(api: Api, settings: Settings, desk: Desk, database: Database, key: bytes) -> Intake:
+def _intake(api: Api, settings: Settings, event_queue: EventQueue, database: Database, key: bytes) -> Intake:
     reader = UpdateReader(key, settings.admins, practice=not settings.token)
     # The practice chat has no allowance to spare.
-    return Intake(api, desk, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
+    return Intake(api, event_queue, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
 
 
 def _listener(settings: Settings) -> socket.socket | None:

@@ -16,7 +16,7 @@ from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, Pydant
 
 from articles.files import read_text, write_whole
 from hare_core.errors import InputError
-from surveys.conversation.states import Medium
+from surveys.conversation.states import ChannelKind
 
 TELEGRAM = "https://api.telegram.org"
 DOTENV = Path(".env")
@@ -85,9 +85,11 @@ class Settings(BaseSettings):
         return self.database_url or self.study / "responses.db"
 
     @property
-    def media(self) -> list[Medium]:
+    def channel_kinds(self) -> list[ChannelKind]:
         """Where volunteers take part. The practice chat stands for Telegram."""
-        return [Medium.TELEGRAM] * bool(self.token or not self.web_url) + [Medium.BROWSER] * bool(self.web_url)
+        return [ChannelKind.TELEGRAM] * bool(self.token or not self.web_url) + [ChannelKind.BROWSER] * bool(
+            self.web_url
+        )
 
     @property
     def live(self) -> bool:

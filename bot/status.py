@@ -1,15 +1,17 @@
 """A study's progress, for the terminal and for /status in the chat. Neither shows any outcome."""
 
 from bot.terminal import say, table
-from surveys.conversation.states import Stage, Status
+from surveys.conversation.states import Stage, TrialStatus
 from surveys.store.progress import RECENT_PEOPLE, Progress
 
-UNFINISHED = Status.READING, Status.RATING, Status.LABELLING
+UNFINISHED = TrialStatus.READING, TrialStatus.RATING, TrialStatus.LABELLING
 
 
 def gist(progress: Progress, pilot: bool = False) -> str:
     stages = ", ".join(f"{progress.stages[stage]} {stage}" for stage in Stage if progress.stages[stage])
-    complete, interrupted = (progress.count(status=status) for status in (Status.COMPLETE, Status.INTERRUPTED))
+    complete, interrupted = (
+        progress.count(status=status) for status in (TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)
+    )
     idle = progress.idle.total()
     active = progress.count() - complete - interrupted - idle
     lines = [
@@ -48,7 +50,11 @@ def print_status(progress: Progress, pilot: bool) -> None:
         "Trials by model",
         ["#", "model", "begun", "complete", "interrupted"],
         (
-            (number, arm, *(progress.count(arm, status) for status in (None, Status.COMPLETE, Status.INTERRUPTED)))
+            (
+                number,
+                arm,
+                *(progress.count(arm, status) for status in (None, TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)),
+            )
             for number, arm in enumerate(arms, 1)
         ),
     )
@@ -61,5 +67,5 @@ def print_status(progress: Progress, pilot: bool) -> None:
     table(
         "Complete trials by article and model (numbered as above)",
         ["article", *(f"#{number}" for number in range(1, len(arms) + 1))],
-        ((name, *(progress.trials[name, arm, Status.COMPLETE] for arm in arms)) for name in names),
+        ((name, *(progress.trials[name, arm, TrialStatus.COMPLETE] for arm in arms)) for name in names),
     )

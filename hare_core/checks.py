@@ -52,11 +52,11 @@ def check_model(
     except InputError as error:
         return list(error.problems)
     name = model if isinstance(model, str) else model.__name__
-    findings = run_battery(build, documents or list(_made_up()), (None, 0.5), seconds=5)
+    findings = run_checks(build, documents or list(_made_up()), (None, 0.5), seconds=5)
     return [f"{name} {finding.text}" for finding in findings if finding.is_fault]
 
 
-def run_battery(
+def run_checks(
     build: Build, documents: Sequence[Document], budgets: Sequence[float | None], seconds: float
 ) -> list[Finding]:
     """Faults and notes. After `seconds`, it stops as soon as the model lets it."""

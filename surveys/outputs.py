@@ -82,21 +82,21 @@ def output_folder(
         raise InputError(f"The {owner} in {folder} is of real data, and this one has {instead}. Name another --out.")
     with ExitStack() as undo:
         _make_folder(folder, undo, 0o700 if private else 0o777)
-        with scratch_folder(folder) as aside, scratch_folder(folder) as displaced:
-            yield aside
-            new = {file.relative_to(aside).as_posix(): _digest(file) for file in aside.rglob("*") if file.is_file()}
+        with scratch_folder(folder) as staging, scratch_folder(folder) as displaced:
+            yield staging
+            new = {file.relative_to(staging).as_posix(): _digest(file) for file in staging.rglob("*") if file.is_file()}
             old = replaceable(folder, owner, new, unlisted)
             listing = _listing(folder, owner).name
-            (aside / listing).write_text(Listing(digests=new, study=study).model_dump_json(indent=1), "utf-8")
+            (staging / listing).write_text(Listing(digests=new, study=study).model_dump_json(indent=1), "utf-8")
             if private:
                 for name in new:
                     with suppress(PermissionError):  # a memory stick has no modes
-                        (aside / name).chmod(0o600)
+                        (staging / name).chmod(0o600)
                 keep_from_git(folder, [listing, *new])
             # The list goes last and comes first, so that it covers whatever a crash leaves.
             with ExitStack() as back:
                 _move([*old, listing], folder, displaced, back)
-                _move([listing, *new], aside, folder, back)
+                _move([listing, *new], staging, folder, back)
                 back.pop_all()
         undo.pop_all()
 

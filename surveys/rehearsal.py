@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 import hare_core
-from surveys.conversation import course
-from surveys.conversation.events import Act, Answered, Event, Opened, Reply, Typed, Visitor
+from surveys.conversation import flow
+from surveys.conversation.events import Answered, Event, EventAction, LinkOpened, Reply, Typed, Visitor
 from surveys.conversation.screens import ACCEPT, REJECT, STOP
-from surveys.conversation.states import Cohort, Medium, Stage, State, Status, Trial
-from surveys.hosting.clock import Clock
-from surveys.hosting.desk import Desk
-from surveys.hosting.host import Host
+from surveys.conversation.states import ChannelKind, Cohort, Stage, State, Trial, TrialStatus
+from surveys.runtime.clock import Clock
+from surveys.runtime.event_queue import EventQueue
+from surveys.runtime.turn_runner import TurnRunner
 from surveys.store import versions
 from surveys.store.database import Database
 from surveys.study.questions import Comment, Comprehension, MultipleChoice, Question, Quiz, Rating
@@ -39,15 +39,15 @@ class Volunteer:
     """
 
     def __init__(self, study: Study, document: Callable[[str], hare_core.Document], rng: np.random.Generator) -> None:
-        self.visitor = Visitor(f"simulated-{secrets.token_hex(16)}", Medium.REHEARSAL, Cohort.SIMULATED)
+        self.visitor = Visitor(f"simulated-{secrets.token_hex(16)}", ChannelKind.REHEARSAL, Cohort.SIMULATED)
         self.readers: dict[str, hare_core.SimulatedReader] = {}
         self._study, self._document, self._rng = study, document, rng
         self._leniency = rng.normal(0, 0.1)
 
-    def act(self, reply: Reply) -> tuple[Act, float]:
+    def action(self, reply: Reply) -> tuple[EventAction, float]:
         """What they do, and how many seconds it takes them."""
         state, choice, seconds = reply.state, reply.screen.options[0].choice, 4.0
-        if state and (asked := course.question(self._study.design, state.stage, state.item)):
+        if state and (asked := flow.question(self._study.design, state.stage, state.item)):
             if isinstance(asked, Comment):
                 return Typed(COMMENT), seconds
             choice = self._answer(asked, state.trial)
@@ -106,22 +106,22 @@ async def rehearse(
     """
     await database.write(lambda connection: versions.register(connection, study, Cohort.SIMULATED))
     clock, rng = _SteppedClock(), np.random.default_rng(seed)
-    host = Host(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed))
-    desk = Desk(host, gather_seconds=0)
+    runner = TurnRunner(database, study, folder, secrets.token_bytes(32), clock=clock, rng=random.Random(seed))
+    event_queue = EventQueue(runner, gather_seconds=0)
     document = lru_cache(maxsize=128)(lambda name: study.articles[name].document())
     active: dict[Volunteer, Reply | None] = {}
     interrupted = set()
-    async with desk.running():
+    async with event_queue.running():
         while volunteers or active:
             while volunteers and len(active) < AT_ONCE:
                 active[Volunteer(study, document, rng.spawn(1)[0])] = None
                 volunteers -= 1
-            acts = {who: who.act(reply) if reply else (Opened(), 0.0) for who, reply in active.items()}
-            events = [Event(who.visitor, act, clock.time + seconds) for who, (act, seconds) in acts.items()]
+            acts = {who: who.action(reply) if reply else (LinkOpened(), 0.0) for who, reply in active.items()}
+            events = [Event(who.visitor, action, clock.time + seconds) for who, (action, seconds) in acts.items()]
             clock.time += SECONDS_PER_ROUND
-            for who, reply in zip(acts, await asyncio.gather(*map(desk.ask, events)), strict=True):
+            for who, reply in zip(acts, await asyncio.gather(*map(event_queue.ask, events)), strict=True):
                 active[who] = reply
-                if reply and reply.state and reply.state.outcome is Status.INTERRUPTED:
+                if reply and reply.state and reply.state.outcome is TrialStatus.INTERRUPTED:
                     interrupted.add((who.visitor, len(reply.state.history)))
                 if not (reply and reply.screen.options):
                     del active[who]

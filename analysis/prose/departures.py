@@ -6,7 +6,7 @@ import hare_core
 from analysis.prose.phrases import count, listed, share
 from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
-from analysis.statistics.selection import find_arm, wordings_apart
+from analysis.statistics.selection import find_arm, split_by_wording
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from surveys.study.design import PAPER_ARMS, Analysis, Arm, Design
 from surveys.study.questions import PAPER_RATINGS
@@ -100,7 +100,7 @@ def redefined(results: Results) -> list[str]:
     assigned = results.export.trials.loc[results.assigned.index]
     variants = assigned.groupby("model")["model_variant"].nunique()
     names = dict.fromkeys(question.name for question in results.export.study.questions)
-    return [*variants.index[variants > 1], *(name for name in names if len(wordings_apart(assigned, name)) > 1)]
+    return [*variants.index[variants > 1], *(name for name in names if len(split_by_wording(assigned, name)) > 1)]
 
 
 def _retuned(arm: Arm) -> bool:

@@ -40,8 +40,8 @@ def verdict(results: Results) -> str:
     rivals = means.compare(leader, results.level).dropna(subset="p")
     close, behind = (list(side["model"]) for side in _by_finding(rivals, results.level))
     value = number(estimates[leader], measure.places, "+" * (measure.scale[0] < 0))
-    standing = f"led on {measure.words}, at" if len(estimates) > 1 else f"had a mean {measure.words} of"
-    lead = f"{opening} {leader} {standing} {value}{' (less is better)' * measure.less_is_better}"
+    consent_status = f"led on {measure.words}, at" if len(estimates) > 1 else f"had a mean {measure.words} of"
+    lead = f"{opening} {leader} {consent_status} {value}{' (less is better)' * measure.less_is_better}"
     if close:
         lead += f", but cannot be told from {listed(close, last='or')}"
     elif behind:

@@ -12,7 +12,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 from analysis.statistics import mixed
 from analysis.statistics.measures import STANDARD, Measure, Scale, worded
 from analysis.statistics.mixed import Codes, Estimate, Floats
-from analysis.statistics.selection import arms_apart, controls, counted, find_arm, wordings_apart
+from analysis.statistics.selection import controls, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Analysis
 
@@ -241,7 +241,7 @@ def _tabulate(
             raise InputError(f"Some trials have no {needed}. Fill it in, or drop those rows.")
     # An arm whose trials are all excluded keeps its row.
     every = trials[trials["model"] != PRACTICE_ARM] if "excluded" in trials else trials
-    trials, arms = arms_apart(counted(every.assign(model=every["model"].astype("category"))), pool)
+    trials, arms = split_arms_by_variant(counted(every.assign(model=every["model"].astype("category"))), pool)
     measure, unfiltered = STANDARD.get(column, Measure(column, UNBOUNDED)), controls(trials, arms)
     if scale := scale or trials.attrs.get("scales", {}).get(column):
         measure = replace(measure, scale=scale)
@@ -250,7 +250,7 @@ def _tabulate(
                 f"{column} holds {value:g}, outside its scale of {scale[0]:g} to {scale[1]:g}. Mend either."
             )
     tables = []
-    for wording, part in ({None: trials} if pool else wordings_apart(trials, column)).items():
+    for wording, part in ({None: trials} if pool else split_by_wording(trials, column)).items():
         rows = table(estimate_means(part, measure, method, unfiltered), arms, unfiltered)
         tables.append(rows.assign(model=[worded(name, wording) for name in rows["model"]]))
     return pd.concat(tables, ignore_index=True)

@@ -17,7 +17,7 @@ from analysis.statistics.measures import Measure
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
 from analysis.statistics.results import Results
 from hare_core.errors import InputError
-from surveys.hosting.assignment import choose
+from surveys.runtime.assignment import choose
 from surveys.study.version import Study
 
 MAX_VOLUNTEERS, MAX_ARTICLES = 1_000_000, 1000
@@ -203,7 +203,9 @@ def plan_study(
     )
     measured = results.trials.dropna(subset=chosen.name)
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
-        estimated = fitted_apart(plan, measured) if chosen.zero_for_control else _together(plan, results.means[chosen])
+        estimated = (
+            fitted_per_arm(plan, measured) if chosen.zero_for_control else _together(plan, results.means[chosen])
+        )
         each = trials_each or min(most, results.trials[chosen.column].count() / len(results.people))
         plan = replace(estimated, trials=len(measured), trials_each=each) if estimated else plan
     if not math.isfinite(plan.participant):
@@ -227,7 +229,7 @@ def _together(plan: Plan, means: Means) -> Plan | None:
     )
 
 
-def fitted_apart(plan: Plan, trials: pd.DataFrame) -> Plan | None:
+def fitted_per_arm(plan: Plan, trials: pd.DataFrame) -> Plan | None:
     """The plan with each arm's own spread, divided as the trials that share an arm and a person or article show.
 
     One arm's own fit says too little about that division, so the pairs of all arms are taken together.

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
 from analysis.statistics.measures import STANDARD, Measure
-from analysis.statistics.selection import Defaults, arms_apart, counted, find_arm, wordings_apart
+from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Arm, Design
 from surveys.study.questions import PAPER_RATINGS, Rating
@@ -36,7 +36,9 @@ class Results:
             trials, self.people = (table[table["channel"] == channel] for table in (trials, self.people))
         trials = trials[trials["model"] != PRACTICE_ARM]
         names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
-        self.assigned, self.names = arms_apart(trials.assign(model=pd.Categorical(trials["model"], names)), pool)
+        self.assigned, self.names = split_arms_by_variant(
+            trials.assign(model=pd.Categorical(trials["model"], names)), pool
+        )
         self.arms = list(self.names)
         self.controls = [label for label in self.arms if self.arm(label).model == "control"]
 
@@ -78,7 +80,7 @@ class Results:
 
     def apart(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
         """The rows under each wording of a question, unless those are pooled."""
-        return {None: rows} if self.pool else wordings_apart(rows, question)
+        return {None: rows} if self.pool else split_by_wording(rows, question)
 
     @cached_property
     def means(self) -> dict[Measure, Means]:

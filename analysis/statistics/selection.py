@@ -34,7 +34,7 @@ def counted(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[~is_excluded(trials)]
 
 
-def arms_apart(trials: pd.DataFrame, pool: bool = False) -> tuple[pd.DataFrame, dict[str, str]]:
+def split_arms_by_variant(trials: pd.DataFrame, pool: bool = False) -> tuple[pd.DataFrame, dict[str, str]]:
     """The trials with each definition of a redefined arm under a label such as "lr (v2)"; and each label's arm."""
     model = trials["model"].astype("category")
     if pool or "model_variant" not in trials:
@@ -67,7 +67,7 @@ def controls(trials: pd.DataFrame, arms: Mapping[str, str]) -> list[str]:
     return [label for label, name in arms.items() if ran.get(label, name) == "control"]
 
 
-def wordings_apart(trials: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
+def split_by_wording(trials: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
     """The rows under each wording of a question, by its number. A question with one wording needs none."""
     # A quiz is numbered for each article, so its numbers mark no one change. It goes with its article's text.
     variant = None if question == "quiz" else trials.get(f"{question}_variant")

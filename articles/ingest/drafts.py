@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from articles.ingest import furniture, prose, splitting
+from articles.ingest import boilerplate, prose, splitting
 from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
 
@@ -30,7 +30,7 @@ def from_text(origin: str, title: str, text: str, language: str) -> Draft:
     title, paragraphs = tidy(title), prose.paragraphs(text)
     if paragraphs[1:] and (paragraphs[0] == title or (not title and _is_headline(paragraphs[0]))):
         title, *paragraphs = paragraphs
-    return from_paragraphs(origin, title, furniture.sift(paragraphs), language)
+    return from_paragraphs(origin, title, boilerplate.sift(paragraphs), language)
 
 
 def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, bool]], language: str) -> Draft:
@@ -80,5 +80,5 @@ def _check_count(origin: str, sentences: Sequence[str]) -> None:
 
 def _is_headline(line: str) -> bool:
     if line.endswith(("?", "!")):
-        return furniture.is_heading(line.rstrip("?!")) and ". " not in line
+        return boilerplate.is_heading(line.rstrip("?!")) and ". " not in line
     return len(line) <= _HEADLINE_CHARACTERS and not (splitting.ends_a_sentence(line) or line[-1] in ":,")

@@ -12,7 +12,7 @@ from bot.browser.pages import ASSETS, Action, Pages
 from bot.browser.site import Site, Visit, new_key
 from bot.browser.visits import Unconfirmed, Visits
 from surveys.conversation.states import Cohort
-from surveys.hosting.desk import Desk
+from surveys.runtime.event_queue import EventQueue
 from surveys.study.sources import PAYLOAD_LIMIT
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,10 @@ Page = Callable[[Visit], Awaitable[web.Response]]
 class Browser:
     trouble: str | None = None
 
-    def __init__(self, desk: Desk, site: Site, debounce: float) -> None:
-        self._site, self._title, self._words = site, desk.study.design.title, desk.study.browser_wording
-        self._pages = Pages(site, desk.study, debounce)
-        self._visits = Visits(desk, site, self._pages, debounce)
+    def __init__(self, event_queue: EventQueue, site: Site, debounce: float) -> None:
+        self._site, self._title, self._words = site, event_queue.study.design.title, event_queue.study.browser_wording
+        self._pages = Pages(site, event_queue.study, debounce)
+        self._visits = Visits(event_queue, site, self._pages, debounce)
 
     def add_routes(self, app: web.Application) -> None:
         visits, own = self._visits, unquote(self._site.path)

@@ -15,10 +15,10 @@ from markupsafe import Markup
 
 from bot.browser.site import Site, Visit
 from surveys.conversation.context import Context
-from surveys.conversation.direction import RIGHT_TO_LEFT, runs_right_to_left
 from surveys.conversation.events import Reply
 from surveys.conversation.screens import Sentence, Waiting
-from surveys.conversation.states import Medium
+from surveys.conversation.states import ChannelKind
+from surveys.conversation.text_direction import RIGHT_TO_LEFT, runs_right_to_left
 from surveys.study.version import Study
 
 FOLDER = Path(__file__).parent
@@ -52,7 +52,7 @@ class Action(NamedTuple):
 class Pages:
     def __init__(self, site: Site, study: Study, debounce: float) -> None:
         self._site, self._language = site, study.design.language
-        self.say = Context.offered(study, Medium.BROWSER).say
+        self.say = Context.offered(study, ChannelKind.BROWSER).say
         self._assets = {
             name: b"".join((FOLDER / "static" / source).read_bytes() for source in sources)
             for name, (_, sources) in ASSETS.items()

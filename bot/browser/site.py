@@ -9,7 +9,7 @@ from aiohttp import web
 from yarl import URL
 
 from surveys.conversation.events import Visitor
-from surveys.conversation.states import Cohort, Medium
+from surveys.conversation.states import ChannelKind, Cohort
 
 KEY = re.compile(r"[A-Za-z0-9_-]{32}")
 # The longest that browsers keep a cookie.
@@ -60,7 +60,7 @@ class Site:
         return request.headers.get("Origin", self.origin) == self.origin
 
     def visitor(self, key: str) -> Visitor:
-        return Visitor(self._digest(key), Medium.BROWSER, self.cohort)
+        return Visitor(self._digest(key), ChannelKind.BROWSER, self.cohort)
 
     def mark(self, key: str) -> str:
         """Ties a form to its person, so that one left open cannot act on the computer's next user."""

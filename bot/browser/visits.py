@@ -13,11 +13,21 @@ from aiohttp import web
 from bot.browser.limits import Enrolments
 from bot.browser.pages import Action, Pages
 from bot.browser.site import Site, Visit, new_key, usable
-from surveys.conversation.events import Act, Answered, Asked, Event, Looked, Opened, Reply, Typed, Untimed
-from surveys.conversation.fingers import CAUTION
+from surveys.conversation.debounce import IRREVERSIBLE_DELAY_FACTOR
+from surveys.conversation.events import (
+    Answered,
+    Command,
+    Event,
+    EventAction,
+    LinkOpened,
+    PageLoaded,
+    Reply,
+    TimingInvalidated,
+    Typed,
+)
 from surveys.conversation.screens import AGREE, ERASE, Notice
-from surveys.conversation.states import Standing
-from surveys.hosting.desk import Desk
+from surveys.conversation.states import ConsentStatus
+from surveys.runtime.event_queue import EventQueue
 
 # How long a request waits for a plug-in before it says that something is coming, and how long it waits in all.
 PATIENCE_SECONDS, OUTAGE_SECONDS = 2.0, 8.0
@@ -29,12 +39,12 @@ class Unconfirmed(Exception):
 
 
 class Visits:
-    def __init__(self, desk: Desk, site: Site, pages: Pages, debounce: float) -> None:
-        self._desk, self._site, self._pages, self._debounce = desk, site, pages, debounce
-        self._words, self._enrolments = desk.study.browser_wording, Enrolments()
+    def __init__(self, event_queue: EventQueue, site: Site, pages: Pages, debounce: float) -> None:
+        self._event_queue, self._site, self._pages, self._debounce = event_queue, site, pages, debounce
+        self._words, self._enrolments = event_queue.study.browser_wording, Enrolments()
 
     async def place(self, visit: Visit) -> web.Response:
-        act = Opened(visit.payload, shared=True) if "start" in visit.form else Looked()
+        act = LinkOpened(visit.payload, shared=True) if "start" in visit.form else PageLoaded()
         reply, notes = await self._ask(visit.key, act), []
         if reply.remarks.someone_else:
             key = new_key()
@@ -58,10 +68,10 @@ class Visits:
         return self._show(visit, reply, [f"{self._words.page_answered} {remarks.chosen}"] if overruled else [])
 
     async def help(self, visit: Visit) -> web.Response:
-        return await self._explain(visit, Asked.HELP, self._words.page_help)
+        return await self._explain(visit, Command.HELP, self._words.page_help)
 
     async def privacy(self, visit: Visit) -> web.Response:
-        return await self._explain(visit, Asked.PRIVACY, self._words.page_privacy)
+        return await self._explain(visit, Command.PRIVACY, self._words.page_privacy)
 
     async def ask_to_withdraw(self, visit: Visit) -> web.Response:
         words = self._words
@@ -76,9 +86,9 @@ class Visits:
         if not self._is_theirs(visit):
             return self._pages.redirect("withdraw")
         # The page has put the conversation's question already, so it is opened and answered in one go.
-        reply = await self._ask(visit.key, Asked.WITHDRAW)
+        reply = await self._ask(visit.key, Command.WITHDRAW)
         if reply.state:
-            await asyncio.sleep(CAUTION * self._debounce * 1.1)
+            await asyncio.sleep(IRREVERSIBLE_DELAY_FACTOR * self._debounce * 1.1)
             reply = await self._ask(visit.key, Answered(reply.token, ERASE))
         return self._show(visit, reply, [])
 
@@ -98,7 +108,7 @@ class Visits:
             visit.offered = usable(visit.form["key"])
             return self._pages.redirect("resume")
         # A key that is nobody's is refused, or whoever made it up could watch the person who enrolled with it.
-        if not (visit.offered and (await self._ask(visit.offered, Looked())).state):
+        if not (visit.offered and (await self._ask(visit.offered, PageLoaded())).state):
             return self._pages.side(visit, "", [words.page_bad_link], status=404)
         if visit.offered == visit.key or not await self._step_aside(visit):
             return self._take_offer(visit)
@@ -106,7 +116,7 @@ class Visits:
         return self._pages.side(visit, "", [words.page_switching], action)
 
     async def resume(self, visit: Visit) -> web.Response:
-        if self._is_theirs(visit) and visit.offered and (await self._ask(visit.offered, Looked())).state:
+        if self._is_theirs(visit) and visit.offered and (await self._ask(visit.offered, PageLoaded())).state:
             return self._take_offer(visit)
         return self._pages.redirect("resume")
 
@@ -117,10 +127,10 @@ class Visits:
 
     def _show(self, visit: Visit, reply: Reply, notes: list[str]) -> web.Response:
         # A sentence that a plug-in chose between two requests was timed from before it could be seen.
-        if reply.state and not reply.remarks.new and (not reply.fresh or "waited" in visit.form):
+        if reply.state and not reply.remarks.new and (not reply.just_committed or "waited" in visit.form):
             self._untime(visit, reply)
         # The personal link of someone who is gone must not open whoever takes part here next.
-        if reply.token == Standing.WITHDRAWN.name:
+        if reply.token == ConsentStatus.WITHDRAWN.name:
             visit.key = new_key()
         elif visit.linked == visit.key and not reply.state:
             # They were erased, or withdrew on another device.
@@ -128,20 +138,22 @@ class Visits:
             return self._pages.afresh(visit)
         return self._pages.screen(visit, reply, notes)
 
-    async def _explain(self, visit: Visit, asked: Asked, heading: str) -> web.Response:
+    async def _explain(self, visit: Visit, asked: Command, heading: str) -> web.Response:
         reply = await self._ask(visit.key, asked)
         return self._pages.side(visit, heading, reply.remarks.notes, personal=bool(reply.state))
 
     async def _step_aside(self, visit: Visit) -> bool:
         """They are looking at something other than their question. Whether they have enrolled."""
-        reply = await self._ask(visit.key, Looked())
+        reply = await self._ask(visit.key, PageLoaded())
         if reply.state:
             self._untime(visit, reply)
         return bool(reply.state)
 
     def _untime(self, visit: Visit, reply: Reply) -> None:
         """The server's clock no longer tells how long the question was on their screen. The page's still does."""
-        self._desk.post(Event(self._site.visitor(visit.key), Untimed(reply.token), self._desk.clock.now()))
+        self._event_queue.post(
+            Event(self._site.visitor(visit.key), TimingInvalidated(reply.token), self._event_queue.clock.now())
+        )
 
     def _action(self, visit: Visit, label: str, path: str) -> Action:
         return Action(label, path, {"mark": self._site.mark(visit.key)})
@@ -149,13 +161,13 @@ class Visits:
     def _is_theirs(self, visit: Visit) -> bool:
         return visit.form.get("mark") == self._site.mark(visit.key)
 
-    async def _ask(self, key: str, act: Act, serial: str | None = None) -> Reply:
+    async def _ask(self, key: str, act: EventAction, serial: str | None = None) -> Reply:
         # Retries would pile up behind a database that is known to be out.
-        if self._desk.healthy:
-            event = Event(self._site.visitor(key), act, self._desk.clock.now(), serial)
+        if self._event_queue.healthy:
+            event = Event(self._site.visitor(key), act, self._event_queue.clock.now(), serial)
             with suppress(TimeoutError):
                 async with asyncio.timeout(OUTAGE_SECONDS):
-                    if reply := await self._desk.ask(event, PATIENCE_SECONDS):
+                    if reply := await self._event_queue.ask(event, PATIENCE_SECONDS):
                         return reply
         raise Unconfirmed
 

@@ -10,8 +10,8 @@ from rich.progress import Progress, track
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from articles.folder import read_texts
 from articles.ingest.flags import flags
-from articles.ingest.shelf import Shelf
 from articles.ingest.sources import gather
+from articles.ingest.text_folder import TextFolder
 from articles.prepare.encoder import load_encoder, locate
 from articles.prepare.prepared import Prepared
 from articles.texts import Text
@@ -73,7 +73,7 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
     with Progress(console=err, transient=True) as bar:
         task = bar.add_task("Reading", total=None)
         found = gather(sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of))
-    return Shelf(study).add_all(found)
+    return TextFolder(study).add_all(found)
 
 
 def _prepare(prepared: Prepared, texts: Sequence[Text]) -> list[str]:

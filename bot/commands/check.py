@@ -16,12 +16,12 @@ from bot.telegram import layout
 from bot.telegram.api import connect
 from bot.terminal import say, table
 from hare_core.errors import InputError
+from surveys.conversation.screen_catalogue import list_screens, wording_notes
 from surveys.conversation.screens import Notice
-from surveys.conversation.script import script, wording_notes
-from surveys.conversation.states import Medium
+from surveys.conversation.states import ChannelKind
 from surveys.store import meta
 from surveys.study import findings
-from surveys.study.battery import examine_models
+from surveys.study.model_checks import examine_models
 from surveys.study.version import Study
 
 
@@ -55,11 +55,11 @@ def check(
             bot_name = asyncio.run(_bot_name(settings.api_url, settings.token))
 
     if study and show_script:
-        _print_script(study, settings.media)
+        _print_script(study, settings.channel_kinds)
     elif study:
         _print_design(study)
         _print_links(study, settings, bot_name)
-        wording = wording_notes(study, settings.media)
+        wording = wording_notes(study, settings.channel_kinds)
         for note in (*findings.notes(study, settings.study), *model_notes, *wording, *preflight.notes(settings)):
             say(f"Note: {note}", "yellow")
     if found := list(dict.fromkeys(problems)):
@@ -107,7 +107,7 @@ def _print_design(study: Study) -> None:
 
 
 def _print_links(study: Study, settings: Settings, bot_name: str) -> None:
-    telegram, design = Medium.TELEGRAM in settings.media, study.design
+    telegram, design = ChannelKind.TELEGRAM in settings.channel_kinds, study.design
     say("Links" + (" (with a token, BOT becomes your bot's name)" if telegram and bot_name == "BOT" else ""), "bold")
     ways = {} if design.require_link else {"anyone": ""}
     for source in design.sources:
@@ -123,14 +123,14 @@ def _print_links(study: Study, settings: Settings, bot_name: str) -> None:
     say()
 
 
-def _print_script(study: Study, media: Sequence[Medium]) -> None:
+def _print_script(study: Study, channel_kinds: Sequence[ChannelKind]) -> None:
     printed = set()
-    for medium in media:
-        for when, screen in script(study, medium):
+    for channel_kind in channel_kinds:
+        for when, screen in list_screens(study, channel_kind):
             if (when, screen) in printed:
                 continue
             printed.add((when, screen))
-            say(f"── {when}{f' ({medium})' * (len(media) > 1 and medium is not media[0])} ──", "bold")
+            say(f"── {when}{f' ({channel_kind})' * (channel_kind is not channel_kinds[0])} ──", "bold")
             if screen.preface:
                 say(f"{screen.preface}\n")
             say(screen.text)

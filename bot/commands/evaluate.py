@@ -11,7 +11,7 @@ from analysis.evaluation.corpus import MIN_SENTENCES, Encoding, read_corpus
 from analysis.evaluation.grids import GRID_TABLES, crosswise
 from analysis.evaluation.saving import require_room, save_evaluation
 from bot.commands.options import Budget, Cache, Models, Out
-from bot.commands.trying import encode_the_rest, number, tracked
+from bot.commands.progress import encode_the_rest, number, tracked
 from bot.settings import load_settings
 from bot.terminal import say, table
 from hare_core import READERS

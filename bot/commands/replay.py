@@ -13,8 +13,8 @@ from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.saving import require_room, save_replay
 from analysis.statistics.measures import STANDARD
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
+from bot.commands.progress import encode_the_rest, interval, number, tracked
 from bot.commands.selection import selected_export
-from bot.commands.trying import encode_the_rest, interval, number, tracked
 from bot.settings import load_settings
 from bot.terminal import say, table
 from hare_core.errors import InputError

@@ -15,7 +15,7 @@ from hare_core.errors import InputError
 class ChatChannel:
     def __init__(self, api: Api, intake: Intake, claim: Claim | None) -> None:
         self._api, self._intake, self._claim = api, intake, claim
-        self._study = intake.desk.study
+        self._study = intake.event_queue.study
         self.trouble: str | None = None
 
     def add_routes(self, app: web.Application) -> None:

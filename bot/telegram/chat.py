@@ -16,10 +16,10 @@ from bot.telegram.allowance import Allowance
 from bot.telegram.api import Api, backoff, wait_of
 from bot.telegram.tidier import Tidier
 from bot.telegram.updates import Incoming
-from surveys.conversation.events import Act, Answered, Failed, Reply, Typed, Untimed
+from surveys.conversation.events import Answered, EventAction, Reply, TimingInvalidated, TrialFailed, Typed
 from surveys.conversation.screens import Notice, Screen, TextBox, Waiting
 from surveys.conversation.turns import FRESH_SECONDS
-from surveys.hosting.desk import Listener
+from surveys.runtime.event_queue import Listener
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Chat:
         chat_id: int,
         allowance: Allowance,
         language: str,
-        report: Callable[[Act, Listener | None], None],
+        report: Callable[[EventAction, Listener | None], None],
     ) -> None:
         """`report` takes what the study must hear of: a screen that arrived late or twice, or that cannot be sent."""
         self._api, self._id, self._allowance, self._language, self._report = api, chat_id, allowance, language, report
@@ -74,14 +74,14 @@ class Chat:
         if not reply:
             return
         remarks, known = reply.remarks, self._current is not None and self._current.token == reply.token
-        if reply.fresh and not (remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED):
+        if reply.just_committed and not (remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED):
             return  # another process has just sent it, and will tidy up
         if cause and self._repeats_hint(cause, reply):
             return
-        if cause and not remarks.aside:
+        if cause and not remarks.notes_only:
             self._retire(cause, reply)
         self._notes |= dict.fromkeys(remarks.notes)
-        if not remarks.aside and (remarks.new or not known or self._is_wanted_again(reply)):
+        if not remarks.notes_only and (remarks.new or not known or self._is_wanted_again(reply)):
             self._replace(reply)
         self._wake()
 
@@ -96,7 +96,7 @@ class Chat:
 
     def _repeats_hint(self, cause: Incoming, reply: Reply) -> bool:
         """A burst of stray messages, such as an album of photos, is answered once."""
-        if not isinstance(cause.event.act, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
+        if not isinstance(cause.event.action, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
             return False
         token, at = self._hinted
         if not (repeats := token == reply.token and monotonic() - at < FRESH_SECONDS):
@@ -113,7 +113,7 @@ class Chat:
 
     def _replace(self, reply: Reply) -> None:
         if not reply.remarks.new:
-            self._report(Untimed(reply.token), None)
+            self._report(TimingInvalidated(reply.token), None)
         if self.sending and self._delivery in (Delivery.DUE, Delivery.AWAITED):
             # They are past that screen, so its call must not be waited for.
             self.sending.cancel()
@@ -132,8 +132,10 @@ class Chat:
 
     def _retire(self, cause: Incoming, reply: Reply) -> None:
         """Have the buttons taken from the screen that this update has answered, or found stale."""
-        act, tap, chosen = cause.event.act, cause.tap, reply.remarks.chosen
-        closed = act.token if isinstance(act, Answered) else self._shown.token if isinstance(act, Typed) else None
+        action, tap, chosen = cause.event.action, cause.tap, reply.remarks.chosen
+        closed = (
+            action.token if isinstance(action, Answered) else self._shown.token if isinstance(action, Typed) else None
+        )
         if closed in (None, reply.token):
             return
         if closed == self._shown.token and self._shown.message_id:
@@ -201,7 +203,7 @@ class Chat:
 
     def _untime(self) -> None:
         if self._current and self._delivery is Delivery.DUE:
-            self._report(Untimed(self._current.token), None)
+            self._report(TimingInvalidated(self._current.token), None)
 
     def _take_refusal(self, error: TelegramError) -> None:
         """The same message again cannot help."""
@@ -217,7 +219,7 @@ class Chat:
         else:
             self._give_up()
             if reply.state and reply.state.trial:
-                self._report(Failed(reply.token), self.show)
+                self._report(TrialFailed(reply.token), self.show)
 
     def _give_up(self) -> None:
         """Nothing is tidied, so that an old button is there when they come back."""

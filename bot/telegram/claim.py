@@ -23,7 +23,7 @@ from telegram.error import BadRequest, Conflict, InvalidToken, RetryAfter, Teleg
 from bot.settings import Settings
 from bot.telegram.api import ALLOWED_UPDATES, Api, wait_of
 from hare_core.errors import InputError
-from surveys.store import tenure
+from surveys.store import bot_ownership
 from surveys.store.database import Database, Unavailable
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def _bot_of(settings: Settings) -> str:
 
 async def admit_bot(database: Database, settings: Settings, take_over: bool) -> None:
     await database.write(
-        partial(tenure.admit, bot=_bot_of(settings), webhook=_webhook_of(settings), take_over=take_over)
+        partial(bot_ownership.admit, bot=_bot_of(settings), webhook=_webhook_of(settings), take_over=take_over)
     )
 
 
@@ -98,11 +98,11 @@ class Claim:
         """Raises InputError if the bot is another's. Until that is settled nothing is confirmed or changed."""
         (mark, title), info = await asyncio.gather(self._look(at_start=True), self._api.set_up("getWebhookInfo"))
         webhook = info.get("url", "")
-        record = await self._database.read(tenure.read)
+        record = await self._database.read(bot_ownership.read)
         if not self._take_over:
             await self._give_way(mark, title, webhook, record)
-        record = tenure.Tenure(bot=self._bot, mark=str(self._mark), webhooks=[webhook, self.webhook])
-        await self._database.write(partial(tenure.write, tenure=record))
+        record = bot_ownership.BotOwnership(bot=self._bot, mark=str(self._mark), webhooks=[webhook, self.webhook])
+        await self._database.write(partial(bot_ownership.write, ownership=record))
         await self._sign()
         if mark is None:
             with suppress(TelegramError):
@@ -133,22 +133,22 @@ class Claim:
             # Strangers can cause doubt, by posting to the webhook.
             await asyncio.sleep(1 if self.webhook else 0)
 
-    def doubt(self) -> None:
+    def invalidate_timings(self) -> None:
         """Have the mark looked at now."""
         self._doubted.set()
 
     def note_conflict(self) -> None:
         self._conflicts = 1 + (self._conflicts if monotonic() - self._conflict_at < 3 else 0)
         self._conflict_at = monotonic()
-        self.doubt()
+        self.invalidate_timings()
 
     async def release(self) -> None:
         """A study that only pilots have joined does not keep the bot from the next database."""
         with suppress(TelegramError, Unavailable):
-            if not await self._database.read(tenure.has_volunteers) and (await self._look())[0] == self._mark:
+            if not await self._database.read(bot_ownership.has_volunteers) and (await self._look())[0] == self._mark:
                 await self._api.call("deleteMyCommands", language_code=UNUSED_LANGUAGE)
 
-    async def _give_way(self, mark: Mark | None, title: str, webhook: str, record: tenure.Tenure) -> None:
+    async def _give_way(self, mark: Mark | None, title: str, webhook: str, record: bot_ownership.BotOwnership) -> None:
         recorded = Mark.parse(record.mark)
         if mark and mark.database != self._mark.database:
             raise InputError(f"This bot belongs to another database, that of the study “{title}”. {REMEDY}")
@@ -164,7 +164,7 @@ class Claim:
             for _ in range(LOOKS if recorded == self._mark else 1):
                 if not await self._is_polled(patiently=record.contested) or await self._shares_database():
                     return
-            await self._database.write(partial(tenure.write, tenure=replace(record, contested=mark is None)))
+            await self._database.write(partial(bot_ownership.write, ownership=replace(record, contested=mark is None)))
             other = "a copy of this database" if mark else "another database"
             raise InputError(f"Another process is serving this bot from {other}. {REMEDY}")
 
@@ -204,7 +204,7 @@ class Claim:
 
     async def _sign(self) -> bool:
         """Whether another process has signed this database since we last did."""
-        return await self._database.write(partial(tenure.sign, signature=self._signature))
+        return await self._database.write(partial(bot_ownership.sign, signature=self._signature))
 
     async def _ousted(self) -> bool:
         if mark := (await self._look())[0]:

@@ -17,7 +17,7 @@ from bot.telegram.chat import Chat
 from bot.telegram.throttle import Throttle
 from bot.telegram.updates import Incoming, UpdateReader
 from surveys.conversation.events import Event, Reply
-from surveys.hosting.desk import Desk
+from surveys.runtime.event_queue import EventQueue
 from surveys.store.database import Unavailable
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,14 @@ KEPT_SECONDS = 120
 
 class Intake:
     def __init__(
-        self, api: Api, desk: Desk, reader: UpdateReader, seconds_per_call: float, gist: Callable[[], Awaitable[str]]
+        self,
+        api: Api,
+        event_queue: EventQueue,
+        reader: UpdateReader,
+        seconds_per_call: float,
+        gist: Callable[[], Awaitable[str]],
     ) -> None:
-        self.desk = desk
+        self.event_queue = event_queue
         self._api, self._reader, self._seconds_per_call, self._gist = api, reader, seconds_per_call, gist
         self._throttle = Throttle()
         self._chats: OrderedDict[int, Chat] = OrderedDict()
@@ -37,7 +42,7 @@ class Intake:
 
     async def submit(self, updates: Iterable[Json]) -> list[Chat]:
         """Their chats, once these updates may be confirmed. If the caller stops waiting, they are still committed."""
-        now, chats = self.desk.clock.now(), []
+        now, chats = self.event_queue.clock.now(), []
         for update in updates:
             try:
                 incoming = self._reader.read(update, now)
@@ -48,8 +53,8 @@ class Intake:
                 self._run_errand(self._tell_status(self._chat(incoming)))
             elif incoming and self._throttle.admits(incoming):
                 chats.append(chat := self._chat(incoming))
-                self.desk.post(incoming.event, partial(self._reply, chat, incoming), chat.show)
-        await self.desk.settled()
+                self.event_queue.post(incoming.event, partial(self._reply, chat, incoming), chat.show)
+        await self.event_queue.wait_until_committed()
         return chats
 
     async def finish(self, sending_seconds: float, tidying_seconds: float) -> None:
@@ -76,8 +81,10 @@ class Intake:
                 self._api,
                 chat_id,
                 Allowance(self._seconds_per_call),
-                self.desk.study.design.language,
-                lambda act, on_reply: self.desk.post(Event(visitor, act, self.desk.clock.now()), on_reply),
+                self.event_queue.study.design.language,
+                lambda action, on_reply: self.event_queue.post(
+                    Event(visitor, action, self.event_queue.clock.now()), on_reply
+                ),
             )
         self._chats.move_to_end(chat_id)
         self._chats[chat_id].heard_at = monotonic()

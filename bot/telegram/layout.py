@@ -7,10 +7,10 @@ from unicodedata import bidirectional
 
 from bot.telegram.api import Json
 from bot.telegram.updates import Tap, callback_data
-from surveys.conversation.direction import runs_right_to_left
+from surveys.conversation.screen_catalogue import list_screens
 from surveys.conversation.screens import ACCEPT, DECLINE, ERASE, REJECT, Notice, Option, Scale, Screen, paragraphs
-from surveys.conversation.script import script
-from surveys.conversation.states import Medium
+from surveys.conversation.states import ChannelKind
+from surveys.conversation.text_direction import runs_right_to_left
 from surveys.study.version import Study
 
 # UTF-16 units in a message, less room for the line that shows what was chosen; and buttons in a row.
@@ -81,7 +81,7 @@ def menu(study: Study) -> list[Json]:
 
 def oversized(study: Study) -> list[str]:
     """A problem for each screen or sentence that Telegram would refuse."""
-    screens = script(study, Medium.TELEGRAM)
+    screens = list_screens(study, ChannelKind.TELEGRAM)
     texts = {f"The screen {when!r}": max(screen.text, screen.preface, key=length) for when, screen in screens}
     texts |= {f"A sentence of {a.id}": max(a.sentences, key=length) for a in study.articles.values()}
     return [

@@ -62,7 +62,7 @@ class Polling(ChatChannel):
             self.trouble = f"{trouble}."
         await asyncio.sleep(wait)
         if wait > BLIP_SECONDS or isinstance(error, TimedOut):
-            self._intake.desk.clock.doubt()
+            self._intake.event_queue.clock.invalidate_timings()
 
     async def _confirm(self) -> None:
         """At exit, so that the next start does not show anyone their screen twice."""

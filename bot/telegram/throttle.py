@@ -47,5 +47,5 @@ class Throttle:
 
 
 def _kind(incoming: Incoming) -> object:
-    act = incoming.event.act
-    return Typed if isinstance(act, Typed) else "invented" if incoming.invented else act
+    action = incoming.event.action
+    return Typed if isinstance(action, Typed) else "invented" if incoming.invented else action

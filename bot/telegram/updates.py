@@ -6,10 +6,10 @@ import zlib
 from dataclasses import dataclass, field
 
 from bot.telegram.api import Json
-from surveys.conversation.events import Act, Answered, Asked, Event, Opened, Typed, Visitor
-from surveys.conversation.states import Cohort, Medium
+from surveys.conversation.events import Answered, Command, Event, EventAction, LinkOpened, Typed, Visitor
+from surveys.conversation.states import ChannelKind, Cohort
 
-COMMANDS = {"/help": Asked.HELP, "/privacy": Asked.PRIVACY, "/withdraw": Asked.WITHDRAW}
+COMMANDS = {"/help": Command.HELP, "/privacy": Command.PRIVACY, "/withdraw": Command.WITHDRAW}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +56,14 @@ class UpdateReader:
             return None
         admin = user in self.admins
         pseudonym = hmac.digest(self.key, f"{'practice' if self.practice else 'telegram'} {user}".encode(), "sha256")
-        visitor = Visitor(pseudonym.hex(), Medium.TELEGRAM, Cohort.PILOT if admin or self.practice else Cohort.REAL)
+        visitor = Visitor(
+            pseudonym.hex(), ChannelKind.TELEGRAM, Cohort.PILOT if admin or self.practice else Cohort.REAL
+        )
 
-        def event(act: Act, detail: object) -> Event:
+        def event(action: EventAction, detail: object) -> Event:
             # Update ids can come round again, so they are no serial on their own.
-            serial = zlib.crc32(ascii([int(update["update_id"]), message.get("message_id"), detail]).encode())
-            return Event(visitor, act, at, f"{serial:x}")
+            event_id = zlib.crc32(ascii([int(update["update_id"]), message.get("message_id"), detail]).encode())
+            return Event(visitor, action, at, f"{event_id:x}")
 
         if query:
             data = str(query.get("data", ""))
@@ -75,8 +77,8 @@ class UpdateReader:
         command = word.partition("@")[0].lower()
         # A mistyped command is nobody's comment.
         typed = Typed("" if re.fullmatch(r"/\w+", text) else text)
-        act = Opened(payload.strip()) if command == "/start" else COMMANDS.get(command, typed)
-        return Incoming(user, event(act, message.get("date")), wants_status=admin and command == "/status")
+        action = LinkOpened(payload.strip()) if command == "/start" else COMMANDS.get(command, typed)
+        return Incoming(user, event(action, message.get("date")), wants_status=admin and command == "/status")
 
 
 def _tap(message: Json, token: str) -> Tap | None:

@@ -80,7 +80,7 @@ class Webhook(ChatChannel):
     async def _receive(self, request: web.Request) -> web.Response:
         given = request.headers.get(SECRET_HEADER, "")
         if not hmac.compare_digest(given.encode(errors="replace"), self._secret.encode()):
-            self._claim.doubt()
+            self._claim.invalidate_timings()
             return web.Response(status=403)
         self._heard_at = time.time()
         try:
@@ -88,7 +88,7 @@ class Webhook(ChatChannel):
         except (ValueError, RecursionError):
             # Any other status would have it sent again, and hold up the updates behind it.
             return web.Response()
-        if self._intake.desk.waiting > QUEUE_LIMIT:
+        if self._intake.event_queue.waiting > QUEUE_LIMIT:
             return web.Response(status=503)
         try:
             async with asyncio.timeout(COMMIT_SECONDS):

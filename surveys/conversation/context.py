@@ -2,13 +2,13 @@
 
 from typing import NamedTuple, Protocol, Self
 
-from surveys.conversation.states import Medium, Person
+from surveys.conversation.states import ChannelKind, Person
 from surveys.study.sources import Source
 from surveys.study.version import Study
 from surveys.study.wording import Wording, fill
 
 
-class Outside(Protocol):
+class Environment(Protocol):
     """All that a turn takes from the world. Nothing here changes anything."""
 
     @property
@@ -42,7 +42,7 @@ class Context(NamedTuple):
     study: Study  # of the open question
     newest: Study
     agreed: Study  # the version that they consented under
-    medium: Medium
+    channel_kind: ChannelKind
     words: Wording
     source: Source | None = None  # as it was promised
     recruit_id: str | None = None
@@ -50,21 +50,23 @@ class Context(NamedTuple):
     open_ended: bool = False  # they were promised that they could finish when they chose
 
     @classmethod
-    def offered(cls, study: Study, medium: Medium, source: Source | None = None) -> Self:
+    def offered(cls, study: Study, channel_kind: ChannelKind, source: Source | None = None) -> Self:
         """For someone who has yet to consent."""
-        return cls(study, study, study, medium, _words(study, medium), source, None, study.quota(source))
+        return cls(study, study, study, channel_kind, _words(study, channel_kind), source, None, study.quota(source))
 
     @classmethod
-    def of(cls, person: Person, outside: Outside) -> Self:
-        newest, terms, version = outside.newest, person.terms, person.state.version
-        offer = outside.study(terms.version)
+    def of(cls, person: Person, environment: Environment) -> Self:
+        newest, terms, version = environment.newest, person.terms, person.state.version
+        offer = environment.study(terms.version)
         source = offer.design.source(terms.source)
         # No edit can ask more of them than they were told, but one may let them off sooner.
         quotas = offer.quota(source), newest.quota(source and (newest.successor(source) or source))
         quota = min(filter(None, quotas), default=None)
-        study = outside.study(version) if version else newest
-        agreed, words = outside.study(person.version), _words(study, person.medium)
-        return cls(study, newest, agreed, person.medium, words, source, terms.recruit_id, quota, quotas[0] is None)
+        study = environment.study(version) if version else newest
+        agreed, words = environment.study(person.version), _words(study, person.channel_kind)
+        return cls(
+            study, newest, agreed, person.channel_kind, words, source, terms.recruit_id, quota, quotas[0] is None
+        )
 
     @property
     def own_sources(self) -> list[Source]:
@@ -88,5 +90,5 @@ class Context(NamedTuple):
         return fill(text, known | blanks)
 
 
-def _words(study: Study, medium: Medium) -> Wording:
-    return study.browser_wording if medium is Medium.BROWSER else study.design.wording
+def _words(study: Study, channel_kind: ChannelKind) -> Wording:
+    return study.browser_wording if channel_kind is ChannelKind.BROWSER else study.design.wording

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from surveys.conversation.screens import Screen
-from surveys.conversation.states import Cohort, Medium, State
+from surveys.conversation.states import ChannelKind, Cohort, State
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Typed:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class LinkOpened:
     """They opened a link, or asked to start or go on."""
 
     payload: str = field(default="", repr=False)
@@ -34,18 +34,23 @@ class Opened:
 
 
 @dataclass(frozen=True, slots=True)
-class Looked:
+class PageLoaded:
     """A page was loaded. This is nothing that the person did to the study."""
 
 
-class Asked(Enum):
+class Command(Enum):
     HELP = auto()
     PRIVACY = auto()
     WITHDRAW = auto()
 
 
 @dataclass(frozen=True, slots=True)
-class Untimed:
+class WithdrawalConfirmed:
+    """The channel has asked on a page of its own whether to erase the person's data, and they said yes."""
+
+
+@dataclass(frozen=True, slots=True)
+class TimingInvalidated:
     """A screen arrived late or more than once, so the wait for its answer says nothing of the reader."""
 
     token: str
@@ -69,29 +74,40 @@ class Decided:
 
 
 @dataclass(frozen=True, slots=True)
-class Failed:
+class TrialFailed:
     """The trial cannot go on from the screen with this token or, without one, from wherever it is."""
 
     token: str | None = None
 
 
-Act = Answered | Typed | Opened | Looked | Asked | Untimed | Assigned | Decided | Failed
+EventAction = (
+    Answered
+    | Typed
+    | LinkOpened
+    | PageLoaded
+    | Command
+    | WithdrawalConfirmed
+    | TimingInvalidated
+    | Assigned
+    | Decided
+    | TrialFailed
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
     pseudonym: str = field(repr=False)
-    medium: Medium
+    channel_kind: ChannelKind
     cohort: Cohort = Cohort.REAL
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     visitor: Visitor
-    act: Act
+    action: EventAction
     at: float
     # A word that is the same when the event is delivered again, and differs from this person's others.
-    serial: str | None = None
+    event_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +119,7 @@ class Remarks:
     # Texts to show before the screen.
     notes: tuple[str, ...] = ()
     # The notes are all that was asked for, and the screen should not be put after them.
-    aside: bool = False
+    notes_only: bool = False
     # Why an answer was not taken, in a line.
     notice: str = ""
     # The line that says what was chosen, for the screen that the event named.
@@ -120,6 +136,6 @@ class Reply:
     token: str
     remarks: Remarks
     # Another event committed the screen a moment ago, perhaps in a process that is sending it now.
-    fresh: bool = False
+    just_committed: bool = False
     # None before consent.
     state: State | None = None

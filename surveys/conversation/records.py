@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from surveys.conversation.events import Remarks
-from surveys.conversation.states import Cohort, Guest, Person, Prompt, State, Status, Trial
+from surveys.conversation.states import Cohort, Guest, Person, Prompt, State, Trial, TrialStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +13,7 @@ class Enrolled:
 
 
 @dataclass(frozen=True, slots=True)
-class Credited:
+class TermsChanged:
     """Their terms have changed."""
 
 
@@ -34,13 +34,13 @@ class TrialBegun:
 
 
 @dataclass(frozen=True, slots=True)
-class TrialMoved:
+class TrialStatusChanged:
     trial: Trial
-    status: Status
+    status: TrialStatus
 
 
 @dataclass(frozen=True, slots=True)
-class CameBack:
+class ReturnedFromIdle:
     """To a trial that may have been released as idle."""
 
     trial: Trial
@@ -51,7 +51,7 @@ class Erased:
     person: Person
 
 
-Record = Enrolled | Credited | AnswerGiven | TrialBegun | TrialMoved | CameBack | Erased
+Record = Enrolled | TermsChanged | AnswerGiven | TrialBegun | TrialStatusChanged | ReturnedFromIdle | Erased
 
 
 class Turn(NamedTuple):

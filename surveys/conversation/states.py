@@ -1,6 +1,6 @@
 """Every state that a person can be in, from the invitation to withdrawal.
 
-Two machines, one inside the other. A person's `Standing` changes in admission.py before consent, and in turns.py after:
+Two machines, one inside the other. A person's `ConsentStatus` changes in admission.py and turns.py:
 
     STRANGER -> INVITED or REFUSED;  INVITED <-> REFUSED, as places fill and free up
     INVITED -> ENROLLED or DECLINED;  ENROLLED <-> LEAVING -> WITHDRAWN;  DECLINED or WITHDRAWN -> INVITED
@@ -24,7 +24,7 @@ from typing import NamedTuple
 from surveys.conversation.dwell import Pace
 
 
-class Standing(Enum):
+class ConsentStatus(Enum):
     STRANGER = auto()
     INVITED = auto()
     REFUSED = auto()
@@ -52,7 +52,7 @@ class Stage(StrEnum):
     FINISHED = "finished"
 
 
-class Status(StrEnum):
+class TrialStatus(StrEnum):
     """A trial's."""
 
     READING = "reading"
@@ -70,7 +70,7 @@ class Cohort(StrEnum):
     SIMULATED = "simulated"
 
 
-class Medium(StrEnum):
+class ChannelKind(StrEnum):
     """Where a person takes part: the export's `channel`. It chooses their wording, and nothing else."""
 
     TELEGRAM = "telegram"
@@ -104,7 +104,7 @@ class State:
     # The (article, arm) of every trial begun.
     history: tuple[tuple[str, str], ...] = ()
     # How the last trial ended, until the person moves on.
-    outcome: Status | None = None
+    outcome: TrialStatus | None = None
     # They have read all that their terms ask. Only new terms take this back.
     finished: bool = False
     debriefed: bool = False
@@ -113,13 +113,13 @@ class State:
     pace: Pace | None = None
 
     @property
-    def status(self) -> Status | None:
+    def status(self) -> TrialStatus | None:
         """That of the trial under way."""
         if self.trial is None:
             return None
         if self.trial.ended_by is None:
-            return Status.READING
-        return Status.LABELLING if self.stage in (Stage.BRIEFING, Stage.LABELLING) else Status.RATING
+            return TrialStatus.READING
+        return TrialStatus.LABELLING if self.stage in (Stage.BRIEFING, Stage.LABELLING) else TrialStatus.RATING
 
 
 class Terms(NamedTuple):
@@ -143,11 +143,11 @@ class Prompt(NamedTuple):
 class Guest(NamedTuple):
     """Someone who has not consented. This is held in memory only, and any guest may turn out a STRANGER again."""
 
-    standing: Standing = Standing.STRANGER
+    consent_status: ConsentStatus = ConsentStatus.STRANGER
     payload: str = ""  # of the last link that they opened
     token: str = ""  # of the consent screen that they were shown
     acted_at: float = 0.0
-    spent: tuple[str, ...] = ()
+    seen_event_ids: tuple[str, ...] = ()
 
 
 class Person(NamedTuple):
@@ -156,7 +156,7 @@ class Person(NamedTuple):
     pseudonym: str
     code: str
     cohort: Cohort
-    medium: Medium
+    channel_kind: ChannelKind
     version: str  # the one that they consented under
     consent: str
     consented_at: float
@@ -164,13 +164,13 @@ class Person(NamedTuple):
     state: State
     prompt: Prompt
     # The token of the question that withdrawal asks, while that is open. The prompt stays open beneath it.
-    leaving: str | None
+    withdrawal_token: str | None
     answered_at: float
     acted_at: float
     # The serials of their latest events that were taken or refused. Delivered again, these must answer nothing.
-    spent: tuple[str, ...] = ()
+    seen_event_ids: tuple[str, ...] = ()
     id: int = 0
 
     @property
-    def standing(self) -> Standing:
-        return Standing.LEAVING if self.leaving else Standing.ENROLLED
+    def consent_status(self) -> ConsentStatus:
+        return ConsentStatus.LEAVING if self.withdrawal_token else ConsentStatus.ENROLLED

@@ -3,26 +3,36 @@
 import re
 from dataclasses import replace
 
-from surveys.conversation import admission, course, fingers, phrasing
-from surveys.conversation.context import Context, Outside
-from surveys.conversation.course import Step
+from surveys.conversation import admission, debounce, flow, render
+from surveys.conversation.context import Context, Environment
 from surveys.conversation.events import (
     Answered,
-    Asked,
     Assigned,
+    Command,
     Decided,
     Event,
-    Failed,
-    Looked,
-    Opened,
+    LinkOpened,
+    PageLoaded,
     Remarks,
     Reply,
+    TimingInvalidated,
+    TrialFailed,
     Typed,
-    Untimed,
+    WithdrawalConfirmed,
 )
-from surveys.conversation.records import AnswerGiven, CameBack, Credited, Erased, Record, TrialBegun, TrialMoved, Turn
+from surveys.conversation.flow import Step
+from surveys.conversation.records import (
+    AnswerGiven,
+    Erased,
+    Record,
+    ReturnedFromIdle,
+    TermsChanged,
+    TrialBegun,
+    TrialStatusChanged,
+    Turn,
+)
 from surveys.conversation.screens import ERASE, GO, STAY, TEXT_LIMIT, Screen
-from surveys.conversation.states import Cohort, Guest, Person, Prompt, Stage, Standing, Terms
+from surveys.conversation.states import Cohort, ConsentStatus, Guest, Person, Prompt, Stage, Terms
 from surveys.study.sources import read_link
 
 # A screen this young is not shown again: the request for it crossed it on the way.
@@ -33,41 +43,51 @@ TYPED = "typed"
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
-def take(who: Person | Guest, event: Event, outside: Outside) -> Turn:
+def take(who: Person | Guest, event: Event, environment: Environment) -> Turn:
     if isinstance(who, Guest):
-        return admission.take(who, event, outside)
-    person, state, prompt, context = who, who.state, who.prompt, Context.of(who, outside)
-    match event.act:
-        case Answered() as act:
-            return _answered(person, act, event, context, outside)
-        case Typed() as act:
-            return _typed(person, act, event, context, outside)
-        case Opened() as act:
-            return _opened(person, act, event, context, outside)
-        case Asked() as act:
-            return _asked(fingers.acted(person, event), act, context, outside)
-        case Looked():
-            return _stay(person, context, outside, Remarks())
+        return admission.take(who, event, environment)
+    person, state, prompt, context = who, who.state, who.prompt, Context.of(who, environment)
+    match event.action:
+        case Answered() as action:
+            return _answered(person, action, event, context, environment)
+        case Typed() as action:
+            return _typed(person, action, event, context, environment)
+        case LinkOpened() as action:
+            return _opened(person, action, event, context, environment)
+        case Command() as action:
+            return _asked(debounce.acted(person, event), action, context, environment)
+        case WithdrawalConfirmed():
+            return _erase(person, event, context)
+        case PageLoaded():
+            return _stay(person, context, environment, Remarks())
         case Assigned(article, arm, seed) if state.stage is Stage.ASSIGNING:
-            begun = _open(person, Step(course.begin(state, article, arm, seed, outside.newest)), outside)
+            begun = _open(person, Step(flow.begin(state, article, arm, seed, environment.newest)), environment)
             return begun._replace(records=(TrialBegun(cohort(person, event)),))
         case Decided(prompt.token, position, at_once) if state.stage is Stage.DECIDING:
-            waited = 0.0 if at_once else outside.elapsed(prompt.asked_at, outside.now())
-            return _open(person, course.show(state, position, waited, context), outside)
-        case Failed(None | prompt.token):
-            return _open(person, course.interrupt(state, context), outside)
-        case Untimed(prompt.token) if prompt.timed:
+            waited = 0.0 if at_once else environment.elapsed(prompt.asked_at, environment.now())
+            return _open(person, flow.show(state, position, waited, context), environment)
+        case TrialFailed(None | prompt.token):
+            return _open(person, flow.interrupt(state, context), environment)
+        case TimingInvalidated(prompt.token) if prompt.timed:
             return Turn(person._replace(prompt=prompt._replace(timed=False)), None)
     return Turn(person, None)
 
 
-def reply(before: Person | Guest, who: Person | Guest, remarks: Remarks, event: Event, outside: Outside) -> Reply:
+def reply(
+    before: Person | Guest, who: Person | Guest, remarks: Remarks, event: Event, environment: Environment
+) -> Reply:
     if isinstance(who, Guest):
-        return admission.reply(who, remarks, event.visitor, outside)
-    age = outside.elapsed(who.prompt.asked_at, outside.now())
+        return admission.reply(who, remarks, event.visitor, environment)
+    age = environment.elapsed(who.prompt.asked_at, environment.now())
     # A redelivery says that whoever committed the screen did not live to confirm it, or to send it.
-    fresh = age is not None and age < FRESH_SECONDS and not fingers.is_redelivery(before, event)
-    return Reply(_screen(who, Context.of(who, outside)), who.leaving or who.prompt.token, remarks, fresh, who.state)
+    just_committed = age is not None and age < FRESH_SECONDS and not debounce.is_redelivery(before, event)
+    return Reply(
+        _screen(who, Context.of(who, environment)),
+        who.withdrawal_token or who.prompt.token,
+        remarks,
+        just_committed,
+        who.state,
+    )
 
 
 def cohort(person: Person, event: Event) -> Cohort:
@@ -77,95 +97,102 @@ def cohort(person: Person, event: Event) -> Cohort:
 
 def _screen(person: Person, context: Context) -> Screen:
     return (
-        phrasing.withdrawal(context) if person.standing is Standing.LEAVING else phrasing.screen(person.state, context)
+        render.withdrawal(context)
+        if person.consent_status is ConsentStatus.LEAVING
+        else render.screen(person.state, context)
     )
 
 
-def _answered(person: Person, act: Answered, event: Event, context: Context, outside: Outside) -> Turn:
-    withdrawing = act.token == person.leaving and act.choice in (ERASE, STAY)
-    if act.choice == ERASE and not withdrawing:
+def _answered(person: Person, action: Answered, event: Event, context: Context, environment: Environment) -> Turn:
+    withdrawing = action.token == person.withdrawal_token and action.choice in (ERASE, STAY)
+    if action.choice == ERASE and not withdrawing:
         # From a question that was passed over. Silence here would let them believe that it had worked.
-        return _asked(fingers.acted(person, event), Asked.WITHDRAW, context, outside)
-    label = dict(phrasing.options(person.state, context)).get(act.choice) if act.token == person.prompt.token else None
+        return _asked(debounce.acted(person, event), Command.WITHDRAW, context, environment)
+    label = (
+        dict(render.options(person.state, context)).get(action.choice) if action.token == person.prompt.token else None
+    )
     if label is None and not withdrawing:
-        chosen = phrasing.chosen(outside.label_given(person, act.token), context)
+        chosen = render.chosen(environment.label_given(person, action.token), context)
         away = event.at - person.acted_at > 60
         remarks = Remarks(chosen=chosen, notes=_whereabouts(person, context) if away else ())
-        return _stay(fingers.acted(person, event), context, outside, remarks)
-    if fingers.is_hasty(person, event, outside.debounce):
+        return _stay(debounce.acted(person, event), context, environment, remarks)
+    if debounce.is_too_soon(person, event, environment.debounce):
         return _refuse(person, event, context)
     if label is not None:
-        return _answer(person, act.choice, label, event, context, outside, measured=act.seconds)
-    if act.choice == ERASE:
-        guest = Guest(Standing.WITHDRAWN, acted_at=event.at)
-        return Turn(guest, Remarks(new=True, chosen=phrasing.chosen(context.words.erase, context)), (Erased(person),))
+        return _answer(person, action.choice, label, event, context, environment, measured=action.seconds)
+    if action.choice == ERASE:
+        return _erase(person, event, context)
     person, records = _active(person, event, context)
-    prompt = person.prompt._replace(asked_at=outside.now())
+    prompt = person.prompt._replace(asked_at=environment.now())
     return Turn(
-        person._replace(prompt=prompt), Remarks(True, chosen=phrasing.chosen(context.words.stay, context)), records
+        person._replace(prompt=prompt), Remarks(True, chosen=render.chosen(context.words.stay, context)), records
     )
 
 
-def _typed(person: Person, act: Typed, event: Event, context: Context, outside: Outside) -> Turn:
-    stage, words, text = person.state.stage, context.words, _UNSTORABLE.sub("", act.text).strip()
-    if fingers.is_redelivery(person, event) or act.token not in (None, person.prompt.token):
+def _typed(person: Person, action: Typed, event: Event, context: Context, environment: Environment) -> Turn:
+    stage, words, text = person.state.stage, context.words, _UNSTORABLE.sub("", action.text).strip()
+    if debounce.is_redelivery(person, event) or action.token not in (None, person.prompt.token):
         fault = ""
-    elif person.leaving or stage not in (Stage.IDENTIFYING, Stage.COMMENT):
+    elif person.withdrawal_token or stage not in (Stage.IDENTIFYING, Stage.COMMENT):
         fault = words.use_buttons if _screen(person, context).options else ""
     elif stage is Stage.IDENTIFYING and not any(source.accepts_id(text) for source in context.own_sources):
         fault = words.bad_id
     elif not 0 < len(text) <= TEXT_LIMIT:
         fault = words.bad_comment
-    elif fingers.is_hasty(person, event, outside.debounce):
+    elif debounce.is_too_soon(person, event, environment.debounce):
         return _refuse(person, event, context)
     elif stage is Stage.COMMENT:
-        return _answer(person, TYPED, "", event, context, outside, text=text)
+        return _answer(person, TYPED, "", event, context, environment, text=text)
     else:
-        return _credit(person, person.terms._replace(recruit_id=text), (), event, outside)
+        return _credit(person, person.terms._replace(recruit_id=text), (), event, environment)
     notes = (*_whereabouts(person, context), context.say(fault, limit=f"{TEXT_LIMIT:,}")) if fault else ()
     # Delivered again, stray text could otherwise land in a comment.
-    return _stay(fingers.refused(person, event), context, outside, Remarks(notes=notes))
+    return _stay(debounce.refused(person, event), context, environment, Remarks(notes=notes))
 
 
-def _opened(person: Person, act: Opened, event: Event, context: Context, outside: Outside) -> Turn:
+def _opened(person: Person, action: LinkOpened, event: Event, context: Context, environment: Environment) -> Turn:
     terms, notes = person.terms, _whereabouts(person, context)
-    if act.payload:
-        link = admission.own_link(act.payload, context) or read_link(context.newest.design.sources, act.payload)
-        if act.shared and link and link.recruit_id and (terms.recruit_id or link.recruit_id) != link.recruit_id:
+    if action.payload:
+        link = admission.own_link(action.payload, context) or read_link(context.newest.design.sources, action.payload)
+        if action.shared and link and link.recruit_id and (terms.recruit_id or link.recruit_id) != link.recruit_id:
             return Turn(person, Remarks(someone_else=True))
-        terms, word = admission.follow(act.payload, person, context, outside)
+        terms, word = admission.follow(action.payload, person, context, environment)
         notes = (word, *notes)
-    return _credit(person, terms, notes, event, outside)
+    return _credit(person, terms, notes, event, environment)
 
 
-def _credit(person: Person, terms: Terms, notes: tuple[str, ...], event: Event, outside: Outside) -> Turn:
+def _credit(person: Person, terms: Terms, notes: tuple[str, ...], event: Event, environment: Environment) -> Turn:
     """Bring up their place, on these terms."""
     before = person
-    person = fingers.acted(person, event)._replace(terms=terms, leaving=None)
-    context, state = Context.of(person, outside), person.state
+    person = debounce.acted(person, event)._replace(terms=terms, withdrawal_token=None)
+    context, state = Context.of(person, environment), person.state
     if terms.source != before.terms.source and not context.open_ended:
         state = replace(state, finished=False)
     if state.stage is Stage.IDENTIFYING and terms.recruit_id:
-        state = course.advance(state, GO, None, context).state
-    person = person._replace(state=course.resume(state, context))
-    records = (Credited(),) if terms != before.terms else ()
+        state = flow.advance(state, GO, None, context).state
+    person = person._replace(state=flow.resume(state, context))
+    records = (TermsChanged(),) if terms != before.terms else ()
     # Whatever question is open in a trial stays open. Outside one, the screen speaks of the terms.
     if person.state.stage is not before.state.stage or (records and person.state.version is None):
-        person = person._replace(prompt=_next_prompt(person, outside), spent=fingers.spent(before, event))
-    return Turn(person, Remarks(new=bool(before.leaving) or person.prompt != before.prompt, notes=notes), records)
+        person = person._replace(
+            prompt=_next_prompt(person, environment), seen_event_ids=debounce.seen_event_ids(before, event)
+        )
+    return Turn(
+        person, Remarks(new=bool(before.withdrawal_token) or person.prompt != before.prompt, notes=notes), records
+    )
 
 
-def _asked(person: Person, act: Asked, context: Context, outside: Outside) -> Turn:
+def _asked(person: Person, action: Command, context: Context, environment: Environment) -> Turn:
     prompt = person.prompt._replace(timed=False)
-    if act is Asked.WITHDRAW:
-        if person.leaving:
+    if action is Command.WITHDRAW:
+        if person.withdrawal_token:
             return Turn(person)
-        prompt = prompt._replace(asked_at=outside.now())
-        return Turn(person._replace(prompt=prompt, leaving=outside.new_token()), Remarks(new=True))
-    if act is Asked.HELP:
-        notes: tuple[str, ...] = (phrasing.help_text(context),)
+        prompt = prompt._replace(asked_at=environment.now())
+        return Turn(person._replace(prompt=prompt, withdrawal_token=environment.new_token()), Remarks(new=True))
+    if action is Command.HELP:
+        notes: tuple[str, ...] = (render.help_text(context),)
     else:
-        notes = outside.consent_text(person), context.say(context.words.your_code, code=person.code)
+        notes = environment.consent_text(person), context.say(context.words.your_code, code=person.code)
     return Turn(person._replace(prompt=prompt), Remarks(notes=notes))
 
 
@@ -175,56 +202,68 @@ def _answer(
     label: str,
     event: Event,
     context: Context,
-    outside: Outside,
+    environment: Environment,
     measured: float | None = None,
     text: str | None = None,
 ) -> Turn:
     state, prompt = person.state, person.prompt
     if measured is not None and not 0 <= measured <= event.at - prompt.asked_at + CLOCK_SLACK_SECONDS:
         measured = None
-    seconds = measured if measured is not None or not prompt.timed else outside.elapsed(prompt.asked_at, event.at)
+    seconds = measured if measured is not None or not prompt.timed else environment.elapsed(prompt.asked_at, event.at)
     seconds = None if seconds is None else round(seconds, 3)
-    answer = course.heard(state, choice, seconds, context.study)
+    answer = flow.heard(state, choice, seconds, context.study)
     given = AnswerGiven(prompt, state, answer, label, seconds, measured is not None, text)
     person, records = _active(person, event, context)
-    turn = _open(person, course.advance(state, answer, seconds, context), outside)
-    return Turn(turn.who, Remarks(True, chosen=phrasing.chosen(label, context)), (given, *records, *turn.records))
+    turn = _open(person, flow.advance(state, answer, seconds, context), environment)
+    return Turn(turn.who, Remarks(True, chosen=render.chosen(label, context)), (given, *records, *turn.records))
 
 
 def _active(person: Person, event: Event, context: Context) -> tuple[Person, tuple[Record, ...]]:
     """They have given an answer that counts, which also calls off a withdrawal."""
     trial, idle = person.state.trial, event.at - person.answered_at > 60 * context.newest.design.idle_minutes
-    person = person._replace(answered_at=event.at, acted_at=event.at, spent=fingers.spent(person, event), leaving=None)
-    return person, (CameBack(trial),) if trial and idle else ()
+    person = person._replace(
+        answered_at=event.at,
+        acted_at=event.at,
+        seen_event_ids=debounce.seen_event_ids(person, event),
+        withdrawal_token=None,
+    )
+    return person, (ReturnedFromIdle(trial),) if trial and idle else ()
 
 
-def _open(person: Person, step: Step, outside: Outside) -> Turn:
+def _open(person: Person, step: Step, environment: Environment) -> Turn:
     """Close the open question and open the next. Someone who is asked whether to withdraw stays so."""
-    person = person._replace(state=step.state, prompt=_next_prompt(person, outside))
-    return Turn(person, Remarks(new=not person.leaving), (TrialMoved(*step.progress),) if step.progress else ())
+    person = person._replace(state=step.state, prompt=_next_prompt(person, environment))
+    return Turn(
+        person, Remarks(new=not person.withdrawal_token), (TrialStatusChanged(*step.progress),) if step.progress else ()
+    )
 
 
-def _next_prompt(person: Person, outside: Outside) -> Prompt:
+def _next_prompt(person: Person, environment: Environment) -> Prompt:
     # Beneath the withdrawal question nothing new appears, so the guard on erasing must not start again.
-    asked_at = person.prompt.asked_at if person.leaving else outside.now()
-    return Prompt(outside.new_token(), person.prompt.step + 1, asked_at, timed=not person.leaving)
+    asked_at = person.prompt.asked_at if person.withdrawal_token else environment.now()
+    return Prompt(environment.new_token(), person.prompt.step + 1, asked_at, timed=not person.withdrawal_token)
 
 
-def _stay(person: Person, context: Context, outside: Outside, remarks: Remarks) -> Turn:
+def _stay(person: Person, context: Context, environment: Environment, remarks: Remarks) -> Turn:
     """Nothing was answered, so the open question stands, unless the study no longer asks it."""
-    state = course.settle(person.state, context)
+    state = flow.settle(person.state, context)
     if state is person.state:
         return Turn(person, remarks)
-    return Turn(_open(person, Step(state), outside).who, replace(remarks, new=True))
+    return Turn(_open(person, Step(state), environment).who, replace(remarks, new=True))
 
 
 def _refuse(person: Person, event: Event, context: Context) -> Turn:
-    return Turn(fingers.refused(person, event), Remarks(notice=context.words.too_fast))
+    return Turn(debounce.refused(person, event), Remarks(notice=context.words.too_fast))
 
 
 def _whereabouts(person: Person, context: Context) -> tuple[str, ...]:
     """For someone who comes back to a screen that does not name its article."""
     trial = person.state.trial
-    if not trial or person.leaving or person.state.stage is Stage.TITLE:
+    if not trial or person.withdrawal_token or person.state.stage is Stage.TITLE:
         return ()
     return (context.say(context.words.in_article, article=context.study.articles[trial.article].title),)
+
+
+def _erase(person: Person, event: Event, context: Context) -> Turn:
+    guest = Guest(ConsentStatus.WITHDRAWN, acted_at=event.at)
+    return Turn(guest, Remarks(new=True, chosen=render.chosen(context.words.erase, context)), (Erased(person),))

@@ -31,16 +31,16 @@ async def export(
 
     def write(records: Records) -> Exported:
         try:
-            return write_export(records, aside, pilot, edited, private)
+            return write_export(records, notes_only, pilot, edited, private)
         except OSError as error:
             if isinstance(error, ConnectionError | TimeoutError):
                 raise
             raise InputError(f"The export cannot be written ({error.strerror}). Check the disk.") from error
 
     earlier = Contents.of(folder)
-    with output_folder(folder, "export", private=True, unlisted=earlier.files) as aside:
+    with output_folder(folder, "export", private=True, unlisted=earlier.files) as notes_only:
         done = await database.read(lambda connection: write(Records(connection, pilot)))
-        if loss := earlier.lost_to(Contents.of(aside)):
+        if loss := earlier.lost_to(Contents.of(notes_only)):
             raise InputError(
                 f"{folder} holds real data of {len(earlier.people)} participants, and {loss}. Nothing was replaced. "
                 "Check HARE_STUDY and DATABASE_URL, or name another folder."

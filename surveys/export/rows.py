@@ -7,9 +7,9 @@ from itertools import pairwise
 from statistics import median
 from typing import Any, TypeVar
 
-from surveys.conversation.course import COMPREHENSION_TRIES, question
+from surveys.conversation.flow import COMPREHENSION_TRIES, question
 from surveys.conversation.screens import ACCEPT, STOP
-from surveys.conversation.states import Cohort, Stage, Status
+from surveys.conversation.states import Cohort, Stage, TrialStatus
 from surveys.export import exclusion
 from surveys.export.measures import trial_measures
 from surveys.export.spreadsheet import escape
@@ -61,7 +61,7 @@ class Rows:
             "attention_failed": self._lapses(record, record.trials),
             # No column: the practice article is where people may get things wrong.
             _LAPSES: self._lapses(record, scored),
-            "channel": person.medium.value,
+            "channel": person.channel_kind.value,
             **self._questions(person.version, outside),
         }
 
@@ -150,7 +150,7 @@ class Rows:
             row["reading_seconds"] = _seconds(sum(times)) if len(times) == len(read) else None
             per_article = (rating for rating in design.ratings if rating.when == "article")
             row["ratings_not_asked"] = ";".join(r.name for r in per_article if not r.follows(trial.article, len(read)))
-            if trial.status != Status.COMPLETE:
+            if trial.status != TrialStatus.COMPLETE:
                 row |= dict.fromkeys(("coverage", "coverage_gain", "advantage"))
 
         key = row["participant"], row["trial"], row["article"], row["model"]

@@ -50,7 +50,7 @@ def write_export(records: Records, folder: Path, pilot: bool, edited: Design | N
             # Without the byte order mark, Excel garbles accents. pandas and R drop it.
             out[name] = csv.writer(stack.enter_context((folder / name).open("w", encoding="utf-8-sig", newline="")))
             out[name].writerow(columns)
-        tally = _write_rows(records, Rows(studies, variants, design.analysis), files, out)
+        totals = _write_rows(records, Rows(studies, variants, design.analysis), files, out)
 
     study = _describe_study(records, design, newest, studies, variants, pilot)
     (folder / "study.json").write_text(json.dumps(study, ensure_ascii=False, indent=1), encoding="utf-8")
@@ -58,18 +58,18 @@ def write_export(records: Records, folder: Path, pilot: bool, edited: Design | N
     for version, article in {article_version(a): a for s in [*studies, newest] for a in s.articles.values()}.items():
         (folder / "features" / f"{version}.npz").write_bytes(article.features)
     contents = "Pilots only, no real trials." if pilot else "Real trials only."
-    if tally["simulated"]:
-        contents += f" {tally['simulated']} of the {tally['trials']} trials are SIMULATED, not people's."
+    if totals["simulated"]:
+        contents += f" {totals['simulated']} of the {totals['trials']} trials are SIMULATED, not people's."
     (folder / "codebook.md").write_text(codebook.codebook(contents, files), encoding="utf-8")
-    return Exported(design != newest.design, other_title, **tally)
+    return Exported(design != newest.design, other_title, **totals)
 
 
 def _write_rows(records: Records, rows: Rows, files: dict[str, codebook.Columns], out: dict[str, Any]) -> Counter[str]:
-    tally, recruits = Counter[str](), []
+    totals, recruits = Counter[str](), []
     for record in records:
         person = rows.participant(record)
         out["participants.csv"].writerow(map(person.get, files["participants.csv"]))
-        tally["people"] += 1
+        totals["people"] += 1
         for trial in record.trials:
             row, sentences, quiz = rows.trial(record, trial, person)
             out["trials.csv"].writerow(map(row.get, files["trials.csv"]))
@@ -77,9 +77,9 @@ def _write_rows(records: Records, rows: Rows, files: dict[str, codebook.Columns]
             if quiz:
                 out["quiz.csv"].writerows(quiz)
             if trial.arm == PRACTICE_ARM:
-                tally["practice"] += 1
+                totals["practice"] += 1
             else:
-                tally.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
+                totals.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
         if "comments.csv" in out:
             out["comments.csv"].writerows(rows.comments(record))
             if record.person.terms.source != DIRECT and record.person.cohort is not Cohort.SIMULATED:
@@ -88,7 +88,7 @@ def _write_rows(records: Records, rows: Rows, files: dict[str, codebook.Columns]
     uses = Counter(str(row[1]).lower() for row in recruits if row[1])
     for source, key, finished, *rest in sorted(recruits):
         out["recruitment.csv"].writerow((source, key, finished, int(uses[str(key).lower()] > 1), *rest))
-    return tally
+    return totals
 
 
 def _describe_study(

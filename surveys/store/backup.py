@@ -19,8 +19,8 @@ async def back_up(database: Database, target: Path) -> None:
     if lacking := database.file.lacking_bytes(target.parent, copies=1):
         raise InputError(f"There is no room for {target}. Free {ceil(lacking / 1e6)} MB, or name another disk.")
     # Written aside and then renamed, so that a file under this name is always a whole backup.
-    with scratch_folder(target.parent) as aside:
-        (copy := aside / target.name).touch(0o600)
+    with scratch_folder(target.parent) as notes_only:
+        (copy := notes_only / target.name).touch(0o600)
         with database.outages():
             await database.file.execute("VACUUM INTO ?", str(copy))
         keep_from_git(target.parent, [target.name])

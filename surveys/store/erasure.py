@@ -17,10 +17,10 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from hare_core.errors import InputError
 from surveys.conversation.states import Person
 from surveys.gitignore import keep_from_git
-from surveys.store import meta, schema, tally
+from surveys.store import assignment_counts, meta, schema
+from surveys.store.assignment_counts import Claim
 from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, participants, trials, withdrawals
-from surveys.store.tally import Claim
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,14 @@ def count(connection: Connection) -> int:
 
 def erase(connection: Connection, person: Person) -> None:
     state, theirs = person.state, trials.c.participant == person.id
-    tally.move(connection, theirs & trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value]), Claim.NONE, -1)
+    assignment_counts.move(
+        connection, theirs & trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value]), Claim.NONE, -1
+    )
     connection.execute(delete(answers).where(answers.c.participant == person.id))
     connection.execute(delete(trials).where(theirs))
     connection.execute(delete(participants).where(participants.c.id == person.id))
     arm, stage = state.trial.arm if state.trial else "", state.status or state.stage
-    tally.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
+    assignment_counts.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
     meta.put(connection, "erasures", str(count(connection) + 1))
     _remember(connection, {_mark("person", person.code)})
 

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
-from surveys.conversation.states import Cohort, Medium, Person, Prompt, State, Terms
+from surveys.conversation.states import ChannelKind, Cohort, Person, Prompt, State, Terms
 from surveys.store.schema import participants
 
 _WHO = participants.c["pseudonym", "code", "kind", "channel", "version", "consent", "consented_at"]
@@ -20,7 +20,7 @@ def from_row(row: Any) -> Person:
     """From a row of `SELECT_PEOPLE`. By position, since this runs for every answer."""
     pseudonym, code, kind, channel, version, consent, consented_at = row[:7]
     state, leaving, answered_at, acted_at, spent, key = row[14:]
-    who = pseudonym, code, Cohort(kind), Medium(channel), version, consent, consented_at
+    who = pseudonym, code, Cohort(kind), ChannelKind(channel), version, consent, consented_at
     place = Terms._make(row[7:10]), _STATE.validate_json(state), Prompt._make(row[10:14]), leaving
     return Person(*who, *place, answered_at, acted_at, tuple(spent.split()), key)
 
@@ -30,7 +30,7 @@ def fixed_columns(person: Person) -> dict[str, object]:
         "pseudonym": person.pseudonym,
         "code": person.code,
         "kind": person.cohort.value,
-        "channel": person.medium.value,
+        "channel": person.channel_kind.value,
         "version": person.version,
         "consent": person.consent,
         "consented_at": person.consented_at,
@@ -49,8 +49,8 @@ def changing_columns(person: Person) -> dict[str, object]:
         "token": person.prompt.token,
         "timed": person.prompt.timed,
         "asked_at": person.prompt.asked_at,
-        "leaving": person.leaving,
+        "leaving": person.withdrawal_token,
         "answered_at": person.answered_at,
         "acted_at": person.acted_at,
-        "spent": " ".join(person.spent),
+        "spent": " ".join(person.seen_event_ids),
     }

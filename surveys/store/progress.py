@@ -6,7 +6,7 @@ from statistics import median
 
 from sqlalchemy import Connection, func, select
 
-from surveys.conversation.states import Stage, Status
+from surveys.conversation.states import Stage, TrialStatus
 from surveys.store import versions
 from surveys.store.records import of_kind
 from surveys.store.schema import answers, participants, trials, withdrawals
@@ -28,7 +28,7 @@ class Progress:
     median_seconds: float | None  # a sentence, among the latest people to join
     others: int  # people of the other kind: pilots, or real
 
-    def count(self, arm: str | None = None, status: Status | None = None) -> int:
+    def count(self, arm: str | None = None, status: TrialStatus | None = None) -> int:
         return sum(n for key, n in self.trials.items() if arm in (None, key[1]) and status in (None, key[2]))
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from articles import Article
 from surveys.conversation.states import Cohort
-from surveys.store import meta, tally
+from surveys.store import assignment_counts, meta
 from surveys.store.schema import articles, versions
 from surveys.study.design import Design
 from surveys.study.sources import Source, names_of
@@ -44,7 +44,7 @@ class Versions:
 def register(connection: Connection, study: Study, *cohorts: Cohort) -> None:
     """Store the version, which these cohorts are about to meet."""
     for cohort in cohorts:
-        tally.level(connection, cohort.value, [arm.name for arm in study.design.arms], study.scored)
+        assignment_counts.level(connection, cohort.value, [arm.name for arm in study.design.arms], study.scored)
     now = time.time()
     if connection.execute(update(versions).where(versions.c.id == study.version).values(used_at=now)).rowcount:
         return

@@ -18,7 +18,7 @@ from hare_core import ModelName
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import Arm
 from surveys.study.labels import KnownLabels
-from surveys.study.worker import Crashed, call_apart
+from surveys.study.subprocesses import Crashed, call_in_subprocess
 
 _FORECAST = ModelName(None, "forecast")
 
@@ -34,7 +34,7 @@ class PinnedModel:
     files: dict[str, str]  # digests
 
     @property
-    def runs_apart(self) -> bool:
+    def runs_in_subprocess(self) -> bool:
         """Even one of ours may be slow once it has files to read."""
         return self.name.is_plugin or bool(self.files)
 
@@ -90,7 +90,7 @@ def file_digests(arm: Arm, folder: Path) -> dict[str, str]:
 def checked(model: PinnedModel, seconds: float) -> tuple[str, dict[str, Any], tuple[str, ...]]:
     """The arm's key that is at fault if any is, the model's parameters with their defaults, and the faults."""
     try:
-        return call_apart(_checked, model, seconds=seconds) if model.name.is_plugin else _checked(model)
+        return call_in_subprocess(_checked, model, seconds=seconds) if model.name.is_plugin else _checked(model)
     except (TimeoutError, Crashed) as error:
         cause = str(error) or f"it took over {seconds:g} s. Raise decision_seconds if it needs longer"
         return "model", {}, (f"{model.name.file} cannot be imported: {cause}.",)

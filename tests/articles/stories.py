@@ -32,7 +32,7 @@ def tagged(sentences):
 
 def news_page(story, head=""):
     """A page with every kind of furniture between its paragraphs."""
-    furniture = [
+    boilerplate = [
         '<p class="byline">Ann Lee reports from the scene.</p><p>By Ann Lee and Bo Marsh</p>',
         '<figure><img src="/photo.jpg"><figcaption>The crowd waits in the rain.</figcaption></figure>',
         "<h2>What happens next?</h2>",
@@ -41,7 +41,7 @@ def news_page(story, head=""):
         "<p><strong>Who won?</strong></p><p>Advertisement</p><img src='/c.jpg'><p><i>The quay.</i></p>",
         "<p>The harbour at dawn. Photograph: Bo Marsh/Tide</p>",
     ]
-    body = "".join(a + b for a, b in zip(furniture, tagged(story.sentences), strict=True))
+    body = "".join(a + b for a, b in zip(boilerplate, tagged(story.sentences), strict=True))
     return page(story.title, body, head)
 
 

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from articles import texts
-from articles.ingest.shelf import Shelf
 from articles.ingest.sources import _file
 from articles.ingest.tables import read_records
+from articles.ingest.text_folder import TextFolder
 from hare_core.errors import InputError
 from tests.articles.ingest.pages.shapes import STORY, article, ps
 
@@ -81,7 +81,7 @@ def test_any_file_gives_articles_that_read_back_or_is_named_as_faulty(name, data
             # Below `gather`, so that nothing that looks like a link is fetched.
             for found in _file(path, "en"):
                 if hasattr(found, "sentences"):
-                    added = Shelf(Path(folder)).add(found)
+                    added = TextFolder(Path(folder)).add(found)
                     assert texts.read(added.path).sentences == found.sentences
         except InputError as error:
             assert str(error).startswith(str(path))

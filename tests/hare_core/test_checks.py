@@ -1,7 +1,7 @@
 import pytest
 
 from hare_core import MODELS, builder, check_model, model_from_source
-from hare_core.checks import run_battery
+from hare_core.checks import run_checks
 from tests.hare_core.documents import made_up
 
 TEMPLATE = """
@@ -34,7 +34,7 @@ def faulty(decision, start=""):
 
 
 def findings(decision, start="", seconds=60):
-    return run_battery(builder(faulty(decision, start), {}), [made_up(0), made_up(1, n=12)], [None], seconds)
+    return run_checks(builder(faulty(decision, start), {}), [made_up(0), made_up(1, n=12)], [None], seconds)
 
 
 @pytest.mark.slow
@@ -87,7 +87,7 @@ def test_a_model_that_a_study_can_run_gets_a_note_and_no_fault(decision, start, 
 
 def test_a_slow_model_is_noted_and_left_alone_once_the_time_is_up():
     model = faulty("not time.sleep(0.06)")
-    (finding,) = run_battery(builder(model, {}), [made_up(0)], [None], seconds=0.1)
+    (finding,) = run_checks(builder(model, {}), [made_up(0)], [None], seconds=0.1)
     assert "is slow" in finding.text and not finding.is_fault
     assert len(model.everyones) < 3
 

@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
-from surveys.conversation.events import Answered, Asked, Event, Looked, Opened, Visitor
-from surveys.conversation.states import Cohort, Medium
+from surveys.conversation.events import Answered, Command, Event, LinkOpened, PageLoaded, Visitor
+from surveys.conversation.states import ChannelKind, Cohort
 from surveys.export.destination import export
-from surveys.hosting.clock import Clock
-from surveys.hosting.desk import Desk
-from surveys.hosting.host import Host
+from surveys.runtime.clock import Clock
+from surveys.runtime.event_queue import EventQueue
+from surveys.runtime.turn_runner import TurnRunner
 from surveys.store import versions
 from surveys.study.version import load_study
 
@@ -34,7 +34,7 @@ class Run:
     def __init__(self, database, folder):
         self.database, self.folder = database, folder
         self.clock = MovedClock(1_800_000_000)
-        self._desk, self._stack = None, AsyncExitStack()
+        self._event_queue, self._stack = None, AsyncExitStack()
 
     async def restart(self, toml=None, debounce=0.0):
         await self.close()
@@ -44,28 +44,28 @@ class Run:
         self.changes = await self.database.write(partial(versions.serve, study=self.study))
         self.clock = MovedClock(self.clock.time + 1)
         rng = random.Random(self.clock.time)
-        self.host = Host(self.database, self.study, self.folder, b"key", debounce, self.clock, rng)
+        self.runner = TurnRunner(self.database, self.study, self.folder, b"key", debounce, self.clock, rng)
         return self
 
     async def close(self):
         await self._stack.aclose()
-        self._desk = None
+        self._event_queue = None
 
-    async def desk(self):
-        if not self._desk:
-            self._desk = Desk(self.host)
-            await self._stack.enter_async_context(self._desk.running())
-        return self._desk
+    async def event_queue(self):
+        if not self._event_queue:
+            self._event_queue = EventQueue(self.runner)
+            await self._stack.enter_async_context(self._event_queue.running())
+        return self._event_queue
 
     async def batch(self, events):
-        return [outcome.reply for outcome in await self.host.handle(events)]
+        return [outcome.reply for outcome in await self.runner.handle(events)]
 
-    def person(self, name="first", cohort=Cohort.REAL, medium=Medium.TELEGRAM):
-        return Person(self, f"pseudonym-of-the-{name}", cohort, medium)
+    def person(self, name="first", cohort=Cohort.REAL, channel_kind=ChannelKind.TELEGRAM):
+        return Person(self, f"pseudonym-of-the-{name}", cohort, channel_kind)
 
     async def joined(self, name="first", payload="", **who):
         person = self.person(name, **who)
-        await person.send(Opened(payload))
+        await person.send(LinkOpened(payload))
         await person.tap("I agree")
         return person
 
@@ -89,8 +89,8 @@ def read_rows(path):
 
 
 class Person:
-    def __init__(self, run, pseudonym, cohort, medium):
-        self.run, self.pseudonym, self.cohort, self.medium = run, pseudonym, cohort, medium
+    def __init__(self, run, pseudonym, cohort, channel_kind):
+        self.run, self.pseudonym, self.cohort, self.channel_kind = run, pseudonym, cohort, channel_kind
         self.reply = None
 
     @property
@@ -109,16 +109,16 @@ class Person:
         (option,) = (option for option in self.reply.screen.options if option.label.endswith(label))
         return Answered(self.reply.token, option.choice)
 
-    def event(self, act, serial=None):
-        return Event(Visitor(self.pseudonym, self.medium, self.cohort), act, self.run.clock.time, serial)
+    def event(self, action, event_id=None):
+        return Event(Visitor(self.pseudonym, self.channel_kind, self.cohort), action, self.run.clock.time, event_id)
 
-    async def send(self, act, after=3, serial=None):
+    async def send(self, action, after=3, event_id=None):
         """As in a chat, an aside leaves the screen before it in place."""
         self.run.clock.time += after
-        ((reply, pending),) = await self.run.host.handle([self.event(act, serial)])
+        ((reply, pending),) = await self.run.runner.handle([self.event(action, event_id)])
         if pending:
-            reply = await (await self.run.desk()).ask(self.event(Looked()))
-        if reply and not (reply.remarks.aside and self.reply):
+            reply = await (await self.run.event_queue()).ask(self.event(PageLoaded()))
+        if reply and not (reply.remarks.notes_only and self.reply):
             self.reply = reply
         return reply
 
@@ -137,8 +137,8 @@ class Person:
         await self.go_to("between", "finished")
 
     async def code(self):
-        return (await self.send(Asked.PRIVACY)).remarks.notes[-1].split("code is ")[1].split(".")[0]
+        return (await self.send(Command.PRIVACY)).remarks.notes[-1].split("code is ")[1].split(".")[0]
 
     async def withdraw(self):
-        await self.send(Asked.WITHDRAW)
+        await self.send(Command.WITHDRAW)
         await self.tap("erase my data")

@@ -16,8 +16,8 @@ SECOND = {"a.csv": "2", "b.csv": "2", "more/d.tex": "2"}
 
 
 def write(folder, files, owner="report", **options):
-    with output_folder(folder, owner, **options) as aside:
-        put(aside, files)
+    with output_folder(folder, owner, **options) as notes_only:
+        put(notes_only, files)
 
 
 def put(folder, files):

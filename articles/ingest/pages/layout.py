@@ -8,7 +8,7 @@ from functools import cached_property
 from lxml.etree import iterwalk
 from lxml.html import HtmlElement
 
-from articles.ingest.furniture import without_bullet
+from articles.ingest.boilerplate import without_bullet
 from articles.texts import tidy
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

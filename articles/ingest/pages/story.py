@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from lxml.html import HtmlElement
 
-from articles.ingest import furniture
+from articles.ingest import boilerplate
 from articles.ingest.pages.layout import HEADINGS, Paragraph, look_of, size
 from articles.ingest.pages.signoffs import invites, without_sign_off
 from articles.ingest.splitting import ends_a_sentence, letters
@@ -45,10 +45,10 @@ def choose(
     paragraphs: Sequence[Paragraph], first: Set[Paragraph], second: Set[Paragraph], title: str, authors: Sequence[str]
 ) -> tuple[set[Paragraph], set[Paragraph]]:
     """The story, and the paragraphs that might belong to it, given what each of the two extractors found."""
-    lines = {p for p in paragraphs if not (_is_heading(p) or p.text == title or furniture.is_furniture(p.text))}
+    lines = {p for p in paragraphs if not (_is_heading(p) or p.text == title or boilerplate.is_boilerplate(p.text))}
     # Where a text goes without full stops, as Thai does, their absence marks no heading.
     punctuated = any(ends_a_sentence(p.text) for p in lines & first)
-    prose = {p for p in lines if not (_is_signpost(p) or (punctuated and furniture.is_heading(p.text)))}
+    prose = {p for p in lines if not (_is_signpost(p) or (punctuated and boilerplate.is_heading(p.text)))}
     if not (found := [p for p in paragraphs if p in prose and p in first]):
         return set(), set()
     usual = _usual(found, [p for p in paragraphs if p in prose and p in second])

@@ -37,7 +37,7 @@ class Forecast(Model):
         self.lengths = np.array(document.lengths, dtype=float).clip(1)
         labels = signs.label_rows(document, list(document.reading.others.values()))
         self.expected = np.nansum(labels, axis=0) / (len(labels) + 2)
-        self.standing = (
+        self.consent_status = (
             document.shared(signs.of_text)
             | signs.of_earlier(document, document.reading.earlier)
             | signs.of_others(labels)
@@ -55,7 +55,7 @@ class Forecast(Model):
         vars(self).pop("_plan", None)
 
     def signs(self) -> Signs:
-        return self.standing | signs.of_answers(self.document, self.shown, self.accepts, self.expected)
+        return self.consent_status | signs.of_answers(self.document, self.shown, self.accepts, self.expected)
 
     def chances(self) -> Floats:
         """Of an accept, for each sentence. Only their ratios matter much, so their level is not estimated."""

@@ -67,10 +67,10 @@ def of_others(labels: Floats) -> Signs:
     if not accepted.any():
         return {"others": np.zeros(labels.shape[1])}
     votes = accepted / np.sqrt((accepted.sum(axis=1) / given.sum(axis=1)).clip(0.05))[:, None]
-    tally = np.pad(votes.sum(axis=0) / votes[given].mean(), 1, mode="edge")
+    vote_counts = np.pad(votes.sum(axis=0) / votes[given].mean(), 1, mode="edge")
     # Interest comes in runs, so a little of each vote goes to the sentence on either side.
-    tally = np.convolve(tally, [0.1, 0.8, 0.1], "valid")
-    return {"others": np.log((tally + 5) / (given.sum(axis=0) + 5))}
+    vote_counts = np.convolve(vote_counts, [0.1, 0.8, 0.1], "valid")
+    return {"others": np.log((vote_counts + 5) / (given.sum(axis=0) + 5))}
 
 
 def of_answers(document: Document, shown: Sequence[int], accepts: Sequence[bool], expected: Floats) -> Signs:

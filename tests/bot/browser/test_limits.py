@@ -18,7 +18,7 @@ async def test_past_the_limit_newcomers_wait_their_turn_and_readers_go_on(sample
     monkeypatch.setattr(visits, "Enrolments", partial(limits.Enrolments, per_hour=2))
     async with open_database(sample_study / "responses.db") as database:
         run, app = await Run(database, sample_study).restart(), web.Application()
-        Browser(await run.desk(), Site("http://127.0.0.1", b"key", Cohort.REAL), 0).add_routes(app)
+        Browser(await run.event_queue(), Site("http://127.0.0.1", b"key", Cohort.REAL), 0).add_routes(app)
         async with listening(app) as address:
             first, second, third = people = [WebVolunteer(address) for _ in range(3)]
             for person in people:

@@ -12,7 +12,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from surveys.conversation.events import Answered, Asked, Opened, Typed
+from surveys.conversation.events import Answered, Command, LinkOpened, Typed
 from surveys.store.database import open_database
 from surveys.study.folder import create_study
 from tests.support.people import Run
@@ -37,7 +37,7 @@ class Conversation(RuleBasedStateMachine):
         database = self.wait(self.stack.enter_async_context(open_database(folder / "responses.db")))
         self.run = self.wait(Run(database, folder / "study").restart(toml))
         self.person = self.run.person()
-        self.wait(self.person.send(Opened()))
+        self.wait(self.person.send(LinkOpened()))
         self.spent = []
         self.given = defaultdict(list)  # by article: (stage, sentence, accepted)
 
@@ -67,16 +67,20 @@ class Conversation(RuleBasedStateMachine):
         after = self.wait(self.person.send(text))
         assert not after.remarks.new and after.state == before.state
 
-    @rule(act=st.sampled_from(Asked) | st.builds(Opened, st.text(max_size=50)) | st.builds(Typed, st.text(max_size=50)))
-    def type_something(self, act):
+    @rule(
+        action=st.sampled_from(Command)
+        | st.builds(LinkOpened, st.text(max_size=50))
+        | st.builds(Typed, st.text(max_size=50))
+    )
+    def type_something(self, action):
         before = self.person.reply.state
-        after = self.wait(self.person.send(act)).state
-        assert after == before or (before.stage, type(act)) == ("finished", Opened)
+        after = self.wait(self.person.send(action)).state
+        assert after == before or (before.stage, type(action)) == ("finished", LinkOpened)
 
     @rule(toml=st.none() | st.sampled_from(STUDIES))
     def restart(self, toml):
         self.wait(self.run.restart(toml))
-        self.wait(self.person.send(Opened()))
+        self.wait(self.person.send(LinkOpened()))
 
     @rule()
     def withdraw(self):
@@ -86,7 +90,7 @@ class Conversation(RuleBasedStateMachine):
 
     @invariant()
     def there_is_a_way_forward(self):
-        if not self.person.labels and not self.wait(self.person.send(Opened())).screen.options:
+        if not self.person.labels and not self.wait(self.person.send(LinkOpened())).screen.options:
             assert self.person.reply.state.finished
 
     @invariant()

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from hare_core.errors import InputError
-from surveys.conversation.events import Answered, Asked, Opened, Typed
+from surveys.conversation.events import Answered, Command, LinkOpened, Typed
 from surveys.store import meta, schema
 from surveys.store.backup import back_up
 from surveys.store.database import open_database
@@ -20,8 +20,15 @@ async def contents(run):
 
 async def test_nothing_is_stored_before_consent(run):
     before, person = await contents(run), run.person()
-    for act in (Opened("p_123456"), Typed("hello"), Asked.HELP, Asked.PRIVACY, Asked.WITHDRAW, Opened()):
-        await person.send(act)
+    for action in (
+        LinkOpened("p_123456"),
+        Typed("hello"),
+        Command.HELP,
+        Command.PRIVACY,
+        Command.WITHDRAW,
+        LinkOpened(),
+    ):
+        await person.send(action)
     agree = person.button("I agree")
     await person.tap("No thanks")
     await person.send(agree)
@@ -30,16 +37,16 @@ async def test_nothing_is_stored_before_consent(run):
 
 async def test_someone_who_declined_can_change_their_mind(run):
     person = run.person()
-    await person.send(Opened())
+    await person.send(LinkOpened())
     await person.tap("No thanks")
-    await person.send(Opened())
+    await person.send(LinkOpened())
     await person.tap("I agree")
     assert person.stage == "instructions"
 
 
 async def test_consent_cannot_be_invented_or_borrowed(run):
     owner, other = run.person("owner"), run.person("other")
-    await owner.send(Opened())
+    await owner.send(LinkOpened())
     for data in (owner.button("I agree"), *(Answered(token, "y") for token in ("", "None", "0123456789abcdef."))):
         assert (await other.send(data)).state is None
 
@@ -47,7 +54,7 @@ async def test_consent_cannot_be_invented_or_borrowed(run):
 async def test_typed_text_is_never_stored(run):
     person = await run.reading()
     await person.send(Typed("my secret words"))
-    await person.send(Opened("my-secret-words"))
+    await person.send(LinkOpened("my-secret-words"))
     assert "secret" not in repr([rows for name, rows in (await contents(run)).items() if name != "articles"])
 
 
@@ -68,7 +75,7 @@ async def test_withdrawing_leaves_a_count_and_nothing_else(run):
 async def test_withdrawal_asks_once_and_can_be_called_off(run):
     person = await run.reading()
     question = person.reply
-    await person.send(Asked.WITHDRAW)
+    await person.send(Command.WITHDRAW)
     await person.tap("keep my data")
     assert (person.reply.screen, person.reply.token) == (question.screen, question.token)
     assert await run.rows("withdrawals") == []
@@ -76,7 +83,7 @@ async def test_withdrawal_asks_once_and_can_be_called_off(run):
 
 async def test_no_button_from_before_a_withdrawal_works_after_it(run):
     person, old = run.person(), []
-    await person.send(Opened())
+    await person.send(LinkOpened())
     for _ in range(5):
         old.append(person.button(person.labels[0]))
         await person.send(old[-1])
@@ -92,7 +99,7 @@ async def test_no_button_from_before_a_withdrawal_works_after_it(run):
 
 async def test_somebody_elses_withdrawal_does_not_make_a_person_consent_twice(run):
     waiting = run.person("waiting")
-    await waiting.send(Opened())
+    await waiting.send(LinkOpened())
     await (await run.joined()).withdraw()
     await waiting.tap("I agree")
     assert waiting.stage == "instructions"
@@ -123,9 +130,9 @@ async def test_another_secret_is_refused(run):
 
 async def test_an_old_erase_button_asks_again_rather_than_do_nothing(run):
     person = await run.reading()
-    await person.send(Asked.WITHDRAW)
+    await person.send(Command.WITHDRAW)
     erase = person.button("erase my data")
-    await person.send(Opened())
+    await person.send(LinkOpened())
     await person.send(erase)
     erase = person.button("erase my data")
     await person.send(erase)

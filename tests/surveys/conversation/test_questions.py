@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from surveys.conversation.events import Answered, Opened, Typed
-from surveys.conversation.states import Medium
+from surveys.conversation.events import Answered, LinkOpened, Typed
+from surveys.conversation.states import ChannelKind
 from tests.support.people import CONTROL
 
 A, R = "Accept", "Reject"
@@ -38,7 +38,7 @@ def one_article(sample_study):
 async def test_each_question_comes_at_its_time_and_typed_text_leaves_only_in_private(one_article, run):
     await run.restart(EVERY_KIND)
     person = run.person()
-    assert "We keep what you type there" in (await person.send(Opened())).screen.text
+    assert "We keep what you type there" in (await person.send(LinkOpened())).screen.text
     await person.tap("I agree", "Got it")
     assert person.labels == [str(n) for n in range(11)] and "0 = bad\n10 = good" in person.text
     await person.send(Answered(person.reply.token, "0"))
@@ -71,7 +71,7 @@ async def test_a_comment_delivered_again_does_not_answer_the_next(run):
     person = await run.joined()
     await person.tap("Got it")
     for _ in range(2):
-        await person.send(Typed("Once"), serial="7")
+        await person.send(Typed("Once"), event_id="7")
     assert [row["name"] for row in await run.rows("comments")] == ["a"]
 
 
@@ -157,7 +157,7 @@ async def test_under_reject_only_moving_on_accepts(run):
 async def test_under_dwell_the_model_hears_whether_they_lingered_for_that_length(one_article, run):
     await run.restart('arms = [{ model = "control", feedback = "dwell" }]')
     lengths = run.study.articles["comet-probe"].lengths
-    person = await run.joined(medium=Medium.BROWSER)
+    person = await run.joined(channel_kind=ChannelKind.BROWSER)
     await person.go_to("reading")
     assert person.labels == ["Next", "✋ Stop"]
     for length, factor in zip(lengths, [1, 1, 1, 1, 1.5, 0.6, 0.6, 1.5], strict=False):
@@ -195,9 +195,9 @@ async def test_the_export_says_what_was_declared_at_the_first_trial_and_each_wor
 async def test_stray_text_delivered_again_is_no_comment(run):
     await run.restart('comments = [{ name = "a", text = "A?", when = "start" }]')
     person = await run.joined()
-    await person.send(Typed("I am Ada"), serial="7")
+    await person.send(Typed("I am Ada"), event_id="7")
     await person.tap("Got it")
-    await person.send(Typed("I am Ada"), serial="7")
+    await person.send(Typed("I am Ada"), event_id="7")
     assert person.stage == "comment" and not await run.rows("comments")
 
 

@@ -1,5 +1,5 @@
 from bot.telegram.updates import callback_data
-from surveys.conversation.events import Asked, Opened, Typed
+from surveys.conversation.events import Command, LinkOpened, Typed
 from surveys.conversation.states import Cohort
 from tests.support.people import CONTROL
 
@@ -35,7 +35,7 @@ analysis = { exclude_failed_attention = true, exclude_failed_comprehension = tru
 async def test_the_payload_rides_in_the_button_through_a_restart(run):
     await run.restart(STUDY)
     person = run.person()
-    await person.send(Opened("p_" + "a" * 38))
+    await person.send(LinkOpened("p_" + "a" * 38))
     assert "participant ID" in person.text and "and 7 min" in person.text
     assert len(callback_data(person.reply.token, "y").encode()) <= 64
     await run.restart()
@@ -47,7 +47,7 @@ async def test_the_payload_rides_in_the_button_through_a_restart(run):
 async def test_stray_text_before_consent_keeps_the_link(run):
     await run.restart(STUDY)
     person = run.person()
-    await person.send(Opened("p_class"))
+    await person.send(LinkOpened("p_class"))
     await person.send(Typed("hello?"))
     await person.tap("I agree")
     assert [row["source"] for row in await run.rows("participants")] == ["p_class"]
@@ -86,32 +86,32 @@ async def test_the_completion_code_comes_after_the_last_article_and_again_on_sta
     await person.tap("Finish")
     assert "What this was about" not in person.text
     assert "C0DE" not in person.text and "after the last article" in person.text
-    await person.send(Opened())
+    await person.send(LinkOpened())
     await person.finish_trial()
     assert "C0DE" in person.text
     await run.restart(CONTROL)  # even once the source is gone from the study
-    assert "C0DE" in (await person.send(Opened())).screen.text
+    assert "C0DE" in (await person.send(LinkOpened())).screen.text
 
 
 async def test_a_cap_holds_when_everyone_agrees_at_once_and_stops_nobody_enrolled(run):
     await run.restart(STUDY)
     people = [run.person(n) for n in range(5)]
     for person in people:
-        await person.send(Opened("p_aaaaaa"))
+        await person.send(LinkOpened("p_aaaaaa"))
     replies = await run.batch([person.event(person.button("I agree")) for person in people])
     assert ["not taking new" in reply.screen.text for reply in replies] == [False] * 3 + [True] * 2
 
     await run.restart("open = false\n" + STUDY)
-    await people[0].send(Opened())
+    await people[0].send(LinkOpened())
     await people[0].go_to("finished")
-    assert "not taking new" in (await run.person("new").send(Opened())).screen.text
+    assert "not taking new" in (await run.person("new").send(LinkOpened())).screen.text
     assert (await run.joined("experimenter", cohort=Cohort.PILOT)).stage == "instructions"
 
 
 async def test_a_study_can_be_closed_to_people_without_a_link(run):
     await run.restart("require_link = true\n" + STUDY)
     for payload in ("", "other", "pp", "p_class2x" * 9):
-        reply = await run.person(payload).send(Opened(payload))
+        reply = await run.person(payload).send(LinkOpened(payload))
         assert ("by invitation" in reply.screen.text) == (not payload.startswith("p_"))
 
 
@@ -140,17 +140,17 @@ async def test_the_link_mends_an_enrolment_without_it_or_with_a_wrong_id(run):
     person = await run.reading()
     question = person.reply.token
     for payload in ("p_aaaaaa", "p_bbbbbb", "p_class", "p"):
-        assert (await person.send(Opened(payload))).token == question
+        assert (await person.send(LinkOpened(payload))).token == question
     await person.go_to("finished")
     assert "C0DE" in person.text
-    await person.send(Opened("p_cccccc"))
+    await person.send(LinkOpened("p_cccccc"))
     assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "cccccc")]
 
 
 async def test_a_word_typed_to_the_withdrawal_question_is_not_an_id(run):
     await run.restart(STUDY)
     person = await run.joined(payload="p")
-    await person.send(Asked.WITHDRAW)
+    await person.send(Command.WITHDRAW)
     await person.send(Typed("decade"))
     assert "Yes, erase my data" in person.labels and [row["id"] for row in await run.rows("recruitment")] == [""]
 
@@ -168,7 +168,7 @@ async def test_a_changed_quota_never_withholds_a_code(run):
     await paused.finish_trial()
     await paused.tap("Finish")
     await run.restart(STUDY.replace("person = 2", "person = 1"))
-    assert "C0DE" in (await paused.send(Opened())).screen.text
+    assert "C0DE" in (await paused.send(LinkOpened())).screen.text
     await run.restart(STUDY.replace("person = 2", "person = 5"))
     await reading.go_to("finished")
     assert "C0DE" in reading.text and len(reading.reply.state.history) == 2

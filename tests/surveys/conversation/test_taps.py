@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from surveys.conversation.events import Answered, Asked, Opened, Typed
+from surveys.conversation.events import Answered, Command, LinkOpened, Typed
 from surveys.store.database import open_database
 from tests.support.people import CONTROL, Run
 
@@ -62,8 +62,8 @@ async def test_a_bounce_is_not_taken_even_when_delivered_again_later(run):
     person = await run.reading()
     await person.tap("Accept")
     bounce = person.button("Accept")
-    assert "only the first one counted" in (await person.send(bounce, after=0.2, serial="7")).remarks.notice
-    assert not (await person.send(bounce, after=5, serial="7")).remarks.new
+    assert "only the first one counted" in (await person.send(bounce, after=0.2, event_id="7")).remarks.notice
+    assert not (await person.send(bounce, after=5, event_id="7")).remarks.new
     await person.tap("Reject")
     assert await accepted(run) == ["1", "0"]
 
@@ -72,7 +72,7 @@ async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatc
     await run.restart('arms = [{ model = "hide_next" }]')
     person = await run.reading()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("surveys.store.ledger.Ledger._flush", lambda ledger: 1 / 0)
+        patch.setattr("surveys.store.transaction.Transaction._flush", lambda transaction: 1 / 0)
         await person.tap("Reject")
     await person.tap("Accept")
     assert person.reply.state.item == 1
@@ -82,16 +82,18 @@ async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatc
 async def test_a_bounce_off_the_withdrawal_question_does_not_stop_the_reading(run):
     await run.restart(CONTROL, debounce=0.4)
     person = await run.reading()
-    await person.send(Asked.WITHDRAW)
+    await person.send(Command.WITHDRAW)
     await person.tap("keep my data")
     assert (await person.tap("Stop", after=0.15)).remarks.notice
 
 
-@pytest.mark.parametrize("act", [Asked.HELP, Asked.PRIVACY, Opened(), Typed("hello"), Answered("old", "accept")])
-async def test_a_tap_right_after_anything_else_is_not_an_answer(run, act):
+@pytest.mark.parametrize(
+    "action", [Command.HELP, Command.PRIVACY, LinkOpened(), Typed("hello"), Answered("old", "accept")]
+)
+async def test_a_tap_right_after_anything_else_is_not_an_answer(run, action):
     await run.restart(CONTROL, debounce=0.4)
     person = await run.reading()
-    await person.send(act)
+    await person.send(action)
     assert (await person.tap("Accept", after=0.15)).remarks.notice
     assert await accepted(run) == []
 
@@ -99,11 +101,11 @@ async def test_a_tap_right_after_anything_else_is_not_an_answer(run, act):
 async def test_a_double_tap_on_the_menu_neither_consents_nor_erases(run):
     await run.restart(CONTROL, debounce=0.4)
     person = run.person()
-    await person.send(Opened())
-    await person.send(Asked.PRIVACY)
+    await person.send(LinkOpened())
+    await person.send(Command.PRIVACY)
     assert (await person.tap("I agree", after=0.15)).state is None
     await person.tap("I agree")
-    await person.send(Asked.WITHDRAW)
+    await person.send(Command.WITHDRAW)
     assert (await person.tap("erase my data", after=0.45)).remarks.notice
     assert len(await run.rows("participants")) == 1
 
@@ -125,16 +127,16 @@ async def test_a_redelivery_does_not_make_the_next_answer_look_hasty(run):
     await run.restart(CONTROL, debounce=0.4)
     person = await run.reading()
     first = person.button("Accept")
-    await person.send(first, serial="1")
+    await person.send(first, event_id="1")
     run.clock.time += 1
     again, second = await run.batch([person.event(first, "1"), person.event(person.button("Reject"), "2")])
-    assert not again.fresh, "its screen may never have been sent"
+    assert not again.just_committed, "its screen may never have been sent"
     assert second.remarks.new
 
 
 async def test_someone_who_comes_back_or_types_is_told_where_they_are(run):
     person = await run.reading()
     title = run.study.articles[person.reply.state.trial.article].title
-    assert (await person.send(Opened())).remarks.notes == (f"Your article: {title}",)
+    assert (await person.send(LinkOpened())).remarks.notes == (f"Your article: {title}",)
     assert (await person.send(Answered("old", "accept"), after=600)).remarks.notes == (f"Your article: {title}",)
     assert "with the buttons" in (await person.send(Typed("yes"))).remarks.notes[-1]

@@ -11,8 +11,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from surveys.conversation.events import Asked, Looked, Opened, Typed
-from surveys.conversation.states import Cohort, Medium
+from surveys.conversation.events import Command, LinkOpened, PageLoaded, Typed
+from surveys.conversation.states import ChannelKind, Cohort
 from surveys.store.database import open_database
 from surveys.study.folder import create_study
 from tests.support.people import Run
@@ -69,7 +69,7 @@ class Recruits(RuleBasedStateMachine):
     def open_a_link(self, n, payload):
         person, key = self.everyone[n], payload[2:] * payload.startswith("p_id")
         enrolled = person.reply and person.stage
-        reply = self.wait(person.send(Opened(payload)))
+        reply = self.wait(person.send(LinkOpened(payload)))
         if enrolled or payload == "other":
             assert any("link" in note for note in reply.remarks.notes), "no link is ignored in silence"
         if payload == "other":
@@ -82,11 +82,11 @@ class Recruits(RuleBasedStateMachine):
         elif key and not self.is_full():
             self.take_place(n, key)
 
-    @rule(n=people, act=st.sampled_from([Opened(), Typed("hello"), Asked.HELP, Asked.PRIVACY]))
-    def do_something_else(self, n, act):
+    @rule(n=people, action=st.sampled_from([LinkOpened(), Typed("hello"), Command.HELP, Command.PRIVACY]))
+    def do_something_else(self, n, action):
         person = self.everyone[n]
-        self.wait(person.send(act))
-        if n in self.linked and not person.stage and not isinstance(act, Asked):
+        self.wait(person.send(action))
+        if n in self.linked and not person.stage and not isinstance(action, Command):
             assert (CLOSED in person.text) == self.is_full(), "a refusal holds until its cause is gone"
 
     @rule(n=people)
@@ -104,7 +104,7 @@ class Recruits(RuleBasedStateMachine):
     def read_an_article(self, n, finish):
         person = self.everyone[n]
         if person.reply and person.stage:
-            self.wait(person.send(Opened()))
+            self.wait(person.send(LinkOpened()))
             if person.stage != "finished":
                 self.wait(person.finish_trial())
                 self.read[n] += 1
@@ -133,7 +133,7 @@ class Recruits(RuleBasedStateMachine):
     def the_code_comes_if_and_only_if_the_quota_was_read(self):
         for n, person in enumerate(self.everyone):
             if person.reply and person.stage:
-                place, code = self.places.get(n), getattr(self.wait(person.send(Looked())).screen, "code", "")
+                place, code = self.places.get(n), getattr(self.wait(person.send(PageLoaded())).screen, "code", "")
                 if place and self.read[n] >= min(place["quota"], self.now["quota"]):
                     self.paid.add(n)
                 assert code == (place["code"] if n in self.paid else "")
@@ -160,23 +160,23 @@ TestRecruits.settings = settings(
 async def test_a_link_opened_after_finishing_without_one_asks_for_the_rest_of_the_quota(run):
     await run.restart(study(quota=3))
     person = run.person()
-    assert "no completion code" in (await person.send(Opened())).screen.text
+    assert "no completion code" in (await person.send(LinkOpened())).screen.text
     await person.tap("I agree")
     await person.finish_trial()
     await person.tap("Finish")
-    await person.send(Opened("p_id1"))
+    await person.send(LinkOpened("p_id1"))
     assert "2 to go" in person.text and "C0DE" not in person.text
     assert [row["finished"] for row in await run.rows("recruitment")] == ["0"]
 
 
-@pytest.mark.parametrize("act", [Asked.PRIVACY, Asked.HELP, Typed("hello")])
-async def test_a_restart_before_consent_offers_no_consent_screen_without_the_link(run, act):
+@pytest.mark.parametrize("action", [Command.PRIVACY, Command.HELP, Typed("hello")])
+async def test_a_restart_before_consent_offers_no_consent_screen_without_the_link(run, action):
     await run.restart(study())
     person = run.person()
-    await person.send(Opened("p_id1"))
+    await person.send(LinkOpened("p_id1"))
     await run.restart()
-    reply = await person.send(act)
-    assert reply.remarks.aside and reply.remarks.notes
+    reply = await person.send(action)
+    assert reply.remarks.notes_only and reply.remarks.notes
     await person.tap("I agree")
     assert [row["id"] for row in await run.rows("recruitment")] == ["id1"]
 
@@ -185,9 +185,9 @@ async def test_a_source_added_later_takes_those_whose_consent_covers_it(run):
     await run.restart("")
     early = await run.joined("early")
     await run.restart(study(more='[[sources]]\nname = "seminar"\ncompletion_code = "SEM"'))
-    assert "cannot be registered" in (await early.send(Opened("p_id1"))).remarks.notes[0]
-    assert "is registered" in (await early.send(Opened("seminar"))).remarks.notes[0]
-    assert "another link" in (await early.send(Opened("p_id1"))).remarks.notes[0]
+    assert "cannot be registered" in (await early.send(LinkOpened("p_id1"))).remarks.notes[0]
+    assert "is registered" in (await early.send(LinkOpened("seminar"))).remarks.notes[0]
+    assert "another link" in (await early.send(LinkOpened("p_id1"))).remarks.notes[0]
     assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("seminar", "")]
 
 
@@ -196,12 +196,12 @@ async def test_a_cap_outlasts_a_new_name_and_then_a_new_link(run):
     await run.joined("first", "p_id1")
     await run.restart(study("panel", cap=1))
     await run.restart(study("panel", cap=1).replace('link = "p"', 'link = "q"'))
-    assert CLOSED in (await run.person("second").send(Opened("q_id2"))).screen.text
+    assert CLOSED in (await run.person("second").send(LinkOpened("q_id2"))).screen.text
 
 
 async def test_a_pilot_is_told_what_a_real_volunteer_would_meet(run):
     await run.restart(study(cap=0))
-    reply = await run.person(cohort=Cohort.PILOT).send(Opened("p_id1"))
+    reply = await run.person(cohort=Cohort.PILOT).send(LinkOpened("p_id1"))
     assert "real volunteer would be turned away" in reply.remarks.notes[0] and CLOSED in reply.remarks.notes[0]
 
 
@@ -210,16 +210,16 @@ async def test_the_completion_address_has_the_id_and_the_code_escaped_and_waits_
     person = await run.joined(payload="p")
     await person.go_to("finished")
     assert (person.reply.screen.code, person.reply.screen.url) == ("A&B 1", "")
-    await person.send(Opened("p_id7"))
+    await person.send(LinkOpened("p_id7"))
     assert person.reply.remarks.new and person.reply.screen.url == "https://example.org/done?c=A%26B%201&id=id7"
     assert "example.org/done" not in (await run.export() / "study.json").read_text("utf-8")
 
 
 async def test_on_a_shared_device_another_id_is_another_person(run):
     await run.restart(study())
-    person = await run.joined(payload="p_id1", medium=Medium.BROWSER)
-    assert not (await person.send(Opened("p_id1", shared=True))).remarks.someone_else
-    assert (await person.send(Opened("p_id2", shared=True))).remarks.someone_else
+    person = await run.joined(payload="p_id1", channel_kind=ChannelKind.BROWSER)
+    assert not (await person.send(LinkOpened("p_id1", shared=True))).remarks.someone_else
+    assert (await person.send(LinkOpened("p_id2", shared=True))).remarks.someone_else
     assert [row["id"] for row in await run.rows("recruitment")] == ["id1"]
 
 
@@ -228,7 +228,7 @@ async def test_a_link_opened_at_the_closing_questions_gives_its_code_after_them(
     person = await run.joined()
     await person.finish_trial()
     await person.tap("Finish")
-    await person.send(Opened("p_id1"))
+    await person.send(LinkOpened("p_id1"))
     await person.tap("Skip")
     assert "C0DE" in person.text and [row["finished"] for row in await run.rows("recruitment")] == ["1"]
 
@@ -246,11 +246,11 @@ async def test_a_source_that_begins_or_ceases_to_take_ids_neither_takes_nor_drop
     await run.restart(without_ids)
     untold = await run.joined("untold", "p")
     await run.restart(study(cap=3))
-    await untold.send(Opened("p_id1"))
+    await untold.send(LinkOpened("p_id1"))
     told, nameless = await run.joined("told", "p_id2"), await run.joined("nameless", "p")
     await run.restart(without_ids)
-    await told.send(Opened("p"))
-    await nameless.send(Opened("p_id3"))
+    await told.send(LinkOpened("p"))
+    await nameless.send(LinkOpened("p_id3"))
     assert [row["id"] for row in await run.rows("recruitment")] == ["", "id2", "id3"]
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from surveys.conversation import course
+from surveys.conversation import flow
 from surveys.conversation.context import Context
-from surveys.conversation.events import Answered, Asked, Opened, Typed
-from surveys.conversation.states import Medium, Stage, Standing
+from surveys.conversation.events import Answered, Command, LinkOpened, Typed
+from surveys.conversation.states import ChannelKind, ConsentStatus, Stage
 from surveys.study.version import load_study
 
 STUDY = """
@@ -48,27 +48,27 @@ deciding       (failed)    between comment finished
 
 def steps(state, context):
     study = context.study
-    for choice in course.choices(state, study.design):
-        yield choice, course.advance(state, choice, None, context).state
+    for choice in flow.choices(state, study.design):
+        yield choice, flow.advance(state, choice, None, context).state
     match state.stage:
         case Stage.ASSIGNING:
-            article, arm = (course.unseen(state, study)[0], "control") if state.history else ("cup-final", "practice")
-            yield "(assigned)", course.begin(state, article, arm, 0, study)
+            article, arm = (flow.unseen(state, study)[0], "control") if state.history else ("cup-final", "practice")
+            yield "(assigned)", flow.begin(state, article, arm, 0, study)
         case Stage.DECIDING:
             if state.trial.reached < 3:
-                yield "(shown)", course.show(state, state.trial.reached, 0.0, context).state
-            yield "(no_more)", course.show(state, None, 0.0, context).state
+                yield "(shown)", flow.show(state, state.trial.reached, 0.0, context).state
+            yield "(no_more)", flow.show(state, None, 0.0, context).state
         case Stage.FINISHED:
-            yield "(opened)", course.resume(state, context)
+            yield "(opened)", flow.resume(state, context)
     if state.stage in (Stage.TITLE, Stage.DECIDING):
-        yield "(failed)", course.interrupt(state, context).state
+        yield "(failed)", flow.interrupt(state, context).state
 
 
 def test_every_change_of_stage_is_in_the_table(sample_study):
     (sample_study / "study.toml").write_text(STUDY)
     study = load_study(sample_study)
-    context = Context.offered(study, Medium.TELEGRAM)
-    found, seen, todo = set(), set(), [course.enrol(study, needs_id=True)]
+    context = Context.offered(study, ChannelKind.TELEGRAM)
+    found, seen, todo = set(), set(), [flow.enrol(study, needs_id=True)]
     while todo:
         state = todo.pop()
         for on, after in steps(state, context):
@@ -89,31 +89,31 @@ def test_every_change_of_stage_is_in_the_table(sample_study):
 async def test_every_change_of_standing(run):
     await run.restart('sources = [{ name = "full", cap = 0 }, { name = "open" }]')
     person = run.person()
-    for act, standing in [
-        (Typed("hello"), Standing.STRANGER),
-        (Opened("full"), Standing.REFUSED),
-        (Typed("hello"), Standing.REFUSED),
-        (Opened(), Standing.REFUSED),
-        (Opened("open"), Standing.INVITED),
-        (Opened("full"), Standing.REFUSED),
-        (Opened("open"), Standing.INVITED),
-        (Asked.WITHDRAW, Standing.INVITED),
-        ("No thanks", Standing.DECLINED),
-        (Answered("", "y"), Standing.DECLINED),
-        (Opened(), Standing.INVITED),
-        ("I agree", Standing.ENROLLED),
-        (Asked.WITHDRAW, Standing.LEAVING),
-        (Asked.HELP, Standing.LEAVING),
-        (Typed("hello"), Standing.LEAVING),
-        ("keep my data", Standing.ENROLLED),
-        (Asked.WITHDRAW, Standing.LEAVING),
-        (Opened(), Standing.ENROLLED),
-        (Asked.WITHDRAW, Standing.LEAVING),
-        ("erase my data", Standing.WITHDRAWN),
-        (Answered("", "go"), Standing.WITHDRAWN),
-        (Opened(), Standing.INVITED),
+    for action, consent_status in [
+        (Typed("hello"), ConsentStatus.STRANGER),
+        (LinkOpened("full"), ConsentStatus.REFUSED),
+        (Typed("hello"), ConsentStatus.REFUSED),
+        (LinkOpened(), ConsentStatus.REFUSED),
+        (LinkOpened("open"), ConsentStatus.INVITED),
+        (LinkOpened("full"), ConsentStatus.REFUSED),
+        (LinkOpened("open"), ConsentStatus.INVITED),
+        (Command.WITHDRAW, ConsentStatus.INVITED),
+        ("No thanks", ConsentStatus.DECLINED),
+        (Answered("", "y"), ConsentStatus.DECLINED),
+        (LinkOpened(), ConsentStatus.INVITED),
+        ("I agree", ConsentStatus.ENROLLED),
+        (Command.WITHDRAW, ConsentStatus.LEAVING),
+        (Command.HELP, ConsentStatus.LEAVING),
+        (Typed("hello"), ConsentStatus.LEAVING),
+        ("keep my data", ConsentStatus.ENROLLED),
+        (Command.WITHDRAW, ConsentStatus.LEAVING),
+        (LinkOpened(), ConsentStatus.ENROLLED),
+        (Command.WITHDRAW, ConsentStatus.LEAVING),
+        ("erase my data", ConsentStatus.WITHDRAWN),
+        (Answered("", "go"), ConsentStatus.WITHDRAWN),
+        (LinkOpened(), ConsentStatus.INVITED),
     ]:
-        reply = await person.send(person.button(act) if isinstance(act, str) else act)
+        reply = await person.send(person.button(action) if isinstance(action, str) else action)
         first = reply.screen.options[0].choice if reply.screen.options else None
-        shown = {"y": Standing.INVITED, "go": Standing.ENROLLED, "erase": Standing.LEAVING}.get(first)
-        assert (shown or Standing[reply.token]) is standing, act
+        shown = {"y": ConsentStatus.INVITED, "go": ConsentStatus.ENROLLED, "erase": ConsentStatus.LEAVING}.get(first)
+        assert (shown or ConsentStatus[reply.token]) is consent_status, action

@@ -2,7 +2,7 @@
 
 import pytest
 
-from surveys.conversation.events import Opened, Untimed
+from surveys.conversation.events import LinkOpened, TimingInvalidated
 from surveys.conversation.states import Cohort
 from tests.support.people import CONTROL
 
@@ -74,7 +74,7 @@ async def test_a_person_meets_each_article_once_and_then_the_debrief(run):
     assert [trial["order"] for trial in trials] == [str(n) for n in range(1, 11)]
     assert len({trial["model"] for trial in trials[:8]}) == 8
     assert "What this was about" in person.text
-    assert not (await person.send(Opened())).screen.options
+    assert not (await person.send(LinkOpened())).screen.options
 
 
 async def test_someone_who_finished_early_can_come_back(run):
@@ -82,7 +82,7 @@ async def test_someone_who_finished_early_can_come_back(run):
     await person.finish_trial()
     await person.tap("Finish")
     assert not person.labels
-    await person.send(Opened(), after=5 * 86400)
+    await person.send(LinkOpened(), after=5 * 86400)
     await person.tap("Next article")
     assert "Article 2" in person.text
     assert [trial["after_debrief"] for trial in await run.rows("trials")] == ["0", "1"]
@@ -94,7 +94,7 @@ async def test_a_reading_goes_on_after_a_restart_as_it_would_have(run):
     await person.tap(A, R, A, R)
     before = person.reply
     await run.restart()
-    again = await person.send(Opened(), after=86400)
+    again = await person.send(LinkOpened(), after=86400)
     assert (again.screen, again.token) == (before.screen, before.token)
     await person.tap(A, R)
     seconds = [row["seconds"] for row in await run.rows("sentences") if row["state"] == "read"]
@@ -105,10 +105,10 @@ async def test_a_reading_goes_on_after_a_restart_as_it_would_have(run):
 async def test_a_screen_sent_twice_or_a_clock_set_back_leaves_the_time_missing(run):
     await run.restart(CONTROL)
     person = await run.reading()
-    await person.send(Untimed(person.reply.token))
+    await person.send(TimingInvalidated(person.reply.token))
     await person.tap(A)
     await person.tap(A, after=-0.5)
-    await person.send(Untimed("an older token"))
+    await person.send(TimingInvalidated("an older token"))
     await person.tap(A)
     assert [row["seconds"] for row in await run.rows("sentences")][:3] == ["", "", "6.000"]
 

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from hare_core.errors import InputError
-from surveys.conversation.events import Opened, Typed
+from surveys.conversation.events import LinkOpened, Typed
 from surveys.rehearsal import rehearse
 from surveys.store import erasure, schema
 from surveys.store.backup import back_up
@@ -112,8 +112,8 @@ async def test_no_restored_backup_brings_back_a_person_or_an_id(location, sample
 async def test_an_id_is_erased_however_and_however_often_it_was_given(location, sample_study, snapshot):
     async with open_database(location, sample_study) as database:
         person = await (await Run(database, sample_study).restart(PAID)).joined(payload="p")
-        for act in (Typed("TYPED1"), Opened("p_LINKED2")):
-            await person.send(act)
+        for action in (Typed("TYPED1"), LinkOpened("p_LINKED2")):
+            await person.send(action)
             restore = await snapshot(database)
             assert await database.write(erasure.erase_ids) == 1
     restore()

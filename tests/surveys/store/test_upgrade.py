@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from surveys.conversation.events import Opened
+from surveys.conversation.events import LinkOpened
 from surveys.store.database import open_database
 from tests.support.formats import restore
 from tests.support.people import Run, read_rows
@@ -29,7 +29,7 @@ async def test_readers_of_a_plug_in_and_of_our_models_finish_and_export_the_same
         await run.restart(toml)
         for name in range(6):
             person = run.person(name)
-            await person.send(Opened())
+            await person.send(LinkOpened())
             while person.labels:
                 rejects = person.stage in ("reading", "labelling") and person.reply.state.item % 3 == 1
                 await person.tap("Reject" if rejects else person.labels[0])

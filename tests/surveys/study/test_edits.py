@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from surveys.conversation.events import Asked, Opened
+from surveys.conversation.events import Command, LinkOpened
 from surveys.export.destination import export
 from surveys.rehearsal import rehearse
 from surveys.study.file import read_design
@@ -89,13 +89,13 @@ async def test_a_plug_in_edited_in_mid_reading_interrupts_that_reading_only(run)
 async def test_a_changed_consent_text_is_shown_before_it_can_be_agreed_to(run):
     early = await run.joined("early")
     late = run.person("late")
-    await late.send(Opened())
+    await late.send(LinkOpened())
     await run.restart('[wording]\nconsent = "New terms. Ask {contact}."')
     await late.tap("I agree")
     assert late.stage is None and "New terms" in late.text
     await late.tap("I agree")
 
-    assert "Welcome" in (await early.send(Asked.PRIVACY)).remarks.notes[0]
+    assert "Welcome" in (await early.send(Command.PRIVACY)).remarks.notes[0]
     consents = json.loads((await run.export() / "study.json").read_text("utf-8"))["consents"]
     assert ["New terms" in consents[row["consent"]] for row in await run.rows("participants")] == [False, True]
 

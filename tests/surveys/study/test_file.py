@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from bot.telegram.layout import oversized
 from hare_core.errors import InputError
-from surveys.conversation.script import script
-from surveys.conversation.states import Medium
+from surveys.conversation.screen_catalogue import list_screens
+from surveys.conversation.states import ChannelKind
 from surveys.study import file
 from surveys.study.design import Design
 from surveys.study.version import load_study
@@ -159,7 +159,7 @@ def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study
             """
         )
         study = load_study(sample_study)
-        for _, screen in (*script(study, Medium.TELEGRAM), *script(study, Medium.BROWSER)):
+        for _, screen in (*list_screens(study, ChannelKind.TELEGRAM), *list_screens(study, ChannelKind.BROWSER)):
             labels = (option.label for option in screen.options)
             shown += " ".join(["", screen.preface, screen.text, getattr(screen, "url_label", ""), *labels])
     assert set(re.findall(r"<(\w+)>", shown)) == set(Wording.model_fields)

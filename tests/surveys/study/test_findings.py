@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from surveys.conversation.script import untranslated, wording_notes
-from surveys.conversation.states import Medium
+from surveys.conversation.screen_catalogue import untranslated, wording_notes
+from surveys.conversation.states import ChannelKind
 from surveys.study import findings
 from surveys.study.design import Design
 from surveys.study.version import Study, load_study
@@ -37,14 +37,16 @@ def test_what_is_still_in_english_is_listed_and_nothing_that_is_not_shown(sample
         'sources = [{ name = "p", needs_id = true }]\n[wording]\nconsent = "Einwilligung: /withdraw"\nagree = "Ja"'
     )
     study = load_study(sample_study)
-    chat, page = (set(untranslated(study, medium)) for medium in (Medium.TELEGRAM, Medium.BROWSER))
+    chat, page = (
+        set(untranslated(study, channel_kind)) for channel_kind in (ChannelKind.TELEGRAM, ChannelKind.BROWSER)
+    )
     assert {"consent_id", "fiction", "decline", "unread_sentences", "help", "menu_help"} <= chat
     assert not {"consent", "agree", "consent_comments", "completion_code", "scale", "browser_help"} & chat
     assert "browser_help" in page and not {"help", "browser_consent", "menu_help"} & page
 
     german = Study("", study.design.model_copy(update={"language": "de"}), study.articles, {})
-    assert "consent_id" in next(wording_notes(german, [Medium.TELEGRAM]))
-    assert ["Add `browser_consent`" in note for note in wording_notes(study, [Medium.BROWSER])] == [True]
+    assert "consent_id" in next(wording_notes(german, [ChannelKind.TELEGRAM]))
+    assert ["Add `browser_consent`" in note for note in wording_notes(study, [ChannelKind.BROWSER])] == [True]
     assert study.browser_wording.consent == "Einwilligung: /withdraw"
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import articles
 from hare_core import Document, Reading
 from hare_core.errors import InputError
-from surveys.study.battery import examine_models
 from surveys.study.labels import KnownLabels, read_export_labels, read_labels_file
+from surveys.study.model_checks import examine_models
 from surveys.study.plugins import pin
 from surveys.study.version import load_study
 

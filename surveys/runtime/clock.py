@@ -19,7 +19,7 @@ class Clock:
         self._last, self._offset = now, offset
         return now
 
-    def doubt(self) -> None:
+    def invalidate_timings(self) -> None:
         """Answers may have waited on us, so no question open now has a true time."""
         self._trusted_since = max(self.now(), self._trusted_since)
 

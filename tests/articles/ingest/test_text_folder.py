@@ -3,13 +3,13 @@ import pytest
 from articles import texts
 from articles.ingest.drafts import Draft, from_sentences
 from articles.ingest.flags import flags
-from articles.ingest.shelf import Shelf
+from articles.ingest.text_folder import TextFolder
 from hare_core.errors import InputError
 from tests.articles.stories import FINAL, MOSS
 
 
 def add(study, sentences, title="A title"):
-    return Shelf(study).add(from_sentences("source", title, sentences))
+    return TextFolder(study).add(from_sentences("source", title, sentences))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_any_title_gives_a_safe_id_and_a_file_that_reads_back(tmp_path, title, s
     "line", ["It rained.", "Update: it rained.", "Title: it is theirs.", "Source: a friend.", "#MeToo: it spread."]
 )
 def test_deleting_the_mark_before_a_line_left_out_puts_it_in_its_place(tmp_path, place, line):
-    added = Shelf(tmp_path).add(Draft("source", "Moss", MOSS.sentences, left_out=((place, line), (place, "So."))))
+    added = TextFolder(tmp_path).add(Draft("source", "Moss", MOSS.sentences, left_out=((place, line), (place, "So."))))
     assert texts.read(added.path) == added
     assert flags(added) == ["lines left out: 2"]
     added.path.write_text(added.path.read_text("utf-8").replace(f"# {line}", f" {line}"), "utf-8")

@@ -6,13 +6,22 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
-from surveys.conversation.records import AnswerGiven, CameBack, Credited, Enrolled, Erased, TrialBegun, TrialMoved, Turn
+from surveys.conversation.records import (
+    AnswerGiven,
+    Enrolled,
+    Erased,
+    ReturnedFromIdle,
+    TermsChanged,
+    TrialBegun,
+    TrialStatusChanged,
+    Turn,
+)
 from surveys.conversation.screens import ACCEPT, STOP
-from surveys.conversation.states import Cohort, Guest, Person, Stage, Status, Trial
-from surveys.store import erasure, people, tally
+from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial, TrialStatus
+from surveys.store import assignment_counts, erasure, people
+from surveys.store.assignment_counts import Claim
 from surveys.store.database import Database
 from surveys.store.schema import answers, consents, counts, participants, trials
-from surveys.store.tally import Claim
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.sources import Source
@@ -40,7 +49,7 @@ _PROGRESS = update(trials).where(trials.c.participant == bindparam("person"), tr
 _FINISH = _PROGRESS.values(claim=case((trials.c.claim == Claim.OPEN.value, Claim.KEPT.value), else_=trials.c.claim))
 
 
-class Ledger:
+class Transaction:
     def __init__(self, connection: Connection, versions: Versions, pseudonyms: Collection[str]) -> None:
         self._connection, self._versions = connection, versions
         rows = connection.execute(_PEOPLE, {"pseudonyms": list(pseudonyms)})
@@ -52,12 +61,12 @@ class Ledger:
 
     @classmethod
     async def run(
-        cls, database: Database, versions: Versions, pseudonyms: Collection[str], turns: Callable[["Ledger"], T]
+        cls, database: Database, versions: Versions, pseudonyms: Collection[str], turns: Callable[["Transaction"], T]
     ) -> T:
         def work(connection: Connection) -> T:
-            ledger = cls(connection, versions, pseudonyms)
-            result = turns(ledger)
-            ledger._flush()
+            transaction = cls(connection, versions, pseudonyms)
+            result = turns(transaction)
+            transaction._flush()
             return result
 
         return await database.write(work)
@@ -89,7 +98,7 @@ class Ledger:
     def counts(self, cohort: Cohort, idle_before: float) -> dict[tuple[str, str], int]:
         if cohort not in self._counts:
             self._flush()
-            self._counts[cohort] = tally.current(self._connection, cohort.value, idle_before)
+            self._counts[cohort] = assignment_counts.current(self._connection, cohort.value, idle_before)
         return self._counts[cohort]
 
     def earlier_readings(self, person: Person) -> Iterator[tuple[str, Trial, dict[int, bool]]]:
@@ -117,16 +126,16 @@ class Ledger:
                     self._erase(person)
                 case Enrolled(text), Person() as person:
                     who = self._enrol(person, text)
-                case Credited(), Person() as person:
+                case TermsChanged(), Person() as person:
                     # At once, so that the source's cap sees it.
                     self._connection.execute(_SAVE, {"person": person.id, **people.terms_columns(person)})
                 case AnswerGiven() as given, Person() as person:
                     self._answers.append(_answer_row(person, given, at))
                 case TrialBegun(cohort), Person() as person:
                     self._begin(person, cohort, at)
-                case TrialMoved(trial, status), Person() as person:
+                case TrialStatusChanged(trial, status), Person() as person:
                     self._move(person, trial, status, at)
-                case CameBack(trial), Person() as person:
+                case ReturnedFromIdle(trial), Person() as person:
                     self._count_again(person, trial)
         if isinstance(who, Person):
             self.people[who.pseudonym] = self._changed[who.id] = who
@@ -153,7 +162,7 @@ class Ledger:
                 "article": trial.article,
                 "arm": trial.arm,
                 "seed": trial.seed,
-                "status": Status.READING.value,
+                "status": TrialStatus.READING.value,
                 "reached": 0,
                 "claim": (Claim.OPEN if scored else Claim.NONE).value,
                 "after_debrief": person.state.debriefed,
@@ -161,12 +170,12 @@ class Ledger:
             },
         )
         if scored:
-            tally.add(self._connection, counts, 1, kind=cohort.value, article=trial.article, arm=trial.arm)
+            assignment_counts.add(self._connection, counts, 1, kind=cohort.value, article=trial.article, arm=trial.arm)
             known = self._counts[cohort]
             known[trial.article, trial.arm] = known.get((trial.article, trial.arm), 0) + 1
 
-    def _move(self, person: Person, trial: Trial, status: Status, at: float) -> None:
-        over = status in (Status.COMPLETE, Status.INTERRUPTED)
+    def _move(self, person: Person, trial: Trial, status: TrialStatus, at: float) -> None:
+        over = status in (TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)
         row = {
             "status": status.value,
             "ended_by": trial.ended_by,
@@ -177,7 +186,7 @@ class Ledger:
 
     def _count_again(self, person: Person, trial: Trial) -> None:
         theirs = (trials.c.participant == person.id) & (trials.c.number == trial.order)
-        tally.move(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
+        assignment_counts.move(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
         self._counts.clear()
 
     def _erase(self, person: Person) -> None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from surveys.conversation.states import Trial
-from surveys.hosting.readings import KEPT_READINGS, Behind, ModelFailure, Opening, Readings, Unopened
+from surveys.runtime.readings import KEPT_READINGS, Behind, ModelFailure, ModelInputs, Readings, Unopened
 from surveys.study.plugins import loading_seconds
-from surveys.study.worker import Crashed, Worker
+from surveys.study.subprocesses import Crashed, Worker
 
 # Another worker is started only for a reader who has waited this long.
 GROW_AFTER_SECONDS = 0.1
@@ -24,7 +24,7 @@ class Request:
 
     key: Hashable  # of the reading
     trial: Trial
-    opening: Opening
+    opening: ModelInputs
 
 
 class Workers:
@@ -32,7 +32,7 @@ class Workers:
         self._deadline, self._most_each, self._under_way = deadline, most_each, under_way
         self._pools: dict[tuple[str, str], _Pool] = {}
 
-    def prepare(self, arm: str, opening: Opening) -> None:
+    def prepare(self, arm: str, opening: ModelInputs) -> None:
         """Start loading the arm's model, so that its first reader does not wait for that."""
         self._pool(arm, opening).grow()
 
@@ -49,7 +49,7 @@ class Workers:
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
 
-    def _pool(self, arm: str, opening: Opening) -> "_Pool":
+    def _pool(self, arm: str, opening: ModelInputs) -> "_Pool":
         key = arm, repr(opening.model)
         if key not in self._pools:
             self._pools[key] = _Pool(opening, self._deadline, self._most_each, self._under_way)
@@ -59,7 +59,7 @@ class Workers:
 class _Pool:
     """The workers of one model. A reading goes back to the one that last had it, if that is free."""
 
-    def __init__(self, sample: Opening, deadline: float, most: int, under_way: Callable[[], set[Hashable]]) -> None:
+    def __init__(self, sample: ModelInputs, deadline: float, most: int, under_way: Callable[[], set[Hashable]]) -> None:
         self._sample, self._deadline, self._most, self._under_way = sample, deadline, most, under_way
         self._all: set[Worker] = set()
         self._idle: list[Worker] = []
@@ -157,7 +157,7 @@ class _Pool:
 _readings = Readings()
 
 
-def _warm_up(sample: Opening) -> None:
+def _warm_up(sample: ModelInputs) -> None:
     with suppress(Exception, SystemExit):  # the reading that meets it will report it
         _readings.open(sample, 0)
 
@@ -166,5 +166,5 @@ def _keep_only(keys: set[Hashable]) -> None:
     _readings.keep_only(keys)
 
 
-def _decide(key: Hashable, trial: Trial, opening: Opening | None) -> int | None:
+def _decide(key: Hashable, trial: Trial, opening: ModelInputs | None) -> int | None:
     return _readings.decide(key, trial, opening, stepwise=True)

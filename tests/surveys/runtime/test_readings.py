@@ -2,8 +2,8 @@ import gc
 import weakref
 
 from surveys.conversation.states import Trial
-from surveys.hosting import readings
-from surveys.hosting.readings import Opening, Readings
+from surveys.runtime import readings
+from surveys.runtime.readings import ModelInputs, Readings
 from surveys.study.plugins import pin
 from surveys.study.version import load_study
 
@@ -14,7 +14,7 @@ def test_documents_are_kept_by_their_bytes_and_take_their_readings_with_them(sam
     monkeypatch.setattr(readings, "KEPT_BYTES", int(3.5 * texts[0].document().nbytes))
     kept, arrays = Readings(), []
     for article in texts:
-        opening, trial = Opening(model, article, None, "", ()), Trial(1, article.id, "", 0)
+        opening, trial = ModelInputs(model, article, None, "", ()), Trial(1, article.id, "", 0)
         assert kept.decide(article.id, trial, opening) == 0
         arrays.append(weakref.ref(kept.open(opening, 0).model.document.embeddings))
     gc.collect()

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from surveys.conversation import course
+from surveys.conversation import flow
 from surveys.conversation.context import Context
 from surveys.conversation.screens import (
     ACCEPT,
@@ -26,7 +26,7 @@ from surveys.conversation.screens import (
     Waiting,
     paragraphs,
 )
-from surveys.conversation.states import Stage, State, Status, Trial
+from surveys.conversation.states import Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.questions import MultipleChoice, Question, Rating
 from surveys.study.wording import fill
@@ -67,7 +67,7 @@ def chosen(label: str | None, context: Context) -> str:
 
 def options(state: State, context: Context) -> tuple[Option, ...]:
     design, words = context.study.design, context.words
-    match course.question(design, state.stage, state.item):
+    match flow.question(design, state.stage, state.item):
         case Rating() as rating:
             return tuple(Option(point, point) for point in rating.answers)
         case MultipleChoice() as asked:
@@ -84,12 +84,12 @@ def options(state: State, context: Context) -> tuple[Option, ...]:
         FINISH: words.finish,
         GO: way_on.get(state.stage, words.proceed),
     }
-    return tuple(Option(choice, labels[choice]) for choice in course.choices(state, design))
+    return tuple(Option(choice, labels[choice]) for choice in flow.choices(state, design))
 
 
 def screen(state: State, context: Context) -> Screen:
     words, say, offered = context.words, context.say, options(state, context)
-    match course.question(context.study.design, state.stage, state.item):
+    match flow.question(context.study.design, state.stage, state.item):
         case Rating() as rating:
             low, high = say(rating.low), say(rating.high)
             legend = say(words.scale, low=low, high=high, start=rating.start, points=rating.top)
@@ -129,12 +129,12 @@ def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: 
                 _accepts=trial.accepts,
             )
         case Stage.LABELLING:
-            heading = fill(words.unread, {"count": len(course.to_label(trial, study, state.item))})
+            heading = fill(words.unread, {"count": len(flow.to_label(trial, study, state.item))})
             before = paragraphs(words.context, sentences[state.item - 1]) if design.show_context and state.item else ""
             return Sentence(sentences[state.item], offered, heading, before, title=title, feedback=None)
         case Stage.BRIEFING:
             body = words.labelling_all if design.labelling == "all" else words.labelling
-            return Notice(say(body, count=len(course.to_label(trial, study))), offered, say(words.labelling_heading))
+            return Notice(say(body, count=len(flow.to_label(trial, study))), offered, say(words.labelling_heading))
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
     body = say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order)
@@ -142,13 +142,13 @@ def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: 
 
 
 def _after_trial(state: State, offered: tuple[Option, ...], context: Context) -> Notice:
-    words, source, left = context.words, context.source, course.articles_left(state, context)
+    words, source, left = context.words, context.source, flow.articles_left(state, context)
     code, url = _reward(context) if state.finished else ("", "")
-    parts = [words.interrupted if state.outcome is Status.INTERRUPTED else ""]
+    parts = [words.interrupted if state.outcome is TrialStatus.INTERRUPTED else ""]
     if state.stage is Stage.FINISHED:
         parts.append(words.debrief if state.debriefed else words.paused)
     else:
-        parts.append(words.article_done if state.outcome is Status.COMPLETE else words.resume)
+        parts.append(words.article_done if state.outcome is TrialStatus.COMPLETE else words.resume)
     parts += [words.completion_code if code else "", words.completion_url if url else ""]
     if source and source.pays and state.finished and not (code or url):
         parts.append(words.id_missing)

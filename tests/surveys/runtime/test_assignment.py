@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from surveys.conversation.states import Cohort
-from surveys.hosting.assignment import choose
+from surveys.runtime.assignment import choose
 from surveys.store.schema import counts
 
 ARTICLES, ARMS = list("abcdefghij"), list("12345678")
@@ -24,8 +24,8 @@ def assign(seed, balanced):
 
 
 def spread(values, among):
-    tally = Counter(values)
-    return max(tally[value] for value in among) - min(tally[value] for value in among)
+    assignment_counts = Counter(values)
+    return max(assignment_counts[value] for value in among) - min(assignment_counts[value] for value in among)
 
 
 @pytest.mark.parametrize("seed", range(20))

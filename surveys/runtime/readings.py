@@ -25,7 +25,7 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Opening:
+class ModelInputs:
     """All that stays the same through a reading."""
 
     model: PinnedModel
@@ -40,7 +40,7 @@ class ModelFailure(Exception):
 
 
 class Unopened(Exception):
-    """This process does not have that reading. Ask again with its `Opening`."""
+    """This process does not have that reading. Ask again with its `ModelInputs`."""
 
 
 class Behind(Exception):
@@ -87,7 +87,9 @@ class Readings:
     def has(self, key: Hashable, trial: Trial) -> bool:
         return key in self._kept and self._kept[key].follows(trial)
 
-    def decide(self, key: Hashable, trial: Trial, opening: Opening | None = None, stepwise: bool = False) -> int | None:
+    def decide(
+        self, key: Hashable, trial: Trial, opening: ModelInputs | None = None, stepwise: bool = False
+    ) -> int | None:
         """The position that the model shows after the trial's answers so far; None at the end."""
         kept = self._kept.pop(key, None)
         if not (opening or (kept and kept.follows(trial))):
@@ -110,7 +112,7 @@ class Readings:
             self._kept[key] = kept
         return position
 
-    def open(self, opening: Opening, seed: int) -> hare_core.Reading:
+    def open(self, opening: ModelInputs, seed: int) -> hare_core.Reading:
         earlier = [
             hare_core.EarlierReading(
                 partial(self._documents.__getitem__, each.article),

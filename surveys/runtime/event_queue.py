@@ -9,11 +9,11 @@ from itertools import count
 from time import monotonic
 from typing import NamedTuple
 
-from surveys.conversation.events import Act, Decided, Event, Failed, Looked, Reply, Visitor
+from surveys.conversation.events import Decided, Event, EventAction, PageLoaded, Reply, TrialFailed, Visitor
 from surveys.conversation.screens import Waiting
-from surveys.hosting.host import Host, Outcome, report_failure
-from surveys.hosting.readings import ModelFailure
-from surveys.hosting.workers import Request, Workers
+from surveys.runtime.readings import ModelFailure
+from surveys.runtime.turn_runner import Outcome, TurnRunner, report_failure
+from surveys.runtime.workers import Request, Workers
 from surveys.store.database import Unavailable
 
 log = logging.getLogger(__name__)
@@ -33,13 +33,13 @@ class _Posted(NamedTuple):
     on_decision: Listener | None
 
 
-class Desk:
-    def __init__(self, host: Host, gather_seconds: float = GATHER_SECONDS) -> None:
-        self.study, self.clock, self.healthy = host.study, host.clock, True
-        self._host, self._gather_seconds = host, gather_seconds
+class EventQueue:
+    def __init__(self, runner: TurnRunner, gather_seconds: float = GATHER_SECONDS) -> None:
+        self.study, self.clock, self.healthy = runner.study, runner.clock, True
+        self._runner, self._gather_seconds = runner, gather_seconds
         self._last: tuple[float, Visitor | None] = 0.0, None
         self._workers = Workers(
-            self.study.design.decision_seconds, self.study.design.model_workers, host.readings_apart
+            self.study.design.decision_seconds, self.study.design.model_workers, runner.readings_in_workers
         )
         # A future in the queue is resolved once everything before it is committed.
         self._queue: asyncio.Queue[_Posted | asyncio.Future[None]] = asyncio.Queue()
@@ -68,7 +68,7 @@ class Desk:
             return second.result() or reply
         return reply
 
-    async def settled(self) -> None:
+    async def wait_until_committed(self) -> None:
         """Returns when all that was posted so far is committed, and so may be confirmed."""
         self._queue.put_nowait(done := asyncio.get_running_loop().create_future())
         await done
@@ -84,7 +84,7 @@ class Desk:
 
     async def run(self) -> None:
         try:
-            for arm, sample in self._host.samples().items():
+            for arm, sample in self._runner.samples().items():
                 self._workers.prepare(arm, sample)
             while True:
                 batch = await self._gather()
@@ -108,7 +108,7 @@ class Desk:
             if wait > 0 and first.event.visitor != visitor and self._queue.qsize() < BATCH_LIMIT:
                 await asyncio.sleep(wait)
             # A plug-in's decisions must not make other people wait.
-            if not isinstance(first.event.act, Decided | Failed):
+            if not isinstance(first.event.action, Decided | TrialFailed):
                 self._last = monotonic(), first.event.visitor
         while len(batch) < BATCH_LIMIT and not self._queue.empty():
             batch.append(self._queue.get_nowait())
@@ -131,25 +131,25 @@ class Desk:
         if len(batch) > 1:
             await self._process(batch[: len(batch) // 2])
             await self._process(batch[len(batch) // 2 :])
-        elif isinstance((posted := batch[0]).event.act, Failed):
+        elif isinstance((posted := batch[0]).event.action, TrialFailed):
             log.exception("Its trial could not be marked as interrupted either. The event is skipped.")
             if posted.on_reply:
                 posted.on_reply(None)
         else:
             log.exception("An event could not be processed, so its trial, if any, is interrupted.")
-            await self._process([posted._replace(event=replace(posted.event, act=Failed()))])
+            await self._process([posted._replace(event=replace(posted.event, action=TrialFailed()))])
 
     async def _commit(self, events: list[Event]) -> list[Outcome]:
         for failures in count():
             try:
-                outcomes = await self._host.handle(events)
+                outcomes = await self._runner.handle(events)
                 break
             except Unavailable as error:
                 if failures % 30 == 0:
                     log.error("%s. Nothing is confirmed until it is back; retrying.", str(error).rstrip("."))
                 self.healthy = False
                 await asyncio.sleep(min(0.1 * 2 ** min(failures, 10), LONGEST_RETRY_SECONDS))
-                self.clock.doubt()
+                self.clock.invalidate_timings()
         if not self.healthy:
             self.healthy = True
             log.info("The database is back.")
@@ -162,12 +162,12 @@ class Desk:
             self._deciding[token][1].add(posted.on_decision)
 
     async def _decide(self, token: str, request: Request, visitor: Visitor) -> None:
-        act: Act
+        action: EventAction
         try:
-            act = Decided(token, await self._workers.decide(request))
+            action = Decided(token, await self._workers.decide(request))
         except ModelFailure as failure:
             report_failure(request.trial, failure)
-            act = Failed(token)
+            action = TrialFailed(token)
 
         def tell(reply: Reply | None) -> None:
             listeners = self._deciding.pop(token)[1]
@@ -176,6 +176,6 @@ class Desk:
                 if reply:
                     listener(reply)
                 else:
-                    self.post(Event(visitor, Looked(), self.clock.now()), listener)
+                    self.post(Event(visitor, PageLoaded(), self.clock.now()), listener)
 
-        self.post(Event(visitor, act, self.clock.now()), tell)
+        self.post(Event(visitor, action, self.clock.now()), tell)

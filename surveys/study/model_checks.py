@@ -8,12 +8,12 @@ from pathlib import Path
 from articles import Article
 from articles.folder import features_path, read_features, read_texts
 from hare_core import ModelName, Reading
-from hare_core.checks import Finding, run_battery
+from hare_core.checks import Finding, run_checks
 from hare_core.errors import InputError
 from surveys.study.design import Arm, Design
 from surveys.study.file import read_study_file
 from surveys.study.plugins import PinnedModel, loading_seconds, pin_as_it_is
-from surveys.study.worker import Crashed, Worker
+from surveys.study.subprocesses import Crashed, Worker
 
 SECONDS = 1.5
 MOST_ARTICLES = 12
@@ -83,7 +83,7 @@ def _load(model: PinnedModel, article: Article) -> None:
 
 def _run(model: PinnedModel, articles: list[Article], budget: float | None) -> list[Finding]:
     documents = [article.document() for article in articles]
-    findings = run_battery(model.builder(), documents, [budget], SECONDS)
+    findings = run_checks(model.builder(), documents, [budget], SECONDS)
     if (known := model.known_labels()) and not any(map(known.of, documents)):
         findings.append(Finding("finds nobody's labels of this study's articles in its files.", is_fault=False))
     return findings

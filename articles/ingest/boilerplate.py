@@ -48,14 +48,14 @@ def sift(paragraphs: Sequence[str]) -> list[tuple[str, bool]]:
     # Where a text goes without full stops, as Thai does, their absence marks no heading.
     punctuated = any(map(ends_a_sentence, paragraphs))
     lines = [without_bullet(paragraph) for paragraph in paragraphs if re.search(r"\w", paragraph)]
-    return [(line, not (is_furniture(line) or (punctuated and is_heading(line)))) for line in lines]
+    return [(line, not (is_boilerplate(line) or (punctuated and is_heading(line)))) for line in lines]
 
 
 def without_bullet(line: str) -> str:
     return re.sub("^[-*•] ", "", line)
 
 
-def is_furniture(line: str) -> bool:
+def is_boilerplate(line: str) -> bool:
     return len(line) <= _FURNITURE_CHARACTERS and bool(_FURNITURE.search(line))
 
 

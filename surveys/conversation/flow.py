@@ -12,7 +12,7 @@ from hare_core import budget_spent
 from surveys.conversation.context import Context
 from surveys.conversation.dwell import Pace
 from surveys.conversation.screens import ACCEPT, FINISH, GO, NEXT, ONWARD, REJECT, STOP
-from surveys.conversation.states import Stage, State, Status, Trial
+from surveys.conversation.states import Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM, Design, Feedback
 from surveys.study.questions import Comment, Question, When
 from surveys.study.version import Study
@@ -30,7 +30,7 @@ READING_CHOICES: dict[Feedback, tuple[str, ...]] = {
 class Step(NamedTuple):
     state: State
     # The trial and its status, when that has just changed.
-    progress: tuple[Trial, Status] | None = None
+    progress: tuple[Trial, TrialStatus] | None = None
 
 
 def enrol(study: Study, needs_id: bool) -> State:
@@ -128,7 +128,7 @@ def show(state: State, position: int | None, waited: float | None, context: Cont
 
 
 def interrupt(state: State, context: Context) -> Step:
-    return _end(state, state.trial, Status.INTERRUPTED, context) if state.trial else Step(state)
+    return _end(state, state.trial, TrialStatus.INTERRUPTED, context) if state.trial else Step(state)
 
 
 def settle(state: State, context: Context) -> State:
@@ -197,22 +197,22 @@ def _ask(state: State, trial: Trial | None, when: When, context: Context) -> Ste
     # Labelling comes after the questions, as it gives away the gaps.
     if to_label(trial, study):
         return _move(state, replace(state, stage=Stage.BRIEFING, item=0, trial=trial))
-    return _end(state, trial, Status.COMPLETE, context)
+    return _end(state, trial, TrialStatus.COMPLETE, context)
 
 
 def _label(state: State, trial: Trial, start: int, context: Context) -> Step:
     if left := to_label(trial, context.study, start):
         return Step(replace(state, stage=Stage.LABELLING, item=left[0]))
-    return _end(state, trial, Status.COMPLETE, context)
+    return _end(state, trial, TrialStatus.COMPLETE, context)
 
 
 def _move(old: State, new: State) -> Step:
     return Step(new, (new.trial, new.status) if new.trial and new.status and new.status is not old.status else None)
 
 
-def _end(state: State, trial: Trial, status: Status, context: Context) -> Step:
+def _end(state: State, trial: Trial, status: TrialStatus, context: Context) -> Step:
     # Nobody is offered Finish for having practised.
-    following = Stage.ASSIGNING if (trial.arm, status) == (PRACTICE_ARM, Status.COMPLETE) else Stage.BETWEEN
+    following = Stage.ASSIGNING if (trial.arm, status) == (PRACTICE_ARM, TrialStatus.COMPLETE) else Stage.BETWEEN
     return Step(_outside(replace(state, outcome=status), following, context), (trial, status))
 
 

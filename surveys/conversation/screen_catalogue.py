@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from articles import DEFAULT_LANGUAGE
-from surveys.conversation import course, phrasing
+from surveys.conversation import flow, render
 from surveys.conversation.context import Context
 from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen
-from surveys.conversation.states import Medium, Stage, State, Status, Trial
+from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.version import Study
 from surveys.study.wording import Wording
@@ -18,25 +18,25 @@ _BLANK = re.compile(r"\{\w+\}")
 _TIMES = {"start": "At the start", "article": "After an article", "end": "At the end"}
 
 
-def script(study: Study, medium: Medium) -> Script:
+def list_screens(study: Study, channel_kind: ChannelKind) -> Script:
     """(When it is shown, the screen), with the first article standing for all."""
-    return _script(Context.offered(study, medium))
+    return _script(Context.offered(study, channel_kind))
 
 
-def wording_notes(study: Study, media: Sequence[Medium]) -> Iterator[str]:
+def wording_notes(study: Study, channel_kinds: Sequence[ChannelKind]) -> Iterator[str]:
     language = study.design.language
-    keys = dict.fromkeys(key for medium in media for key in untranslated(study, medium))
+    keys = dict.fromkeys(key for channel_kind in channel_kinds for key in untranslated(study, channel_kind))
     if language != DEFAULT_LANGUAGE and keys:
         yield f"the language is {language}, but these keys of [wording] are still in English: {', '.join(keys)}."
-    for key, text in study.browser_wording.model_dump().items() if Medium.BROWSER in media else ():
+    for key, text in study.browser_wording.model_dump().items() if ChannelKind.BROWSER in channel_kinds else ():
         if f"browser_{key}" in Wording.model_fields and re.search(r"Telegram|/(start|help|privacy|withdraw)", text):
             yield f"`{key}` speaks of Telegram or its commands, and is shown in browsers too. Add `browser_{key}`."
 
 
-def untranslated(study: Study, medium: Medium) -> list[str]:
+def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
     """The keys of the wording that volunteers would meet with their English default."""
-    words, context = study.design.wording, Context.offered(study, medium)
-    twins, reworded = words.browser_twins() if medium is Medium.BROWSER else {}, words.reworded()
+    words, context = study.design.wording, Context.offered(study, channel_kind)
+    twins, reworded = words.browser_twins() if channel_kind is ChannelKind.BROWSER else {}, words.reworded()
     used = {key: twins.get(key, key) for key in Wording.model_fields}
     english = {key: text for key, text in context.words.model_dump().items() if used[key] not in reworded}
     # Each gives way to a marker. Its blanks stay, as they may bring in other texts.
@@ -52,7 +52,7 @@ def _script(context: Context) -> Script:
 
 
 def _at(context: Context, stage: Stage, item: int = 0, trial: Trial | None = None) -> Screen:
-    return phrasing.screen(State(stage, context.study.version, item, trial), context)
+    return render.screen(State(stage, context.study.version, item, trial), context)
 
 
 def _line(context: Context, text: str) -> Screen:
@@ -61,7 +61,7 @@ def _line(context: Context, text: str) -> Screen:
 
 
 def _questions(context: Context, when: str, trial: Trial | None = None) -> Script:
-    for stage, item, asked in course.questions(context.study.design):
+    for stage, item, asked in flow.questions(context.study.design):
         if asked.when == when:
             name = getattr(asked, "name", None) or f"the quiz on {getattr(asked, 'article', '')}"
             yield f"{_TIMES[when]}: {name}", _at(context, stage, item, trial)
@@ -69,9 +69,9 @@ def _questions(context: Context, when: str, trial: Trial | None = None) -> Scrip
 
 def _joining(context: Context) -> Script:
     design, words = context.study.design, context.words
-    yield "Consent", (plain := phrasing.consent(context))
+    yield "Consent", (plain := render.consent(context))
     for source in design.sources:
-        if (consent := phrasing.consent(context._replace(source=source))) != plain:
+        if (consent := render.consent(context._replace(source=source))) != plain:
             yield f"Consent, through the link of {source.name}", consent
     yield "If they decline", _line(context, words.declined)
     yield "If the study is closed or full", _line(context, words.closed)
@@ -107,7 +107,7 @@ def _reading(context: Context) -> Script:
         yield f"Each sentence that the model shows{under}", _at(context, Stage.READING, 0, trial)
     if study.plugins:
         yield "While a model of your own decides", _at(context, Stage.DECIDING, 0, trial)
-    yield "Under an answered message", Notice(phrasing.chosen(words.accept, context))
+    yield "Under an answered message", Notice(render.chosen(words.accept, context))
     yield from _questions(context, "article", trial)
     yield "Before the sentences to label", _at(context, Stage.BRIEFING, 0, trial)
     yield "Each sentence to label", _at(context, Stage.LABELLING, 1, trial)
@@ -117,23 +117,23 @@ def _leaving(context: Context) -> Script:
     everything = tuple((article, "") for article in context.study.scored)
     # The quota is set aside, so that a study of one article has these screens too.
     context = context._replace(quota=None)
-    between = State(Stage.BETWEEN, None, history=everything[1:], outcome=Status.COMPLETE)
+    between = State(Stage.BETWEEN, None, history=everything[1:], outcome=TrialStatus.COMPLETE)
     early, last = (
         replace(between, stage=Stage.FINISHED),
         State(Stage.FINISHED, None, 0, None, everything, None, True, True),
     )
-    yield "Between articles", phrasing.screen(between, context)
-    yield "If a fault ends an article", phrasing.screen(replace(between, outcome=Status.INTERRUPTED), context)
-    yield "If they come back after finishing early", phrasing.screen(replace(between, outcome=None), context)
+    yield "Between articles", render.screen(between, context)
+    yield "If a fault ends an article", render.screen(replace(between, outcome=TrialStatus.INTERRUPTED), context)
+    yield "If they come back after finishing early", render.screen(replace(between, outcome=None), context)
     yield from _questions(context, "end")
-    yield "Debrief", phrasing.screen(last, context)
-    yield "Debrief, if they finish early", phrasing.screen(replace(early, debriefed=True), context)
+    yield "Debrief", render.screen(last, context)
+    yield "Debrief, if they finish early", render.screen(replace(early, debriefed=True), context)
     for source in (source for source in context.study.design.sources if source.pays):
         through = context._replace(source=source, recruit_id="THEIR-ID")
-        yield f"Debrief, through the link of {source.name}", (paid := phrasing.screen(last, through))
-        if (nameless := phrasing.screen(last, through._replace(recruit_id=None))) != paid:
+        yield f"Debrief, through the link of {source.name}", (paid := render.screen(last, through))
+        if (nameless := render.screen(last, through._replace(recruit_id=None))) != paid:
             yield "The same, if they gave no id", nameless
-        yield f"If they leave before the last article of {source.name}", phrasing.screen(early, through)
+        yield f"If they leave before the last article of {source.name}", render.screen(early, through)
 
 
 def _at_any_time(context: Context) -> Script:
@@ -143,12 +143,12 @@ def _at_any_time(context: Context) -> Script:
     yield "If they type where a button is wanted", _line(context, words.use_buttons)
     if context.study.design.comments:
         yield "If a comment is empty or too long", _line(context, words.bad_comment)
-    yield "Help", Notice(phrasing.help_text(context))
+    yield "Help", Notice(render.help_text(context))
     yield "Privacy, after the consent text", _line(context, words.your_code)
     yield "Privacy or withdrawal, before consent", _line(context, words.nothing_stored)
-    yield "Withdrawal", phrasing.withdrawal(context)
+    yield "Withdrawal", render.withdrawal(context)
     yield "After withdrawing", _line(context, words.withdrawn)
     # A channel's own furniture has keys with its prefix.
-    prefix = "page_" if context.medium is Medium.BROWSER else "menu_"
+    prefix = "page_" if context.channel_kind is ChannelKind.BROWSER else "menu_"
     own = (text for key, text in words.model_dump().items() if key.startswith(prefix))
     yield "The menu and other fixed words", _line(context, "\n".join(own))

@@ -63,7 +63,7 @@ class Worker:
             await asyncio.wait_for(self._process.wait(), 1)
 
 
-def call_apart(function: Callable[..., T], *arguments: object, seconds: float) -> T:
+def call_in_subprocess(function: Callable[..., T], *arguments: object, seconds: float) -> T:
     """One call in a new worker. Raises TimeoutError, `Crashed`, or what the function raised."""
 
     async def run() -> T:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import articles
-from surveys.study.battery import examine_models
+from surveys.study.model_checks import examine_models
 from tests.hare_core.documents import documented_code
 from tests.support.commands import hare
 from tests.support.people import read_rows

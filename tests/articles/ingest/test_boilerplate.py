@@ -1,6 +1,6 @@
 import pytest
 
-from articles.ingest.furniture import sift
+from articles.ingest.boilerplate import sift
 
 STORY = "The ferry sailed."
 

@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from surveys.conversation.events import Answered, Asked, Looked, Opened
+from surveys.conversation.events import Answered, Command, LinkOpened, PageLoaded
 from surveys.conversation.screens import Waiting
 from surveys.rehearsal import rehearse
 from tests.support.process import until
@@ -147,7 +147,7 @@ async def test_a_decision_stands_through_restarts_and_is_never_asked_again(run):
         sentence = person.text
         if len(person.reply.state.trial.shown) % 5 == 2:
             await run.restart()
-            assert (await person.send(Opened())).screen.text == sentence
+            assert (await person.send(LinkOpened())).screen.text == sentence
         await person.tap("Accept")
     assert person.stage == "rating"
     assert (run.folder / "asked.txt").read_text().split() == [str(i) for i in range(20)]
@@ -155,16 +155,18 @@ async def test_a_decision_stands_through_restarts_and_is_never_asked_again(run):
 
 async def test_several_decide_at_once_while_others_are_served_and_the_wait_is_no_reading_time(run):
     await run.restart(arm("Gated"))
-    people, desk = [await at_title(run, n) for n in range(3)], await run.desk()
+    people, event_queue = [await at_title(run, n) for n in range(3)], await run.event_queue()
     for person in people:
-        assert isinstance((await desk.ask(person.event(person.button("Start reading")), patience=0)).screen, Waiting)
+        assert isinstance(
+            (await event_queue.ask(person.event(person.button("Start reading")), patience=0)).screen, Waiting
+        )
     await until(lambda: len(list(run.folder.glob("deciding-*"))) == 3)
-    assert (await desk.ask(run.person("other").event(Opened()))).screen.options
+    assert (await event_queue.ask(run.person("other").event(LinkOpened()))).screen.options
 
     run.clock.time += 7
     (run.folder / "go").touch()
     for person in people:
-        person.reply = await desk.ask(person.event(Looked()))
+        person.reply = await event_queue.ask(person.event(PageLoaded()))
     await people[0].tap("Accept", after=2)
     (row,) = (row for row in await run.rows("sentences") if row["accepted"])
     assert (row["wait_seconds"], row["seconds"]) == ("7.000", "2.000")
@@ -173,7 +175,7 @@ async def test_several_decide_at_once_while_others_are_served_and_the_wait_is_no
 async def test_a_decision_that_a_restart_cut_short_is_made_at_the_next_event(run):
     await run.restart(arm("Gated"))
     person = await at_title(run, "first")
-    await (await run.desk()).ask(person.event(start := person.button("Start reading")), patience=0)
+    await (await run.event_queue()).ask(person.event(start := person.button("Start reading")), patience=0)
     await until(lambda: list(run.folder.glob("deciding-*")))
     await run.restart()
     assert not psutil.pid_exists(int(next(run.folder.glob("deciding-*")).name.partition("-")[2]))
@@ -184,9 +186,9 @@ async def test_a_decision_that_a_restart_cut_short_is_made_at_the_next_event(run
 
 async def test_a_decision_does_not_take_away_the_withdrawal_question(run):
     await run.restart(arm("Gated"))
-    person, desk, decided = await at_title(run, "first"), await run.desk(), asyncio.Queue()
-    desk.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
-    person.reply = await desk.ask(person.event(Asked.WITHDRAW))
+    person, event_queue, decided = await at_title(run, "first"), await run.event_queue(), asyncio.Queue()
+    event_queue.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
+    person.reply = await event_queue.ask(person.event(Command.WITHDRAW))
     (run.folder / "go").touch()
     assert (await decided.get()).token == person.reply.token
     await person.tap("keep my data")
@@ -266,10 +268,10 @@ async def test_a_worker_lets_go_of_the_models_of_readings_that_are_over(run):
 
 async def test_a_decision_does_not_make_a_considered_erasure_look_hasty(run):
     await run.restart(arm("Gated"), debounce=0.4)
-    person, desk, decided = await at_title(run, "first"), await run.desk(), asyncio.Queue()
+    person, event_queue, decided = await at_title(run, "first"), await run.event_queue(), asyncio.Queue()
     run.clock.time += 3
-    desk.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
-    person.reply = await desk.ask(person.event(Asked.WITHDRAW))
+    event_queue.post(person.event(person.button("Start reading")), on_decision=decided.put_nowait)
+    person.reply = await event_queue.ask(person.event(Command.WITHDRAW))
     run.clock.time += 3
     (run.folder / "go").touch()
     await decided.get()

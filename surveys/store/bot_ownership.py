@@ -12,7 +12,7 @@ from surveys.store.schema import participants
 
 
 @dataclass(frozen=True)
-class Tenure:
+class BotOwnership:
     bot: str = ""
     mark: str = ""
     # The one that was set at the last start, and the one that was to replace it.
@@ -21,22 +21,22 @@ class Tenure:
     contested: bool = False
 
 
-_JSON = TypeAdapter(Tenure)
+_JSON = TypeAdapter(BotOwnership)
 
 
-def read(connection: Connection) -> Tenure:
+def read(connection: Connection) -> BotOwnership:
     return _JSON.validate_json(meta.get(connection, "tenure") or "{}")
 
 
-def write(connection: Connection, tenure: Tenure) -> None:
-    meta.put(connection, "tenure", _JSON.dump_json(tenure).decode())
+def write(connection: Connection, ownership: BotOwnership) -> None:
+    meta.put(connection, "tenure", _JSON.dump_json(ownership).decode())
 
 
 def admit(connection: Connection, bot: str, webhook: str, take_over: bool) -> None:
     """Refuse another bot. This must come before the secret is first checked, which leaves a fingerprint."""
     if meta.get(connection, "tenure") is None:
         # A database that was live before this record was kept is taken to have set its own webhook.
-        write(connection, Tenure(webhooks=[webhook] if meta.get(connection, "fingerprint") else []))
+        write(connection, BotOwnership(webhooks=[webhook] if meta.get(connection, "fingerprint") else []))
     elif (own := read(connection).bot) not in ("", bot) and not take_over:
         raise InputError(
             f"This database belongs to another bot: its token starts with {own}, and TELEGRAM_BOT_TOKEN with {bot}. "

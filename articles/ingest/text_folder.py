@@ -22,7 +22,7 @@ _OVERLAP = 0.5  # of the shorter one's
 _SLUG_CHARACTERS = 32
 
 
-class Shelf:
+class TextFolder:
     """A study's texts, indexed so that a new one can be told from those that it has."""
 
     def __init__(self, study: Path) -> None:
