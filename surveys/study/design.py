@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, JsonValue, SerializeAsAny, Validatio
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from hare_core import ModelName
 from surveys.study.fields import Count, Name, Section, Words
-from surveys.study.questions import PAPER_RATINGS, Choice, Comment, Comprehension, Quiz, Rating
+from surveys.study.questions import QuestionSections
 from surveys.study.sources import Source
 from surveys.study.wording import Wording
 
@@ -35,22 +35,24 @@ def _language(code: str) -> str:
     return code.lower()
 
 
-def _path(path: str) -> str:
-    """One spelling on every system, since it is part of the version."""
+def _posix_path(path: str) -> str:
+    """The path with forward slashes. It is part of the study's version, which must be the same on every system."""
     return str(PurePosixPath(path.replace("\\", "/")))
 
 
 class Arm(Section):
+    """One experimental condition: a model, its parameters, and how readers give it feedback."""
+
     name: Name
     model: Words
     # Once the study is loaded, these include the model's defaults, which may be tuples or paths.
     parameters: SerializeAsAny[dict[str, JsonValue]] = Field(default_factory=dict)
     feedback: Feedback = "answer"
-    files: tuple[Annotated[Words, AfterValidator(_path)], ...] = ()
+    files: tuple[Annotated[Words, AfterValidator(_posix_path)], ...] = ()
 
     @model_validator(mode="before")
     @classmethod
-    def _named_after_its_model(cls, given: Any) -> Any:
+    def _name_defaults_to_model(cls, given: Any) -> Any:
         if isinstance(given, dict) and isinstance(model := given.get("model", given.get("name")), str):
             return {"name": ModelName.parse(model).name, "model": model, **given}
         return given
@@ -60,6 +62,8 @@ _PRACTICE = Arm(name=PRACTICE_ARM, model="control")
 
 
 class Analysis(Section):
+    """The analysis plan: the main comparison, and the rules that exclude trials."""
+
     primary_measure: str = "coverage"
     baseline: str | None = None
     level: float = Field(default=0.9, ge=0.5, lt=1)
@@ -68,7 +72,9 @@ class Analysis(Section):
     min_median_seconds: float | None = Field(default=None, gt=0)
 
 
-class Design(Section):
+class Design(QuestionSections):
+    """The whole of study.toml."""
+
     title: Annotated[Words, Field(max_length=200)] = "Reading study"
     contact: Words = PLACEHOLDER_CONTACT
     retention: Words = "ten years"
@@ -86,38 +92,31 @@ class Design(Section):
     encoder: Words = DEFAULT_ENCODER
     arms: tuple[Arm, ...] = tuple(Arm(name=name, model=name) for name in PAPER_ARMS)
     labelling: Literal["unread", "all"] = Field(default="unread", validate_default=True)
-    ratings: tuple[Rating, ...] = tuple(Rating(name=name, **rest) for name, rest in PAPER_RATINGS.items())
-    choices: tuple[Choice, ...] = ()
-    quiz: tuple[Quiz, ...] = ()
-    comments: tuple[Comment, ...] = ()
-    comprehension: Comprehension | None = None
     sources: tuple[Source, ...] = ()
     analysis: Analysis = Analysis()
     wording: Wording = Wording()
 
     @field_validator("labelling")
     @classmethod
-    def _implicit_answers_are_no_labels(cls, labelling: str, info: ValidationInfo) -> str:
+    def _label_all_if_feedback_is_implicit(cls, labelling: str, info: ValidationInfo) -> str:
+        """Moving on or lingering is not a label, so under such feedback the sentences read must be labelled too."""
         return "all" if any(arm.feedback != "answer" for arm in info.data.get("arms", ())) else labelling
 
     def arm(self, name: str) -> Arm:
         return _PRACTICE if name == PRACTICE_ARM else next(arm for arm in self.arms if arm.name == name)
 
     def budget_of(self, arm: str) -> float | None:
-        """The practice article is read whole."""
+        """The share of an article after which a reading in this arm ends. The practice article has no budget."""
         return None if arm == PRACTICE_ARM else self.budget
 
     def source(self, name: str) -> Source | None:
         return next((source for source in self.sources if source.name == name), None)
 
     @property
-    def named_questions(self) -> tuple[Rating | Choice | Comment, ...]:
-        return *self.ratings, *self.choices, *self.comments
-
-    @property
     def baseline(self) -> str:
         """The arm that the others are compared with: the one declared, or else the control, or else the first."""
         controls = [arm for arm in self.arms if "control" in (arm.name, arm.model)]
+        # Of several controls, prefer the one named "control", and then one with Accept and Reject buttons.
         usual = min(controls, key=lambda arm: (arm.name != "control", arm.feedback != "answer"), default=self.arms[0])
         return self.analysis.baseline or usual.name
 

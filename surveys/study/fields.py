@@ -24,6 +24,10 @@ Label = Annotated[Words, Field(max_length=64)]
 
 
 class Section(BaseModel):
-    """Stored versions are read through these classes too, so a rule here can only ever be loosened."""
+    """The base of every table in study.toml.
+
+    The versions stored in a database are read through these classes too. So a validation rule may be loosened but
+    never tightened, or an old database would not open.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
