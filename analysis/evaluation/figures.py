@@ -9,9 +9,9 @@ from analysis.evaluation.grids import grid_rows
 from analysis.evaluation.replay import BOUNDS, MEASURES
 from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
-from analysis.statistics.measures import STANDARD
 from hare_core import ORACLES
 from hare_core.document import Indices
+from surveys.study.measures import STANDARD
 
 SIMULATED = "SIMULATED READERS"
 _REACH = ndtri((1 + LEVEL) / 2)

@@ -16,7 +16,7 @@ from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.labelled import Labelled
 from hare_core import Build, Document, EarlierReading, Model, Reading, budget_spent
 from hare_core.document import Floats
-from surveys.export.measures import trial_measures
+from surveys.study.measures import trial_measures
 
 MEASURES = ("coverage", "coverage_gain", "percent_read", "acceptance_rate", "advantage")
 COMPARED = ("advantage", "coverage")

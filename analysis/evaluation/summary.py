@@ -11,8 +11,8 @@ from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.replay import BOUNDS, COMPARED, MEASURES, Outcome
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FACTORS, LEVEL, estimate_means
-from analysis.statistics.measures import STANDARD, Measure
 from hare_core.document import Floats
+from surveys.study.measures import STANDARD, Measure
 
 # A mixed model's time grows with the cube of the people or articles, whichever are fewer, and a replay fits hundreds.
 # With this many of both, clustered standard errors serve as well.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.export.study import ExportedStudy
-from surveys.export.measures import trial_measures
+from surveys.study.measures import trial_measures
 
 LATER_MEASURES = ("advantage", "percent_hidden", "reading_seconds")
 LATER_COLUMNS = (

@@ -13,10 +13,10 @@ import pandas as pd
 from analysis.export.earlier import LATER_COLUMNS, LATER_MEASURES, later_measures, with_history
 from analysis.export.sheets import REMEDY, Sheet, read_sheet
 from analysis.export.study import ExportedStudy, read_study
-from analysis.statistics.measures import STANDARD, Scale
 from analysis.statistics.selection import Defaults
 from hare_core.errors import InputError
 from surveys.study.design import PRACTICE_ARM, Design
+from surveys.study.measures import STANDARD, Scale
 from surveys.study.questions import Rating
 
 CHANNELS = ("telegram", "browser", "rehearsal")

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.statistics.measures import Scale
 from articles import read_text
 from articles.headers import find_header
 from hare_core.errors import InputError
-from surveys.export.spreadsheet import unescape
+from surveys.study.measures import Scale
+from surveys.study.spreadsheet import unescape
 
 MAX_BYTES = 2_000_000_000
 REMEDY = "Mend it, or export again with `hare export`."

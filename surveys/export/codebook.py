@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from surveys.export.variants import Variants
 from surveys.study import columns
+from surveys.study.measures import MEASURES
 from surveys.study.questions import PAPER_RATINGS, Choice, Rating
 from surveys.study.version import Study
 
@@ -47,7 +48,13 @@ def files(studies: list[Study], variants: Variants, private: bool) -> dict[str, 
     ratings |= described([(version, q) for version, q in asked if isinstance(q, Rating)])
     choices = described([(version, q) for version, q in asked if isinstance(q, Choice)])
     once = described([(version, q) for version, q in asked if q.when != "article"])
-    trials = columns.TRIAL_DESIGN | columns.MEASURES | ratings | columns.TRIAL_DETAIL | choices
+    trials = (
+        columns.TRIAL_DESIGN
+        | {name: measure.meaning for name, measure in MEASURES.items()}
+        | ratings
+        | columns.TRIAL_DETAIL
+        | choices
+    )
     return {
         "trials.csv": trials | _variant_columns(ratings | choices),
         "sentences.csv": columns.SENTENCES,

@@ -11,12 +11,12 @@ from surveys.conversation.flow import COMPREHENSION_TRIES, question
 from surveys.conversation.screens import ACCEPT, STOP
 from surveys.conversation.states import Cohort, Stage, TrialStatus
 from surveys.export import exclusion
-from surveys.export.measures import trial_measures
-from surveys.export.spreadsheet import escape
 from surveys.export.variants import Variants
 from surveys.store.records import Answer, Record
 from surveys.study.design import PRACTICE_ARM, Analysis
+from surveys.study.measures import trial_measures
 from surveys.study.questions import Choice, Comment, Comprehension, Question, Quiz, Rating
+from surveys.study.spreadsheet import escape
 from surveys.study.version import Study, article_version
 
 Row = dict[str, Any]

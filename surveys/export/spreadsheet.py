@@ -1,14 +1,5 @@
-"""Keeping text from being run as a formula when a CSV file is opened in a spreadsheet."""
+"""Moved to surveys/study/spreadsheet.py."""
 
-import re
+from surveys.study.spreadsheet import escape, unescape
 
-# Apostrophes already there are matched too, which makes the escape reversible.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def escape(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+__all__ = ["escape", "unescape"]

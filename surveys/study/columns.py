@@ -1,20 +1,7 @@
 """The export's columns, in order, with what each means. The CSV headers and codebook.md both come from here."""
 
-MEASURES = {
-    "coverage": "Accepted among the sentences read / accepted in the whole article. "
-    "Missing unless the trial is complete and something was accepted.",
-    "coverage_gain": "coverage - percent_read / 100. Showing sentences blindly gives 0 only if people accept as "
-    "readily while labelling as while reading. Missing when coverage is.",
-    "advantage": "(Accepted length read - accepted length within the article's first L characters) / all accepted "
-    "length. L is the length read or, if the model ran out of sentences short of a budget, the budget. It is the gain "
-    "over reading as much from the top, so the control's is 0. Missing when coverage is.",
-    "percent_read": "100 x n_read / n_sentences. Missing while reading is unfinished.",
-    "acceptance_rate": "The share accepted of the sentences read. Missing until their labels are in, or if none was.",
-    "percent_hidden": "Of the sentences that the reader passed, those hidden. Missing while reading is unfinished.",
-    "reading_seconds": "The sum of `seconds` over the sentences read. Missing if one of them is, or while reading is "
-    "unfinished.",
-    "quiz": "The share of the article's quiz questions answered rightly. Missing until all are answered.",
-}
+from surveys.study.measures import MEASURES
+
 _PERSON = {"participant": "A random code, the one that /privacy shows the volunteer."}
 _SOURCE = "The source whose link brought the person; `direct` without one, `rehearsal` if simulated."
 _SIMULATED = "1 for a simulated volunteer, 0 for a person."

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from surveys.export.spreadsheet import unescape
+from surveys.study.spreadsheet import unescape
 from tests.support.people import read_rows
 
 LABELS = {"1": "Accept", "0": "Reject"}

@@ -12,9 +12,9 @@ from analysis.evaluation.labelled import Labelled
 from analysis.evaluation.replay import MEASURES, per_trial, replay
 from analysis.export.folder import read_export
 from hare_core import MODELS, Document
-from surveys.export.measures import trial_measures
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
+from surveys.study.measures import trial_measures
 from surveys.study.version import load_study
 
 

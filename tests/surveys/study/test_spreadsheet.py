@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surveys.export.spreadsheet import escape, unescape
+from surveys.study.spreadsheet import escape, unescape
 
 
 @settings(derandomize=True, database=None)
