@@ -1,4 +1,19 @@
-"""The counts that assignment balances, kept in step with the trials so that nothing has to be recounted."""
+"""How many trials each article has had in each arm. Assignment reads these counts to keep a study balanced.
+
+Counting the trials table for every assignment would get slower as a study grows. So the counts table holds a running
+total for each cohort (its column `kind`), article and arm, which changes in the same transaction as the trials do.
+
+A trial is counted from the moment that it begins, so that people who start together get different articles and arms.
+If its reader goes idle, it is taken out again, so that an abandoned trial does not use up a place. Each trial's `claim`
+column says whether it is in the counts now:
+
+    OPEN -> KEPT    the trial ended
+    OPEN -> IDLE    at someone's assignment, its reader had given no answer for the study's idle_minutes
+    IDLE -> OPEN    its reader came back
+
+Erasing a person takes their trials out of the counts. The counts can also include trials that never took place: see
+`level_new_arms`.
+"""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -10,23 +25,23 @@ from surveys.store.schema import counts, participants, trials
 
 
 class Claim(StrEnum):
-    """A trial's part in the counts."""
+    """Whether a trial is included in the counts."""
 
     OPEN = "open"  # counted while its reader is active
     KEPT = "kept"  # counted for good
     IDLE = "idle"  # not counted until its reader comes back
-    NONE = "none"  # the practice article
+    NONE = "none"  # never counted: a trial of the practice article
 
 
-_COUNTS = select(counts.c.article, counts.c.arm, counts.c.n).where(counts.c.kind == bindparam("of"))
+_COUNTS = select(counts.c.article, counts.c.arm, counts.c.n).where(counts.c.kind == bindparam("cohort"))
 _LAST_ANSWER = select(participants.c.answered_at).where(participants.c.id == trials.c.participant).scalar_subquery()
 # A subquery, not a join: the planner then has to start from the few open trials, however many people there are.
-_RELEASE = (
+_MARK_IDLE = (
     update(trials)
     .where(
         trials.c.claim == Claim.OPEN.value,
-        trials.c.kind == bindparam("of"),
-        bindparam("before") > _LAST_ANSWER,
+        trials.c.kind == bindparam("cohort"),
+        bindparam("idle_before") > _LAST_ANSWER,
     )
     .values(claim=Claim.IDLE.value)
     .returning(trials.c.article, trials.c.arm)
@@ -34,40 +49,47 @@ _RELEASE = (
 
 
 def add(connection: Connection, table: Table, change: int, **key: str) -> None:
-    """Move the `n` of one row. The write lock makes update-else-insert safe."""
+    """Add `change` to the `n` of the row with this key, in the counts or the withdrawals table."""
+    # No other writer can insert the row between these two statements, because of the write lock.
     row = (table.c[name] == value for name, value in key.items())
     if not connection.execute(update(table).where(*row).values(n=table.c.n + change)).rowcount:
         connection.execute(insert(table), {**key, "n": change})
 
 
-def current(connection: Connection, kind: str, idle_before: float) -> dict[tuple[str, str], int]:
-    for article, arm in connection.execute(_RELEASE, {"of": kind, "before": idle_before}).all():
-        add(connection, counts, -1, kind=kind, article=article, arm=arm)
-    return {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"of": kind})}
-
-
-def level(connection: Connection, kind: str, arms: Sequence[str], articles: Sequence[str]) -> None:
-    """Count an arm that was added, renamed or brought back as if it had had the others' share all along.
-
-    Otherwise it would take every trial until it had caught up, and be confounded with those days and people.
-    """
-    known = {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"of": kind})}
-    before = (meta.get(connection, f"{kind} arms") or "").split() or {arm for _, arm in known}
-    meta.put(connection, f"{kind} arms", " ".join(arms))
-    staying = [arm for arm in arms if arm in before]
-    for arm in (arm for arm in arms if known and arm not in before):
-        connection.execute(delete(counts).where(counts.c.kind == kind, counts.c.arm == arm))
-        share = 0.0
-        for article in articles if staying else ():
-            # Rounded as a running sum, so that small shares add up.
-            given, share = round(share), share + sum(known.get((article, each), 0) for each in staying) / len(staying)
-            add(connection, counts, round(share) - given, kind=kind, article=article, arm=arm)
+def current(connection: Connection, cohort: str, idle_before: float) -> dict[tuple[str, str], int]:
+    """The counts by (article, arm), after taking out the open trials of readers last heard before `idle_before`."""
+    for article, arm in connection.execute(_MARK_IDLE, {"cohort": cohort, "idle_before": idle_before}).all():
+        add(connection, counts, -1, kind=cohort, article=article, arm=arm)
+    return _read(connection, cohort)
 
 
 def move(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:
-    """Give some trials another claim, and change the counts by `change` for each."""
-    moved = (
-        update(trials).where(which).values(claim=claim.value).returning(trials.c.kind, trials.c.article, trials.c.arm)
-    )
-    for kind, article, arm in connection.execute(moved).all():
-        add(connection, counts, change, kind=kind, article=article, arm=arm)
+    """Set the claim of the trials that match `which`, and add `change` to the count of each."""
+    statement = update(trials).where(which).values(claim=claim.value).returning(*trials.c["kind", "article", "arm"])
+    for cohort, article, arm in connection.execute(statement).all():
+        add(connection, counts, change, kind=cohort, article=article, arm=arm)
+
+
+def level_new_arms(connection: Connection, cohort: str, arms: Sequence[str], articles: Sequence[str]) -> None:
+    """Start an arm that was added, renamed or brought back at the mean counts of the arms that stay.
+
+    Otherwise it would take every trial until it had caught up, and be confounded with those days and people.
+    """
+    known = _read(connection, cohort)
+    previous_arms = (meta.get(connection, f"{cohort} arms") or "").split() or {arm for _, arm in known}
+    meta.put(connection, f"{cohort} arms", " ".join(arms))
+    if not known:
+        return
+    staying = [arm for arm in arms if arm in previous_arms]
+    for arm in (arm for arm in arms if arm not in previous_arms):
+        connection.execute(delete(counts).where(counts.c.kind == cohort, counts.c.arm == arm))
+        # The running total is rounded, and not each article's mean, so that means below a half still add up.
+        total = 0.0
+        for article in articles if staying else ():
+            mean = sum(known.get((article, other), 0) for other in staying) / len(staying)
+            add(connection, counts, round(total + mean) - round(total), kind=cohort, article=article, arm=arm)
+            total += mean
+
+
+def _read(connection: Connection, cohort: str) -> dict[tuple[str, str], int]:
+    return {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"cohort": cohort})}

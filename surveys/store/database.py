@@ -1,4 +1,20 @@
-"""Opening the database, and the two kinds of transaction."""
+"""A study's database, which is either an SQLite file (sqlite.py) or a PostgreSQL server (postgresql.py).
+
+All access goes through `Database.write` and `Database.read`. Each takes a plain function of an SQLAlchemy connection,
+and runs it in one transaction:
+
+    await database.write(lambda connection: meta.put(connection, "key", "value"))
+
+Every write first takes one lock on the whole database, which other processes respect too. So the function may read a
+row, decide, and write, with no other writer in between. When `write` returns, the commit is on disk. A read sees one
+snapshot and takes no such lock, so a long export does not hold up the bot.
+
+When the database itself fails, both raise `Unavailable`, and the caller may try the same work again. Any other
+exception is a fault in the work, and its transaction is rolled back.
+
+`open_database` also migrates the database to the current format, and repeats any erasure that restoring a backup has
+undone (see erasure.py).
+"""
 
 import asyncio
 import logging
@@ -25,9 +41,9 @@ T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 SCRUB_RETRY_SECONDS = 0.5
-# Rewriting the file holds up every tap, so it may take at most this share of the time.
-SCRUB_SHARE = 0.05
-WARNING_SECONDS = 300
+# Scrubbing rewrites the file, which holds up every answer, so it may take at most this share of the time.
+SCRUB_TIME_SHARE = 0.05
+REPEAT_WARNING_SECONDS = 300
 
 
 class Unavailable(InputError):
@@ -35,27 +51,32 @@ class Unavailable(InputError):
 
 
 class Database:
-    def __init__(self, location: Path | str, erased: Path | None = None) -> None:
-        self.file = SQLite(location, erased) if isinstance(location, Path) else None
-        self._store = self.file or _postgresql(str(location), erased)
-        self.unscrubbed: str | None = None  # the warning of `keep_scrubbed`, while it holds
+    """The database at a file's path or a PostgreSQL URL. Use `open_database` to get one that is ready for use."""
+
+    def __init__(self, location: Path | str, erasure_list: Path | None = None) -> None:
+        self.file = SQLite(location, erasure_list) if isinstance(location, Path) else None  # None on PostgreSQL
+        self._backend = self.file or _postgresql(str(location), erasure_list)
+        self.unscrubbed: str | None = None  # what `scrub` last returned to `keep_scrubbed`
 
     async def close(self) -> None:
-        await self._store.close()
+        await self._backend.close()
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """One durable transaction. Writers take turns across processes, so each sees all that came before."""
+        """Run `work` under the write lock, commit, and return its result."""
         with self.outages():
-            return await self._store.transaction(work, writing=True)
+            return await self._backend.write(work)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        """One snapshot, which holds up no writer."""
+        """Run `work` on one snapshot of the database, and return its result."""
         with self.outages():
-            return await self._store.transaction(work, writing=False)
+            return await self._backend.read(work)
 
     @contextmanager
     def outages(self) -> Iterator[None]:
-        """Tell a fault of the database from a fault in the work. In doubt it is the database: that loses nothing."""
+        """Turn the errors that mean a failure of the database, and not of the work, into `Unavailable`.
+
+        A doubtful error counts as the database's, because the work is then tried again and no answer is lost.
+        """
         try:
             yield
         except (IntegrityError, DataError):
@@ -68,8 +89,9 @@ class Database:
             raise
 
     async def migrate(self) -> None:
+        """Create the tables, or bring them up to the current format. A newer format is refused."""
         known = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
-        revision = await self.read(_revision)
+        revision = await self.read(_stored_revision)
         if revision not in (None, *known):
             raise InputError(
                 f"The database was written by a newer release (format {revision}; this one knows up to "
@@ -82,41 +104,51 @@ class Database:
             await self.write(_upgrade)
 
     async def scrub(self) -> str | None:
-        """Get erased bytes out of the file. Returns what to tell the experimenter for as long as they stay."""
+        """Remove erased data from SQLite's files. Returns a warning for the experimenter if some may remain."""
+        if not self.file:
+            return None
         try:
             with self.outages():
-                obstacle = await scrubbing.scrub(self.file) if self.file else None
+                obstacle = await scrubbing.scrub(self.file)
         except Unavailable as error:
-            obstacle = f"it cannot be rewritten ({getattr(error.__cause__, 'orig', error.__cause__)}). Check the disk"
+            cause = getattr(error.__cause__, "orig", error.__cause__)
+            obstacle = f"it cannot be rewritten ({cause}). Check the disk"
         return obstacle and f"Erased data may still be in the database's files, as {obstacle}."
 
     async def keep_scrubbed(self) -> None:
-        """Runs beside the bot, and also finishes what an `erase` command or an earlier run could not."""
-        warned: float | None = None
+        """Scrub again and again until cancelled. On PostgreSQL, return at once.
+
+        The bot runs this in the background, so it also finishes what `hare erase` or an earlier run could not.
+        """
+        warned_at: float | None = None
         while self.file:
             start = time.monotonic()
             self.unscrubbed = warning = await self.scrub()
-            if warning and (warned is None or start - warned > WARNING_SECONDS):
+            if warning and (warned_at is None or start - warned_at > REPEAT_WARNING_SECONDS):
                 log.warning("%s The bot keeps trying.", warning)
-                warned = start
-            elif warned and not warning:
+                warned_at = start
+            elif warned_at and not warning:
                 log.info("The erased data has now left the database's files.")
-                warned = None
-            await asyncio.sleep(max(SCRUB_RETRY_SECONDS, (time.monotonic() - start) / SCRUB_SHARE))
+                warned_at = None
+            await asyncio.sleep(max(SCRUB_RETRY_SECONDS, (time.monotonic() - start) / SCRUB_TIME_SHARE))
 
 
 @asynccontextmanager
 async def open_database(location: Path | str, folder: Path | None = None) -> AsyncIterator[Database]:
-    """An SQLite file or a PostgreSQL URL: created or brought up to date, and without anyone who has been erased.
+    """Open an SQLite file or a PostgreSQL URL: created or migrated, and without anyone who has been erased.
 
-    The list of erasures is kept beside the file or, for PostgreSQL, in the study's `folder`.
+    The erasure list is kept beside the SQLite file or, for PostgreSQL, in the study's `folder` if there is one.
     """
-    beside = location if isinstance(location, Path) else folder / "responses.db" if folder and folder.is_dir() else None
-    database = Database(location, beside and beside.with_name(f"{beside.name}-erased"))
+    erasure_list = None
+    if isinstance(location, Path):
+        erasure_list = location.with_name(f"{location.name}-erased")
+    elif folder and folder.is_dir():
+        erasure_list = folder / "responses.db-erased"
+    database = Database(location, erasure_list)
     try:
         await database.migrate()
-        if not await database.read(erasure.is_in_step):
-            await database.write(erasure.catch_up)
+        if not await database.read(erasure.matches_list):
+            await database.write(erasure.merge_with_list)
             await database.scrub()
         yield database
     finally:
@@ -124,13 +156,13 @@ async def open_database(location: Path | str, folder: Path | None = None) -> Asy
             await database.close()
 
 
-def _postgresql(address: str, erased: Path | None) -> "PostgreSQL":
-    from surveys.store.postgresql import PostgreSQL  # needs an extra
+def _postgresql(url: str, erasure_list: Path | None) -> "PostgreSQL":
+    from surveys.store.postgresql import PostgreSQL  # imported here because asyncpg is an optional dependency
 
-    return PostgreSQL(address, erased)
+    return PostgreSQL(url, erasure_list)
 
 
-def _revision(connection: Connection) -> str | None:
+def _stored_revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))

@@ -1,7 +1,18 @@
-"""Erasing a person, or the recruiting ids, so that no restored backup undoes it.
+"""Erasing a person, or all recruiting ids, for good. That takes three things.
 
-Each erasure leaves a mark in the database and in a file beside it. A mark is a hash of a participant code, which
-means nothing once its rows are gone. A database that lacks a mark from the file is older than that erasure.
+1. The rows are deleted, or the ids set to NULL, in the caller's transaction. All that is kept of a person is one more
+   in the count of withdrawals for their arm and stage, and the marker described below.
+
+2. Deleted rows can still be read in the bytes of an SQLite file. So each erasure adds to a counter in the meta table,
+   and scrubbing.py rewrites the file whenever the counters have moved. PostgreSQL's files are not ours to rewrite.
+
+3. Restoring a backup would bring the rows back. So each erasure leaves a marker in two places: in the meta table, and
+   in the erasure list, a text file outside the database (responses.db-erased) that a restore does not replace. A marker
+   holds a hash of the participant code, which identifies nobody once their rows are gone.
+
+   Whenever the database is opened, the two sets of markers are compared. A marker that is only in the list means that
+   the database is older than that erasure, which is then done again. A marker that is only in the database means that
+   the list was lost or damaged, and it is written to the list again.
 """
 
 import hashlib
@@ -24,25 +35,31 @@ from surveys.store.schema import answers, participants, trials, withdrawals
 
 log = logging.getLogger(__name__)
 
-_MARK = re.compile(r"erased-person-[0-9a-f]{24}|erased-id-[0-9a-f]{24}-[0-9a-f]{8}")
+# Someone can give their recruiting id again after it was erased. Each erasure of it needs a marker of its own, so
+# those markers end in a random suffix.
+_MARKER = re.compile(r"erased-person-[0-9a-f]{24}|erased-id-[0-9a-f]{24}-[0-9a-f]{8}")
 
 
 def count(connection: Connection) -> int:
+    """How many people have been erased."""
     return int(meta.get(connection, "erasures") or 0)
 
 
 def erase(connection: Connection, person: Person) -> None:
-    state, theirs = person.state, trials.c.participant == person.id
-    assignment_counts.move(
-        connection, theirs & trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value]), Claim.NONE, -1
-    )
+    """Delete the person with their trials and answers, and count them as a withdrawal."""
+    their_trials = trials.c.participant == person.id
+    counted = trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value])
+    assignment_counts.move(connection, their_trials & counted, Claim.NONE, -1)
     connection.execute(delete(answers).where(answers.c.participant == person.id))
-    connection.execute(delete(trials).where(theirs))
+    connection.execute(delete(trials).where(their_trials))
     connection.execute(delete(participants).where(participants.c.id == person.id))
-    arm, stage = state.trial.arm if state.trial else "", state.status or state.stage
+
+    state = person.state
+    arm = state.trial.arm if state.trial else ""
+    stage = state.status or state.stage
     assignment_counts.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
     meta.put(connection, "erasures", str(count(connection) + 1))
-    _remember(connection, {_mark("person", person.code)})
+    _save_markers(connection, {_marker("person", person.code)})
 
 
 def erase_by_code(connection: Connection, code: str) -> None:
@@ -56,11 +73,10 @@ def erase_by_code(connection: Connection, code: str) -> None:
 
 
 def erase_ids(connection: Connection) -> int:
-    """Every recruiting id. Returns how many there were."""
+    """Erase every recruiting id, and return how many there were."""
     codes = connection.scalars(select(participants.c.code).where(participants.c.recruit_id.is_not(None))).all()
     _blank_ids(connection, codes)
-    # Someone can give their id again, and each erasure of it needs a mark of its own.
-    _remember(connection, {f"{_mark('id', code)}-{secrets.token_hex(4)}" for code in codes})
+    _save_markers(connection, {f"{_marker('id', code)}-{secrets.token_hex(4)}" for code in codes})
     return len(codes)
 
 
@@ -71,59 +87,63 @@ def _blank_ids(connection: Connection, codes: Collection[str]) -> None:
         meta.put(connection, "id erasures", str(int(meta.get(connection, "id erasures") or 0) + 1))
 
 
-def is_in_step(connection: Connection) -> bool:
-    return not _list(connection) or _listed(connection) == _stored(connection)
+def matches_list(connection: Connection) -> bool:
+    """Whether the database and the erasure list hold the same markers. True if no list is kept."""
+    return not _list_path(connection) or _markers_in_list(connection) == _markers_in_database(connection)
 
 
-def catch_up(connection: Connection) -> None:
-    """Repeat the erasures that the database has missed, and list those that the file has."""
-    listed, stored = _listed(connection), _stored(connection)
-    missed = {"-".join(mark.split("-")[:3]) for mark in listed - stored}
+def merge_with_list(connection: Connection) -> None:
+    """Repeat the erasures that only the list knows of, and give both the database and the list every marker."""
+    listed, stored = _markers_in_list(connection), _markers_in_database(connection)
+    missed = {"-".join(marker.split("-")[:3]) for marker in listed - stored}  # without the random suffixes
     codes = connection.scalars(select(participants.c.code)).all()
-    people, ids = ([code for code in codes if _mark(what, code) in missed] for what in ("person", "id"))
+    people = [code for code in codes if _marker("person", code) in missed]
+    ids = [code for code in codes if _marker("id", code) in missed]
     _blank_ids(connection, ids)
     for code in people:
         erase_by_code(connection, code)
-    _remember(connection, listed | stored)
+    _save_markers(connection, listed | stored)
     if people or ids:
         log.warning(
             "This database is from a backup. Erased again: %d people, %d recruiting ids.", len(people), len(ids)
         )
 
 
-def _mark(what: str, code: str) -> str:
+def _marker(what: str, code: str) -> str:
     return f"erased-{what}-{hashlib.sha256(code.encode()).hexdigest()[:24]}"
 
 
-def _stored(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(schema.meta.c.key).where(schema.meta.c.key.startswith("erased-"))))
-
-
-def _list(connection: Connection) -> Path | None:
-    path: Path | None = connection.get_execution_options()["erased"]
+def _list_path(connection: Connection) -> Path | None:
+    """Where the erasure list is. Each backend puts this in its connections' options."""
+    path: Path | None = connection.get_execution_options()["erasure_list"]
     return path
 
 
-def _listed(connection: Connection) -> set[str]:
-    path = _list(connection)
-    # Searched for, since a crash or a full disk can leave half a line.
-    return set(_MARK.findall(path.read_text("latin-1"))) if path and path.exists() else set()
+def _markers_in_database(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(schema.meta.c.key).where(schema.meta.c.key.startswith("erased-"))))
 
 
-def _remember(connection: Connection, marks: set[str]) -> None:
-    if new := marks - _stored(connection):
-        connection.execute(insert(schema.meta), [{"key": mark, "value": ""} for mark in new])
-    if not (path := _list(connection)):
+def _markers_in_list(connection: Connection) -> set[str]:
+    path = _list_path(connection)
+    # The file is searched, and not split into lines, since a crash or a full disk can leave half a line.
+    return set(_MARKER.findall(path.read_text("latin-1"))) if path and path.exists() else set()
+
+
+def _save_markers(connection: Connection, markers: set[str]) -> None:
+    """Add the markers to the database and to the list, wherever they are missing."""
+    if new := markers - _markers_in_database(connection):
+        connection.execute(insert(schema.meta), [{"key": marker, "value": ""} for marker in new])
+    if not (path := _list_path(connection)):
         return
     try:
         keep_from_git(path.parent, [path.name.removesuffix("-erased")])
         path.touch(0o600)
         with path.open("a", encoding="ascii") as file:
-            file.writelines(f"{mark}\n" for mark in sorted(marks - _listed(connection)))
+            file.writelines(f"{marker}\n" for marker in sorted(markers - _markers_in_list(connection)))
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
-        # The erasure itself must not wait for this.
+        # The erasure goes ahead all the same. The list is completed the next time that the database is opened.
         log.error(
             "%s cannot be written (%s). Mend that and run `hare status` before restoring a backup.",
             path,

@@ -1,4 +1,4 @@
-"""The database's few named values, among them the check on HARE_SECRET."""
+"""The meta table of named values, and what is derived from its random salt: the study's id and the pseudonym key."""
 
 import hmac
 import secrets
@@ -20,14 +20,15 @@ def put(connection: Connection, key: str, value: str) -> None:
 
 
 def study_id(connection: Connection) -> str:
-    """Random, and the same in every backup and export. Only a database that was never served is written to."""
+    """A random id for this study, the same in every backup and export. This stores a salt if there is none yet."""
     return hmac.digest(_salt(connection).encode(), b"study id", "sha256").hex()[:16]
 
 
 def pseudonym_key(connection: Connection, secret: str | None) -> bytes:
-    """The key for this database's pseudonyms. Its salt keeps one person's apart across studies.
+    """The key from which this study's pseudonyms are made. The first call with a secret ties the database to it.
 
-    Without a secret (in the practice chat, which has no Telegram ids to protect) the key is the salt.
+    The salt gives one person a different pseudonym in each study. Without a secret (in the practice chat, which has
+    no Telegram ids to protect) the key is the salt itself.
     """
     salt = _salt(connection)
     if secret is None:
@@ -38,6 +39,7 @@ def pseudonym_key(connection: Connection, secret: str | None) -> bytes:
 
 
 def check_secret(connection: Connection, secret: str) -> None:
+    """Raise InputError if the database was made with another HARE_SECRET."""
     if get(connection, "fingerprint") not in (None, _fingerprint(secret, get(connection, "salt"))):
         raise InputError(
             "HARE_SECRET is not the one that this database was made with, so every volunteer would become a "
@@ -48,7 +50,8 @@ def check_secret(connection: Connection, secret: str) -> None:
 
 def _salt(connection: Connection) -> str:
     if not (salt := get(connection, "salt")):
-        put(connection, "salt", salt := secrets.token_hex(16))
+        salt = secrets.token_hex(16)
+        put(connection, "salt", salt)
     return salt
 
 

@@ -1,4 +1,7 @@
-"""How far a study has come. No answer's value is read here, so nobody can stop a study on a lucky day."""
+"""The counts that `hare status` shows.
+
+What people answered is never read here, so an experimenter cannot be tempted to stop when the results look good.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -18,17 +21,19 @@ RECENT_PEOPLE = 200
 
 @dataclass(frozen=True)
 class Progress:
-    study: Study | None
-    stages: Counter[str]
-    sources: Counter[str]
-    # Trials by (article, arm, status), and those left idle by (arm, status).
-    trials: Counter[tuple[str, str, str]]
-    idle: Counter[tuple[str, str]]
-    withdrawals: Counter[str]
-    median_seconds: float | None  # a sentence, among the latest people to join
-    others: int  # people of the other kind: pilots, or real
+    """How far a study has come, among either the real volunteers or the pilots."""
+
+    study: Study | None  # the newest version
+    stages: Counter[str]  # people, by the stage that they are at
+    sources: Counter[str]  # people, by the present name of their recruiting source
+    trials: Counter[tuple[str, str, str]]  # by (article, arm, status), without the practice article
+    idle: Counter[tuple[str, str]]  # unfinished trials whose reader is idle, by (arm, status)
+    withdrawals: Counter[str]  # by arm
+    median_seconds: float | None  # to answer a sentence, among the last RECENT_PEOPLE to join
+    others: int  # the people left out: pilots if this counts real volunteers, and the reverse
 
     def count(self, arm: str | None = None, status: TrialStatus | None = None) -> int:
+        """The number of trials with this arm and status. None matches any."""
         return sum(n for key, n in self.trials.items() if arm in (None, key[1]) and status in (None, key[2]))
 
 
@@ -36,41 +41,38 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     version = versions.newest(connection, pilot)
     stored = versions.Versions()
     study = stored.get(connection, version) if version else None
-    offered = study.design.sources if study else ()
-    now_called = {name: source.name for source in offered for name in stored.names_of(connection, source)}
-    people, scored = of_kind(participants, pilot), of_kind(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
+    present_sources = study.design.sources if study else ()
+    present_name = {name: source.name for source in present_sources for name in stored.names_of(connection, source)}
+    people = of_kind(participants, pilot)
 
     stages, sources = Counter[str](), Counter[str]()
-    place = participants.c.stage, participants.c.source
-    for stage, source, n in connection.execute(select(*place, func.count()).where(people).group_by(*place)):
+    columns = participants.c["stage", "source"]
+    for stage, source, n in connection.execute(select(*columns, func.count()).where(people).group_by(*columns)):
         stages[stage] += n
-        sources[now_called.get(source, source)] += n
+        sources[present_name.get(source, source)] += n
 
+    scored = of_kind(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
     cell = trials.c.article, trials.c.arm, trials.c.status
-    begun = connection.execute(select(*cell, func.count()).where(scored).group_by(*cell)).all()
-    away = participants.c.answered_at < now - 60 * (study.design.idle_minutes if study else 0)
-    left = select(*cell[1:], func.count()).join(participants).where(scored, trials.c.finished_at.is_(None), away)
-    idle = connection.execute(left.group_by(*cell[1:])).all()
-    gone = (
-        select(withdrawals.c.arm, func.sum(withdrawals.c.n))
-        .where(of_kind(withdrawals, pilot))
-        .group_by(withdrawals.c.arm)
-    )
+    begun = select(*cell, func.count()).where(scored).group_by(*cell)
+
+    idle_before = now - 60 * (study.design.idle_minutes if study else 0)
+    abandoned = trials.c.finished_at.is_(None) & (participants.c.answered_at < idle_before)
+    idle = select(*cell[1:], func.count()).join(participants).where(scored, abandoned).group_by(*cell[1:])
+
+    withdrawn = select(withdrawals.c.arm, func.sum(withdrawals.c.n)).where(of_kind(withdrawals, pilot))
 
     recent = select(participants.c.id).where(people).order_by(participants.c.id.desc()).limit(RECENT_PEOPLE)
-    timed = (
-        answers.c.participant.in_(recent),
-        answers.c.stage == Stage.READING.value,
-        answers.c.seconds.is_not(None),
-    )
-    seconds = connection.scalars(select(answers.c.seconds).where(*timed)).all()
+    timed_sentence = (answers.c.stage == Stage.READING.value) & answers.c.seconds.is_not(None)
+    times = select(answers.c.seconds).where(answers.c.participant.in_(recent), timed_sentence)
+    seconds = connection.scalars(times).all()
+
     return Progress(
-        study,
-        stages,
-        sources,
-        Counter({(article, arm, status): n for article, arm, status, n in begun}),
-        Counter({(arm, status): n for arm, status, n in idle}),
-        Counter({arm: int(n) for arm, n in connection.execute(gone)}),
-        median(seconds) if seconds else None,
-        connection.execute(select(func.count()).where(of_kind(participants, not pilot))).scalar_one(),
+        study=study,
+        stages=stages,
+        sources=sources,
+        trials=Counter({(article, arm, status): n for article, arm, status, n in connection.execute(begun)}),
+        idle=Counter({(arm, status): n for arm, status, n in connection.execute(idle)}),
+        withdrawals=Counter({arm: int(n) for arm, n in connection.execute(withdrawn.group_by(withdrawals.c.arm))}),
+        median_seconds=median(seconds) if seconds else None,
+        others=connection.execute(select(func.count()).where(of_kind(participants, not pilot))).scalar_one(),
     )

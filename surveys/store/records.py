@@ -1,7 +1,7 @@
-"""Everything stored about the study and its people, read for the export in constant memory."""
+"""Reading everything that the export needs. People are read in batches, so a large study takes little memory."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,10 +15,12 @@ from surveys.store.schema import answers, consents, participants, trials, versio
 from surveys.store.versions import Versions
 from surveys.study.version import Study
 
-PEOPLE_AT_ONCE = 100
+PEOPLE_PER_BATCH = 100
 
 
 class Answer(NamedTuple):
+    """Part of a row of the answers table. schema.py says what the columns hold; `at` is answered_at."""
+
     stage: str
     item: int
     answer: str
@@ -31,82 +33,89 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """Everything stored about one person."""
+
     person: Person
     trials: list[Any]  # rows of the trials table
-    answers: dict[int | None, list[Answer]]  # by trial, in order; None for those outside any
+    answers: dict[int | None, list[Answer]]  # in order, by the trial's number; None for answers outside a trial
 
 
 def of_kind(table: Table, pilot: bool) -> ColumnElement[bool]:
+    """The condition for a table's rows of real volunteers or, with `pilot`, of pilots and simulated people."""
     return table.c.kind != Cohort.REAL.value if pilot else table.c.kind == Cohort.REAL.value
 
 
 class Records:
-    """The real people and trials, or the pilots, in one snapshot."""
+    """The stored data of either the real volunteers or the pilots. Iterating gives a `Record` for each person."""
 
     def __init__(self, connection: Connection, pilot: bool) -> None:
         self._connection, self._pilot, self._versions = connection, pilot, Versions()
 
     def newest(self) -> Study | None:
+        """The newest version of the study."""
         version = stored_versions.newest(self._connection, self._pilot)
         return self._versions.get(self._connection, version) if version else None
 
     def studies(self) -> list[Study]:
-        """The versions that somebody met, oldest first."""
-        met = versions.c.id.in_(select(trials.c.version).where(of_kind(trials, self._pilot)))
-        agreed = versions.c.id.in_(select(participants.c.version).where(self._people()))
-        found = self._connection.scalars(
-            select(versions.c.id).where(met | agreed).order_by(versions.c.created_at)
-        ).all()
+        """The versions under which somebody consented or began a trial, oldest first."""
+        has_trial = versions.c.id.in_(select(trials.c.version).where(of_kind(trials, self._pilot)))
+        has_consent = versions.c.id.in_(select(participants.c.version).where(self._people()))
+        query = select(versions.c.id).where(has_trial | has_consent).order_by(versions.c.created_at)
+        found = self._connection.scalars(query).all()
         return [self._versions.get(self._connection, version) for version in found]
 
     @property
     def in_study_folder(self) -> bool:
+        """Whether the database is a file in the study folder, and so certainly belongs to that folder's study."""
         return self._connection.dialect.name == "sqlite"
 
     def study_id(self) -> str | None:
+        """The study's random id, or None if the database has none yet."""
         return meta.study_id(self._connection) if meta.get(self._connection, "salt") else None
 
     def first_version(self) -> str | None:
-        """The one in force at the first trial."""
+        """The id of the version under which the first trial began."""
         first = select(trials.c.version).where(of_kind(trials, self._pilot)).order_by(trials.c.started_at).limit(1)
         version: str | None = self._connection.scalar(first)
         return version
 
     def consents(self) -> dict[str, str]:
+        """The consent texts that people agreed to, by id."""
         given = select(consents).where(consents.c.id.in_(select(participants.c.consent).where(self._people())))
         return {row.id: row.text for row in self._connection.execute(given.order_by(consents.c.id))}
 
     def withdrawals(self) -> list[tuple[str, str, int]]:
+        """How many people were erased, as sorted (arm, stage, count)."""
         place = withdrawals.c.arm, withdrawals.c.stage
         query = select(*place, func.sum(withdrawals.c.n)).where(of_kind(withdrawals, self._pilot)).group_by(*place)
         return sorted((arm, stage, n) for arm, stage, n in self._connection.execute(query))
 
     def __iter__(self) -> Iterator[Record]:
+        query = select(participants.c.id).where(self._people()).order_by(participants.c.id)
+        ids = self._connection.scalars(query).all()
+        for start in range(0, len(ids), PEOPLE_PER_BATCH):
+            yield from self._read_batch(ids[start : start + PEOPLE_PER_BATCH])
+
+    def _read_batch(self, ids: Sequence[int]) -> Iterable[Record]:
         execute = self._connection.execute
-        ids = self._connection.scalars(
-            select(participants.c.id).where(self._people()).order_by(participants.c.id)
-        ).all()
-        for start in range(0, len(ids), PEOPLE_AT_ONCE):
-            some = ids[start : start + PEOPLE_AT_ONCE]
-            records = {
-                row.id: Record(from_row(row), [], defaultdict(list))
-                for row in execute(SELECT_PEOPLE.where(participants.c.id.in_(some)).order_by(participants.c.id))
-            }
-            theirs = select(trials).where(trials.c.participant.in_(some), of_kind(trials, self._pilot))
-            for trial in execute(theirs.order_by(trials.c.participant, trials.c.number)):
-                records[trial.participant].trials.append(trial)
-            given = select(*answers.c["participant", "trial", "stage", "item", "answer", "answered_at"])
-            given = given.add_columns(*answers.c["seconds", "measured", "waited", "text"])
-            given = given.where(answers.c.participant.in_(some)).order_by(answers.c.participant, answers.c.step)
-            for row in execute(given).all():
-                records[row[0]].answers[row[1]].append(Answer._make(row[2:]))
-            yield from records.values()
+        people = SELECT_PEOPLE.where(participants.c.id.in_(ids)).order_by(participants.c.id)
+        records = {row.id: Record(from_row(row), [], defaultdict(list)) for row in execute(people)}
+
+        their_trials = select(trials).where(trials.c.participant.in_(ids), of_kind(trials, self._pilot))
+        for trial in execute(their_trials.order_by(trials.c.participant, trials.c.number)):
+            records[trial.participant].trials.append(trial)
+
+        fields = answers.c["stage", "item", "answer", "answered_at", "seconds", "measured", "waited", "text"]
+        their_answers = select(answers.c.participant, answers.c.trial, *fields).where(answers.c.participant.in_(ids))
+        for row in execute(their_answers.order_by(answers.c.participant, answers.c.step)).all():
+            participant, number = row[:2]
+            records[participant].answers[number].append(Answer._make(row[2:]))
+        return records.values()
 
     def _people(self) -> ColumnElement[bool]:
+        """The condition for the rows of the participants table that belong in these records."""
         people = of_kind(participants, self._pilot)
-        # Someone who was listed as an experimenter after enrolling has trials of both kinds.
-        return (
-            people | participants.c.id.in_(select(trials.c.participant).where(of_kind(trials, True)))
-            if self._pilot
-            else people
-        )
+        if not self._pilot:
+            return people
+        # A real volunteer who was listed as an experimenter after enrolling has pilot trials too.
+        return people | participants.c.id.in_(select(trials.c.participant).where(of_kind(trials, pilot=True)))

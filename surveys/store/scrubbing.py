@@ -1,7 +1,9 @@
-"""Getting erased bytes out of an SQLite file and its log.
+"""Removing the bytes of erased rows from an SQLite file and its write-ahead log.
 
-secure_delete alone misses the copies that SQLite leaves behind when it moves rows between pages, so the file is
-rewritten. Each step is noted in the database, so that a crash only postpones it.
+SQLite's secure_delete overwrites a deleted row, but misses the copies left behind when rows moved between pages. So
+scrubbing has two steps: rewrite the file with VACUUM, then empty the log. After each step, the number of erasures that
+it covered is stored in the meta table, as "rewritten" and "scrubbed". A crash or a full disk therefore only postpones
+the work, and a file is not rewritten twice for one erasure.
 """
 
 from functools import partial
@@ -14,21 +16,21 @@ from surveys.store.sqlite import SQLite
 
 
 def _progress(connection: Connection) -> tuple[str, str, str]:
-    """How many erasures there have been, and how many each step has dealt with."""
+    """How many erasures there have been, how many the rewriting has covered, and how many are fully scrubbed."""
     keys = "erasures", "id erasures", "rewritten", "scrubbed"
-    # In one statement, since a serving bot asks twice a second.
+    # One statement reads all four, since a serving bot asks twice a second.
     found = {row.key: row.value for row in connection.execute(select(schema.meta).where(schema.meta.c.key.in_(keys)))}
     people, ids, rewritten, scrubbed = (found.get(key, "0") for key in keys)
     return str(int(people) + int(ids)), rewritten, scrubbed
 
 
 async def scrub(file: SQLite) -> str | None:
-    """What stands in the way, or None once it is done."""
-    due, rewritten, scrubbed = await file.transaction(_progress, writing=False)
-    if due == scrubbed:
+    """Do the steps that are due. Returns None when no erased data is left, or else the reason why some may be."""
+    erasures, rewritten, scrubbed = await file.read(_progress)
+    if erasures == scrubbed:
         return None
-    if due != rewritten:
-        # First, since it frees room, and clears most of the bytes where there is none.
+    if erasures != rewritten:
+        # Emptying the log first frees room, and removes most of the erased bytes even if there is no room to rewrite.
         await file.empty_log()
         if lacking := file.lacking_bytes(file.path.parent, copies=2):
             return f"the disk is nearly full. Free {ceil(lacking / 1e6)} MB"
@@ -37,8 +39,8 @@ async def scrub(file: SQLite) -> str | None:
         except Exception:
             await file.empty_log()  # gives back the room that the attempt took
             raise
-        await file.transaction(partial(meta.put, key="rewritten", value=due), writing=True)
+        await file.write(partial(meta.put, key="rewritten", value=erasures))
     if not await file.empty_log():
         return "another program is reading the database. Let it finish, or close it"
-    await file.transaction(partial(meta.put, key="scrubbed", value=due), writing=True)
+    await file.write(partial(meta.put, key="scrubbed", value=erasures))
     return None

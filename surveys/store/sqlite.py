@@ -1,4 +1,8 @@
-"""The database as a file."""
+"""The SQLite backend of `Database`.
+
+The database is in WAL mode: a commit goes to a write-ahead log beside the file ("the log", NAME-wal), and SQLite
+later moves it into the file. The latest answers may therefore be in the log alone.
+"""
 
 import asyncio
 import shutil
@@ -21,63 +25,66 @@ SPARE_BYTES = 2_000_000
 
 
 class SQLite:
-    def __init__(self, path: Path, erased: Path | None) -> None:
+    def __init__(self, path: Path, erasure_list: Path | None) -> None:
         self.path = path
-        self._inode: int | None = None
+        self._inode: int | None = None  # of the file when it was first opened
         options: dict[str, Any] = {
-            # We begin each transaction ourselves, to choose its lock.
+            # No isolation level, because we send each BEGIN ourselves, to choose its lock.
             "connect_args": {"isolation_level": None, "timeout": BUSY_MILLISECONDS / 1000},
             "hide_parameters": True,
             "pool_reset_on_return": None,
-            "execution_options": {"erased": erased},
+            "execution_options": {"erasure_list": erasure_list},
         }
-        self.engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(path)), **options)
-        # aiosqlite wakes its thread several times for each statement, which costs a short write more than its work.
-        self._writer = create_engine(URL.create("sqlite", database=str(path)), **options)
-        for engine in (self.engine.sync_engine, self._writer):
+        self._engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(path)), **options)
+        # Writes use the plain driver. aiosqlite wakes its thread several times for each statement, which costs more
+        # than a short write itself.
+        self._write_engine = create_engine(URL.create("sqlite", database=str(path)), **options)
+        for engine in (self._engine.sync_engine, self._write_engine):
             event.listen(engine, "do_connect", self._before_connecting)
             event.listen(engine, "connect", _configure)
 
-    async def transaction(self, work: Callable[[Connection], T], writing: bool) -> T:
-        """A write runs whole in another thread, and so ends even if it is given up."""
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        """The whole transaction runs in another thread, so it goes on to its end even if the caller is cancelled."""
 
-        def whole(connection: Connection) -> T:
-            with connection.begin():
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+        def transaction() -> T:
+            with self._write_engine.connect() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")  # takes the write lock
                 result = work(connection)
-                self._check_file()
+                self._check_same_file()
+                connection.commit()
                 return result
 
-        def write() -> T:
-            with self._writer.connect() as connection:
-                return whole(connection)
+        return await asyncio.to_thread(transaction)
 
-        if writing:
-            return await asyncio.to_thread(write)
-        async with self.engine.connect() as connection:
-            return await connection.run_sync(whole)
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        async with self._engine.begin() as connection:
+            await connection.exec_driver_sql("BEGIN")
+            result = await connection.run_sync(work)
+            self._check_same_file()
+            return result
 
     async def close(self) -> None:
-        self._writer.dispose()
-        await self.engine.dispose()
+        self._write_engine.dispose()
+        await self._engine.dispose()
 
     async def execute(self, statement: str, *parameters: str) -> None:
-        """For what cannot run within a transaction."""
-        async with self.engine.connect() as connection:
+        """Run a statement that is not allowed within a transaction, such as VACUUM."""
+        async with self._engine.connect() as connection:
             await connection.exec_driver_sql(statement, parameters)
 
     async def empty_log(self) -> bool:
-        """Move the log's pages into the file. False while a reader still needs them."""
-        async with self.engine.connect() as connection:
+        """Move the log's pages into the file, and return whether that worked. It fails while a reader needs them."""
+        async with self._engine.connect() as connection:
             # Waiting for readers would block every writer meanwhile.
             await connection.exec_driver_sql("PRAGMA busy_timeout = 0")
             try:
-                return not (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar()
+                busy = await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                return not busy.scalar()
             finally:
                 await connection.exec_driver_sql(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
 
     def lacking_bytes(self, folder: Path, copies: int) -> int:
-        """How much more room the disk with `folder` needs, to hold this many copies."""
+        """How many more bytes the disk with `folder` needs to hold this many copies of the database; 0 if they fit."""
         size = sum(file.stat().st_size for file in self._files() if file.exists())
         return max(0, copies * size + SPARE_BYTES - shutil.disk_usage(folder).free)
 
@@ -86,27 +93,28 @@ class SQLite:
 
     def _before_connecting(self, *_: object) -> None:
         if not self._inode:
-            self._make_private()
-        self._check_file()
+            self._create_private_file()
+        self._check_same_file()
 
-    def _make_private(self) -> None:
+    def _create_private_file(self) -> None:
+        """Create the file if it is missing, and keep it from other users and from git."""
         path, log, _ = self._files()
         if not path.exists():
-            # SQLite would make an empty one and delete the log beside it, with the latest answers.
+            # SQLite would make an empty database and delete the log beside it, with the latest answers.
             if log.exists():
                 raise OSError(f"it is missing, but its log {log.name} is there. Put it back, or delete the log")
             path.touch(0o600)
         for file in self._files():
-            # A mode that shares it with a group alone was chosen by someone.
+            # Only a file that everyone can read is changed. One that is shared with just a group was shared on purpose.
             with suppress(OSError):
                 if file.stat().st_mode & stat.S_IROTH:
                     file.chmod(0o600)
         keep_from_git(path.parent, [path.name])
 
-    def _check_file(self) -> None:
+    def _check_same_file(self) -> None:
         # SQLite would go on writing to a deleted file, and all of that would be lost at exit.
         inode = self.path.stat().st_ino
-        if inode != (self._inode or inode):
+        if self._inode and inode != self._inode:
             raise OSError("the file was replaced while in use. Put it back, or restart the bot")
         self._inode = inode
 

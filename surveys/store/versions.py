@@ -1,4 +1,8 @@
-"""Every version of the study that was ever served, whole, so that the folder is never needed again."""
+"""The stored versions of a study.
+
+Each edit to a study's design, articles or plug-ins makes a new version. Every version that was served or rehearsed is
+stored with its articles, so a trial can end under the version that it began with, and an export needs no study folder.
+"""
 
 import time
 from typing import Any
@@ -15,7 +19,7 @@ from surveys.study.version import Study, article_version, changes, contents
 
 
 class Versions:
-    """Stored versions, each read once. They share the articles that they have in common."""
+    """A cache of the stored versions. An article that is in several of them is held in memory once."""
 
     def __init__(self, *known: Study) -> None:
         self._studies = {study.version: study for study in known}
@@ -35,16 +39,20 @@ class Versions:
         return self._studies[version]
 
     def names_of(self, connection: Connection, source: Source) -> frozenset[str]:
+        """Every name that this recruiting source has had, in any version."""
         if source not in self._names:
-            stored = connection.scalars(select(versions.c.contents["design"]["sources"]))
-            self._names[source] = names_of(source, (Source.model_validate(each) for some in stored for each in some))
+            by_version = connection.scalars(select(versions.c.contents["design"]["sources"]))
+            earlier = (Source.model_validate(stored) for sources in by_version for stored in sources)
+            self._names[source] = names_of(source, earlier)
         return self._names[source]
 
 
 def register(connection: Connection, study: Study, *cohorts: Cohort) -> None:
-    """Store the version, which these cohorts are about to meet."""
+    """Store the study's version if it is new, and prepare the assignment counts of the cohorts that will use it."""
     for cohort in cohorts:
-        assignment_counts.level(connection, cohort.value, [arm.name for arm in study.design.arms], study.scored)
+        assignment_counts.level_new_arms(
+            connection, cohort.value, [arm.name for arm in study.design.arms], study.scored
+        )
     now = time.time()
     if connection.execute(update(versions).where(versions.c.id == study.version).values(used_at=now)).rowcount:
         return
@@ -52,22 +60,14 @@ def register(connection: Connection, study: Study, *cohorts: Cohort) -> None:
     present = set(connection.scalars(select(articles.c.version)))
     for name, key in stored["articles"].items():
         if key not in present:
-            a = study.articles[name]
-            connection.execute(
-                insert(articles),
-                {
-                    "version": key,
-                    "id": a.id,
-                    "title": a.title,
-                    "sentences": a.sentences,
-                    "features": a.features,
-                },
-            )
+            article = study.articles[name]
+            text = {"id": article.id, "title": article.title, "sentences": article.sentences}
+            connection.execute(insert(articles), {"version": key, **text, "features": article.features})
     connection.execute(insert(versions), {"id": study.version, "contents": stored, "created_at": now, "used_at": now})
 
 
 def serve(connection: Connection, study: Study) -> list[str]:
-    """Register the version that the bot is about to serve, and say how it differs from the last one served."""
+    """Register the version that the bot is about to serve, and return how it differs from the last one served."""
     register(connection, study, Cohort.REAL, Cohort.PILOT)
     last = meta.get(connection, "served")
     meta.put(connection, "served", study.version)
@@ -75,7 +75,10 @@ def serve(connection: Connection, study: Study) -> list[str]:
 
 
 def newest(connection: Connection, pilot: bool) -> str | None:
-    """A rehearsal may have run a version that real volunteers have yet to meet."""
+    """The id of the version last served or, for pilots, last used in any way. None if none is stored.
+
+    The two differ when a rehearsal has run a version that real volunteers have yet to meet.
+    """
     if not pilot and (served := meta.get(connection, "served")):
         return served
     version: str | None = connection.scalar(select(versions.c.id).order_by(versions.c.used_at.desc()).limit(1))

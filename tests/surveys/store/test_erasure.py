@@ -33,7 +33,7 @@ async def people(database):
 
 @pytest.fixture
 def snapshot(location, request, tmp_path):
-    """Backs the database up, and returns what restores it as the manual says."""
+    """A function that backs the database up, and returns a function that restores it as the docs say."""
 
     async def of_a_file(database):
         (tmp_path / "copy.db").unlink(missing_ok=True)
@@ -127,8 +127,8 @@ async def test_a_list_of_erasures_that_is_lost_or_torn_is_made_again(location, s
         person = await (await Run(database, sample_study).restart()).joined()
         restore = await snapshot(database)
         await person.withdraw()
-    marks = sample_study / "responses.db-erased"
-    marks.write_bytes(marks.read_bytes()[:20])
+    erasure_list = sample_study / "responses.db-erased"
+    erasure_list.write_bytes(erasure_list.read_bytes()[:20])
     async with open_database(location, sample_study):
         pass
     restore()
@@ -147,10 +147,10 @@ async def test_a_nearly_full_disk_is_logged_and_spared_until_there_is_room(sampl
         await person.withdraw()
         with pytest.raises(InputError, match="no room"):
             await back_up(database, sample_study / "copy.db")
-        keeping = asyncio.create_task(database.keep_scrubbed())
+        scrubbing = asyncio.create_task(database.keep_scrubbed())
         await until(lambda: "the disk is nearly full" in caplog.text)
         disk.free = 10**9
         await until(lambda: "has now left" in caplog.text)
-        keeping.cancel()
-        await asyncio.wait([keeping])
+        scrubbing.cancel()
+        await asyncio.wait([scrubbing])
         assert code.encode() not in on_disk(sample_study)

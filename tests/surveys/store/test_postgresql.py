@@ -1,6 +1,7 @@
 import asyncio
 import ssl
 from functools import partial
+from unittest.mock import Mock
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -9,10 +10,11 @@ from sqlalchemy import text
 from hare_core.errors import InputError
 from surveys.rehearsal import rehearse
 from surveys.store import meta
-from surveys.store.address import read_address
 from surveys.store.database import Unavailable, open_database
+from surveys.store.postgresql import read_address
 from tests.support.people import Run
 from tests.support.postgres import PgBouncer, find_pgbouncer, relay
+from tests.support.process import until
 
 
 async def setting(address, query):
@@ -44,7 +46,7 @@ async def test_a_certificate_is_checked_against_the_systems(postgres, postgres_u
     assert await setting(f"{postgres_url}?{options}", "SELECT 1")
 
 
-def test_a_distant_server_that_should_be_bound_to_the_channel_has_its_certificate_checked():
+def test_channel_binding_to_a_remote_server_becomes_a_certificate_check():
     dsn = read_address("postgresql://u:p@db.example/x?sslmode=require&channel_binding=require").dsn
     options = parse_qs(urlsplit(dsn).query)
     assert options.pop("sslmode") == ["verify-full"]
@@ -91,10 +93,10 @@ async def test_writers_take_turns_and_a_failure_stores_nothing(postgres_url):
 async def test_connections_that_were_closed_while_idle_cost_no_error(postgres, postgres_url, sample_study, noticed):
     async with open_database(postgres_url) as database:
         person = await (await Run(database, sample_study).restart()).reading()
-        await asyncio.gather(*(database.read(lambda connection: None) for _ in range(3)))
+        drivers = await asyncio.gather(*(database.read(lambda c: c.connection.driver_connection) for _ in range(3)))
         postgres.hang_up(postgres_url)
         if noticed:
-            await asyncio.sleep(0.1)
+            await until(lambda: all(driver.is_closed() for driver in drivers))
         assert (await person.tap("Accept")).remarks.new
 
 
@@ -105,8 +107,9 @@ async def test_a_silent_server_holds_up_neither_a_cancelled_write_nor_closing(po
     ):
         await asyncio.gather(*(database.read(lambda connection: None) for _ in range(2)))
         flowing.clear()
+        flowing.wait = Mock(wraps=flowing.wait)  # the relay calls this when it has data to hold back
         writing = asyncio.create_task(database.write(lambda connection: None))
-        await asyncio.sleep(0.1)
+        await until(lambda: flowing.wait.called)
         writing.cancel()
         # Well short of the 30 s after which a statement is given up.
         assert (await asyncio.wait([writing, asyncio.create_task(database.close())], timeout=15))[1] == set()
