@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.figures.rows import ROW, Rows, counts_margin, show_counts
 from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, wrap
+from analysis.prose.phrases import as_percent
 from analysis.statistics.breakdowns import Groups
 from analysis.statistics.measures import BENEFITS, Measure
 from analysis.statistics.mixed import Floats
@@ -49,7 +50,7 @@ def differences(results: Results, *, wide: bool = False) -> Plot:
     against = results.baseline + "".join(f" ({name}: from 0)" for name in apart)
     if len(results.arms) == 1 and apart:
         measures, against = [measure for measure in measures if measure.words in apart], "0"
-    note = f"Difference from {against}, with corrected {results.percent} intervals. "
+    note = f"Difference from {against}, with corrected {as_percent(results.level)} intervals. "
     note += "Blue is the primary measure, and grey is exploratory"
     with _panels(results, measures, Rows(arms), wide, note, 0.06) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
@@ -85,7 +86,7 @@ def _means(
     heading: str = "",
 ) -> Plot:
     rng, places = np.random.default_rng(0), np.arange(len(labels))
-    note = f"{heading}Means with {results.percent} intervals; faint points are trials"
+    note = f"{heading}Means with {as_percent(results.level)} intervals; faint points are trials"
     with _panels(results, measures, Rows(labels), wide, note, counts_margin(summary["n"].max())) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
             rows, points = summary[summary["measure"] == measure.name], sample(trials[["model", measure.name]].dropna())

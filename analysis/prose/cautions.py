@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from analysis.export.folder import Origin
 from analysis.prose.departures import from_the_plan, redefined
-from analysis.prose.phrases import count, listed, share
+from analysis.prose.phrases import as_percent, count, listed
 from analysis.statistics.accounting import stopping
 from analysis.statistics.estimates import Basis
-from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
 
 _FEW = 5
@@ -54,7 +53,7 @@ def changes(results: Results) -> Iterator[str]:
         treatment = "pooled" if results.pool else "analysed apart"
         yield f"The definition of {listed(changed)} changed during the study, and the versions are {treatment}."
     settings: dict[str, list[str]] = {
-        "budget": [share(design.budget) for design in results.designs],
+        "budget": [as_percent(design.budget) for design in results.designs],
         "labelling": [design.labelling for design in results.designs],
     }
     for name, values in settings.items():
@@ -69,7 +68,7 @@ def changes(results: Results) -> Iterator[str]:
 
 
 def _left_out(results: Results) -> Iterator[str]:
-    found = exclusions(results)
+    found = results.exclusions
     ways = {"by the study's rules": len(found.by_rule), "by hand": len(found.by_hand)}
     if total := sum(ways.values()):
         how = listed(f"{n:,} {way}" if n < total else way for way, n in ways.items() if n)

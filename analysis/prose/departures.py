@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 import hare_core
-from analysis.prose.phrases import count, listed, share
-from analysis.statistics.exclusions import exclusions
+from analysis.prose.phrases import as_percent, count, listed
 from analysis.statistics.results import Results
 from analysis.statistics.selection import find_arm, split_by_wording
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
@@ -37,7 +36,8 @@ def from_the_plan(results: Results) -> Iterator[str]:
     if baseline not in results.names.values() or results.baseline != find_arm(baseline, results.names):
         yield f"the baseline is {results.baseline}, where the plan declared {baseline}"
     if applied.level != declared.level:
-        yield f"the intervals' level is {share(applied.level)}, where the plan declared {share(declared.level)}"
+        used, planned = as_percent(applied.level), as_percent(declared.level)
+        yield f"the intervals' level is {used}, where the plan declared {planned}"
     for what, some, others in ("added", applied, declared), ("dropped", declared, applied):
         for rule in rules(some):
             if rule not in rules(others):
@@ -46,7 +46,7 @@ def from_the_plan(results: Results) -> Iterator[str]:
         yield "definitions that changed under one name are pooled (--pool), where the plan keeps them apart"
     if results.channel:
         yield f"only the {results.channel} channel is analysed (--channel)"
-    found = exclusions(results)
+    found = results.exclusions
     by_hand = {
         "excluded by hand": len(found.by_hand),
         "put back by hand, against the rules": len(found.restored),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.export.folder import Origin
-from analysis.prose.phrases import count, listed, number
+from analysis.prose.phrases import as_percent, count, listed, number
 from analysis.statistics.estimates import FROM_THE_TOP, Basis
 from analysis.statistics.results import Results
 
@@ -96,7 +96,7 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
     if untested:
         clauses.append(f"{count(untested, 'model')} had too few trials to compare")
     correction = f", corrected for {len(tested)} comparisons" if len(tested) > 1 else ""
-    return f"Compared with {baseline}, {'; '.join(clauses)} ({results.percent} intervals{correction})."
+    return f"Compared with {baseline}, {'; '.join(clauses)} ({as_percent(results.level)} intervals{correction})."
 
 
 def _ceiling(results: Results, arms: list[str], decided: bool) -> Iterator[str]:

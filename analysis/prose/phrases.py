@@ -17,5 +17,5 @@ def listed(items: Iterable[str], separator: str = ", ", last: str = "and") -> st
     return f"{separator.join(most)}{';' if separator == '; ' else ''} {last} {final}" if most else final
 
 
-def share(value: float | None) -> str:
+def as_percent(value: float | None) -> str:
     return "none" if value is None else f"{100 * value:g}%"

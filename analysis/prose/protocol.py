@@ -6,9 +6,8 @@ from analysis.export.folder import Origin
 from analysis.prose.cautions import changes, origin
 from analysis.prose.departures import from_the_paper, from_the_plan, rules
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
-from analysis.prose.phrases import count, listed, share
+from analysis.prose.phrases import as_percent, count, listed
 from analysis.statistics.estimates import FACTORS, Basis
-from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
 
 _ASSIGNMENT = {"balanced": "at random, balanced over people, articles and arms", "simple": "by a simple random draw"}
@@ -94,7 +93,7 @@ def _procedure(results: Results) -> Iterator[str]:
     for kind in kinds:
         under = listed(label for label, arm in arms.items() if arm.feedback == kind)
         yield f"{f'Under {under} they' if len(kinds) > 1 else 'They'} {_FEEDBACK[kind]}."
-    if budgets := dict.fromkeys(share(design.budget) for design in designs if design.budget):
+    if budgets := dict.fromkeys(as_percent(design.budget) for design in designs if design.budget):
         yield (
             f"A reading ended with the sentence that brought it to a budget of {listed(budgets, last='or')} of the "
             "article's characters, and readers were told that it might end early."
@@ -128,7 +127,7 @@ def _measures(results: Results) -> Iterator[str]:
 
 
 def _exclusions(results: Results) -> Iterator[str]:
-    found = exclusions(results)
+    found = results.exclusions
     if active := rules(results.export.design.analysis):
         trials = count(len(found.by_rule), "trial")
         yield f"We excluded {trials} under the rule that none counts if {' or '.join(active)}."
@@ -140,8 +139,9 @@ def _exclusions(results: Results) -> Iterator[str]:
 
 
 def _statistics(results: Results) -> Iterator[str]:
+    percent = as_percent(results.level)
     yield (
-        f"Means and {results.percent} intervals come from a linear mixed model with a mean and a residual variance for "
+        f"Means and {percent} intervals come from a linear mixed model with a mean and a residual variance for "
         "each arm and crossed random intercepts for participant and article, fitted by REML with a weak penalty "
         "that keeps the residual variances above zero, with Satterthwaite degrees of freedom and limits kept "
         "within each scale. For advantage and the percent hidden, each arm was fitted by itself."

@@ -1,57 +1,54 @@
-"""Drawing a report's figures on every core."""
+"""Draws a report's figures in parallel, since drawing takes two thirds of a report's time.
+
+On Linux the workers are forked, so they start at once, with matplotlib imported and the results in memory.
+Elsewhere forking is unsafe or impossible, and a new process is worth starting only for many figures.
+"""
 
 import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from threading import Thread
+
+from joblib import Parallel, cpu_count, delayed
 
 from analysis.figures import fonts, style
 from analysis.report.sections import Draw
 
-_MOST_WORKERS = 8
-# A worker that cannot be forked must import matplotlib, which takes as long as this many figures.
-_WORTH_A_START = 20
-_figures: dict[str, Draw] = {}
+_MAX_WORKERS = 8
+_START_METHOD, _MIN_FIGURES_PER_WORKER = ("fork", 1) if sys.platform == "linux" else ("spawn", 20)
+# One figure takes under a second. Without a limit, the pool would wait for ever for a worker that was killed.
+_TIMEOUT_SECONDS = 300
+# Filled in each worker when it starts, so that the results are not pickled again for every figure.
+_worker_figures: dict[str, Draw] = {}
+
+
+def draw_all(figures: Mapping[str, Draw]) -> dict[str, bytes]:
+    """The content of every figure's PNG and PDF file, by file name."""
+    workers = min(cpu_count(), _MAX_WORKERS, len(figures) // _MIN_FIGURES_PER_WORKER)
+    if workers < 2:
+        rendered = [style.files(draw(), name) for name, draw in figures.items()]
+    else:
+        fonts.families()  # prepares the fonts once, rather than in every worker
+        context = multiprocessing.get_context(_START_METHOD)
+        parallel = Parallel(workers, context, timeout=_TIMEOUT_SECONDS, initializer=_start_worker, initargs=(figures,))
+        rendered = parallel(delayed(_draw_in_worker)(name) for name in figures)
+    return {file: content for files in rendered for file, content in files.items()}
 
 
 @contextmanager
-def drawn(figures: Mapping[str, Draw]) -> Iterator[Iterator[dict[str, bytes]]]:
-    """The files of each figure. Drawing goes on while the caller does something else."""
-    forks = sys.platform == "linux"
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    workers = min(cores, _MOST_WORKERS, len(figures) // (1 if forks else _WORTH_A_START))
-    if workers < 2:
-        yield (style.files(draw(), name) for name, draw in figures.items())
-        return
-    fonts.families()
-    context = multiprocessing.get_context("fork" if forks else "spawn")
-    pool = ProcessPoolExecutor(workers, context, _start, (figures,))
-    try:
-        yield pool.map(_draw, figures)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def drawn(figures: Mapping[str, Draw]) -> Iterator[list[dict[str, bytes]]]:
+    yield [draw_all(figures)]
 
 
-def _start(figures: Mapping[str, Draw]) -> None:
-    _figures.update(figures)
-    # Ctrl-C or a closed terminal reaches every process, and is the parent's to handle.
+def _start_worker(figures: Mapping[str, Draw]) -> None:
+    _worker_figures.update(figures)
+    # Ctrl-C or a closed terminal signals every process. The parent handles it, and ends the workers with SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    Thread(target=_end_with_the_parent, daemon=True).start()
 
 
-def _end_with_the_parent() -> None:
-    """A pool's workers would wait for ever for one that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _draw(name: str) -> dict[str, bytes]:
-    return style.files(_figures[name](), name)
+def _draw_in_worker(name: str) -> dict[str, bytes]:
+    return style.files(_worker_figures[name](), name)

@@ -11,6 +11,7 @@ from analysis import figures
 from analysis.figures.means import MAX_POINTS
 from analysis.figures.style import Plot
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
+from analysis.prose.phrases import as_percent
 from analysis.report.tables import Table
 from analysis.statistics import accounting, breakdowns, relabelling
 from analysis.statistics.estimates import estimate_means
@@ -54,7 +55,7 @@ def article_sections(results: Results) -> list[Section]:
 
 
 def _findings(results: Results) -> Iterator[Section]:
-    mark, baseline, percent = results.mark, results.baseline, results.percent
+    mark, baseline, percent = results.mark, results.baseline, as_percent(results.level)
     shift = f" {NO_SHIFT}" * assumes_no_shift(results)
     against = f"Each model minus {baseline}"
     if results.against(results.measure("advantage")) != baseline:
@@ -130,10 +131,11 @@ def _behind_the_means(results: Results) -> Iterator[Section]:
 
 
 def _answered_twice(results: Results) -> Iterator[Section]:
+    percent = as_percent(results.level)
     if any(design.labelling == "all" for design in results.designs):
         caption = (
             "Sentences that were read and then labelled: the share accepted each time, and how many changed to reject "
-            f"or to accept. Shift is a trial's later share minus its first, with its {results.percent} interval."
+            f"or to accept. Shift is a trial's later share minus its first, with its {percent} interval."
         )
         text = "People may be more or less willing while they read than afterwards. The measures use the later labels."
         yield Section(
@@ -145,7 +147,7 @@ def _answered_twice(results: Results) -> Iterator[Section]:
     if any(results.arm(label).feedback != "answer" for label in results.arms):
         caption = (
             "The share of the answers heard by the model that agreed with the later label, and Cohen's kappa. Above "
-            f"chance is a trial's agreement less that of unrelated answers, with its {results.percent} interval."
+            f"chance is a trial's agreement less that of unrelated answers, with its {percent} interval."
         )
         text = (
             "Under reject_only and dwell the model hears answers that nobody tapped. They carry a signal if their "

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.statistics.exclusions import exclusions
 from analysis.statistics.results import Results
 
 _UNFINISHED = {
@@ -14,17 +13,11 @@ _UNFINISHED = {
     "labelling": "Unfinished: labelling",
     "interrupted": "Interrupted by a fault",
 }
-_NOTHING_WANTED = "no sentence was accepted"
-_WHY_MISSING = {
-    **dict.fromkeys(("coverage", "coverage_gain", "advantage"), _NOTHING_WANTED),
-    **dict.fromkeys(("acceptance_rate", "percent_hidden"), "no sentence was read"),
-    "reading_seconds": "a sentence's time was lost",
-}
 
 
 def flow(results: Results) -> pd.DataFrame:
     """From consent to analysis. A person can be in several rows; a withdrawn person's trials are unknown."""
-    assigned, trials, left_out = results.assigned, results.trials, exclusions(results)
+    assigned, trials, left_out = results.assigned, results.trials, results.exclusions
     stayed, withdrew, primary = len(results.people), int(results.export.withdrawals["count"].sum()), results.primary
     measured, complete = trials[primary.name].notna(), trials["status"] == "complete"
     groups = {
@@ -48,7 +41,7 @@ def flow(results: Results) -> pd.DataFrame:
 
 def why_missing(results: Results) -> str:
     """How a complete trial can lack the primary measure."""
-    cause = _WHY_MISSING.get(results.primary.column, "the question was not asked, or not in this wording")
+    cause = results.primary.why_missing or "the question was not asked, or not in this wording"
     return f"A complete trial has no {results.primary.words} if {cause}."
 
 

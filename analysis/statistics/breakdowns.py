@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.export.folder import CHANNELS
-from analysis.export.study import with_columns
 from analysis.statistics.estimates import estimate_means
 from analysis.statistics.measures import as_asked, worded
 from analysis.statistics.results import Results
@@ -153,8 +152,8 @@ def _wordings(
     current = {
         question.name: question
         for design in (*results.designs, study.design)
-        for question in with_columns(design)
-        if (question.when != "article") == once and not (isinstance(question, Rating) and question.is_check)
+        for question in design.questions
+        if question.column and (question.when != "article") == once and not (isinstance(question, Rating) and question.is_check)
     }
     for name, latest in current.items():
         asked = [

@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
+from analysis.statistics.exclusions import Exclusions, find_exclusions
 from analysis.statistics.measures import STANDARD, Measure
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
@@ -81,6 +82,11 @@ class Results:
     def apart(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
         """The rows under each wording of a question, unless those are pooled."""
         return {None: rows} if self.pool else split_by_wording(rows, question)
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        """The trials that the rules excluded, and those that were excluded, restored or deleted by hand."""
+        return find_exclusions(self.assigned, self.people, self.export)
 
     @cached_property
     def means(self) -> dict[Measure, Means]:

@@ -1,10 +1,8 @@
 import codecs
 import csv
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -129,14 +127,13 @@ def test_a_full_design_with_hardly_any_trials_has_a_report(kept, full_export, al
     assert pd.read_csv(tmp_path / "stopping.csv")["readings"].sum() == kept
 
 
-@pytest.mark.parametrize(("platform", "cores"), [("darwin", 2), ("darwin", 1)], ids=["workers started afresh", "alone"])
-def test_the_figures_are_the_same_however_they_are_drawn(platform, cores, report, edited, monkeypatch):
-    monkeypatch.setattr(drawing, "sys", SimpleNamespace(platform=platform))
-    monkeypatch.setattr(drawing, "_WORTH_A_START", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+@pytest.mark.parametrize("cores", [2, 1], ids=["in spawned workers", "in this process"])
+def test_the_figures_are_the_same_however_they_are_drawn(cores, report, edited, monkeypatch):
+    monkeypatch.setattr(drawing, "_START_METHOD", "spawn")
+    monkeypatch.setattr(drawing, "_MIN_FIGURES_PER_WORKER", 1)
+    monkeypatch.setattr(drawing, "cpu_count", lambda: cores)
     wanted = {name: draw for section in sections(edited)[:2] for name, draw in section.figures.items()}
-    with drawing.drawn(wanted) as pictures:
-        files = {name: content for picture in pictures for name, content in picture.items()}
+    files = drawing.draw_all(wanted)
     assert len(files) == 6
     assert all(content == (report / name).read_bytes() for name, content in files.items() if name.endswith(".png"))
 
