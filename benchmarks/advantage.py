@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from surveys.study.measures import STANDARD
 
 import hare_core
 from analysis.statistics.estimates import FROM_THE_TOP, estimate_means
-from analysis.statistics.measures import STANDARD
 from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, fitted_per_arm
 from articles.prepare.ranking import rank

@@ -20,10 +20,10 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import ndtri
+from surveys.study.measures import Measure
 
 from analysis import Results, compare, read_export
 from analysis.statistics.estimates import Means, estimate_means
-from analysis.statistics.measures import Measure
 from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, plan_study, schedule
 

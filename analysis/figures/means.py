@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from surveys.study.measures import ADDED_MEASURES, Measure
 
 from analysis.figures.rows import ROW, Rows, counts_margin, show_counts
 from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, wrap
 from analysis.prose.phrases import as_percent
 from analysis.statistics.breakdowns import Groups
-from analysis.statistics.measures import BENEFITS, Measure
 from analysis.statistics.mixed import Floats
 from analysis.statistics.results import Results
 
 # More faint points than this in a row only make a blot, and a heavy PDF.
 MAX_POINTS = 100
-_BENEFITS = {measure.column for measure in BENEFITS}
+_BENEFITS = {measure.column for measure in ADDED_MEASURES}
 _LINE, _TICKS = 0.115, 0.22
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from surveys.study.measures import STANDARD
+from surveys.study.spreadsheet import escape
 
 from analysis.prose.phrases import number
-from analysis.statistics.measures import STANDARD
-from surveys.export.spreadsheet import escape
 
 # A longer table, or one of sentences, runs over pages.
 _ROWS_A_PAGE = 50

@@ -16,9 +16,10 @@ _UNFINISHED = {
 
 
 def flow(results: Results) -> pd.DataFrame:
-    """From consent to analysis. A person can be in several rows; a withdrawn person's trials are unknown."""
+    """People and trials at each step from consent to analysis. A person can be in several rows."""
     assigned, trials, left_out = results.assigned, results.trials, results.exclusions
-    stayed, withdrew, primary = len(results.people), int(results.export.withdrawals["count"].sum()), results.primary
+    stayed, withdrew = len(results.people), int(results.export.withdrawals["count"].sum())
+    primary = results.primary
     measured, complete = trials[primary.name].notna(), trials["status"] == "complete"
     groups = {
         "Assigned a trial": assigned,
@@ -40,7 +41,7 @@ def flow(results: Results) -> pd.DataFrame:
 
 
 def why_missing(results: Results) -> str:
-    """How a complete trial can lack the primary measure."""
+    """A sentence that says how a complete trial can lack the primary measure."""
     cause = results.primary.why_missing or "the question was not asked, or not in this wording"
     return f"A complete trial has no {results.primary.words} if {cause}."
 
@@ -50,18 +51,17 @@ def attrition(results: Results) -> pd.DataFrame:
     assigned, trials, withdrawals = results.assigned, results.trials, results.export.withdrawals
     skipped = trials["ratings_not_asked"].fillna("").str.get_dummies(";")
     ratings = dict.fromkeys(measure.column for measure in results.measures if measure.rating)
-    # A withdrawal knows its arm's name only, so it is counted under the newest definition.
-    newest = {name: label for label, name in results.names.items()}
-    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(newest)).sum()
+    # A withdrawal records only its arm's name, so it is counted under the newest definition.
+    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(results.newest_labels)).sum()
     columns = {
-        "assigned": _count(assigned),
-        "excluded": _count(assigned) - _count(trials),
-        "unfinished": _count(trials[trials["status"] != "complete"]),
-        "measured": _count(trials.dropna(subset=results.primary.name)),
+        "assigned": _count_by_arm(assigned),
+        "excluded": _count_by_arm(assigned) - _count_by_arm(trials),
+        "unfinished": _count_by_arm(trials[trials["status"] != "complete"]),
+        "measured": _count_by_arm(trials.dropna(subset=results.primary.name)),
         "withdrawals": withdrew.reindex(results.arms, fill_value=0),
     }
     for name in ratings:
-        columns[f"{name}_not_asked"] = _count(trials[skipped[name] == 1] if name in skipped else trials[:0])
+        columns[f"{name}_not_asked"] = _count_by_arm(trials[skipped[name] == 1] if name in skipped else trials[:0])
     return by_arm(results, columns)
 
 
@@ -69,11 +69,18 @@ def stopping(results: Results) -> pd.DataFrame:
     """Per arm: how the finished readings ended, and how many of the sentences that readers passed were hidden."""
     ended = results.trials.dropna(subset="ended_by")
     sentences = results.sentences[results.sentences["trial"].isin(ended["trial"])]
-    stopped, hidden = _count(ended[ended["ended_by"] == "stop"]), _count(sentences[sentences["state"] == "hidden"])
-    passed = _count(sentences[sentences["state"] != "unreached"])
-    columns = {"readings": _count(ended), "stopped": stopped, "percent_stopped": 100 * stopped / _count(ended)}
+    stopped, hidden = (
+        _count_by_arm(ended[ended["ended_by"] == "stop"]),
+        _count_by_arm(sentences[sentences["state"] == "hidden"]),
+    )
+    passed = _count_by_arm(sentences[sentences["state"] != "unreached"])
+    columns = {
+        "readings": _count_by_arm(ended),
+        "stopped": stopped,
+        "percent_stopped": 100 * stopped / _count_by_arm(ended),
+    }
     if any(design.budget for design in results.designs):
-        columns["ended_by_budget"] = _count(ended[ended["ended_by"] == "budget"])
+        columns["ended_by_budget"] = _count_by_arm(ended[ended["ended_by"] == "budget"])
     return by_arm(results, columns | {"passed": passed, "hidden": hidden, "percent_hidden": 100 * hidden / passed})
 
 
@@ -85,26 +92,29 @@ def coverage_bounds(results: Results) -> pd.DataFrame:
     """
     trials, sentences = results.trials.set_index("trial"), results.sentences
     read, wanted, unknown = sentences["state"] == "read", sentences["label"] == 1, sentences["label"].isna()
-    found, missed, open_read, open_unread = (
+    found, missed, unlabelled_read, unlabelled_unread = (
         rows.astype(int).groupby(sentences["trial"]).sum().reindex(trials.index)
         for rows in (read & wanted, ~read & wanted, read & unknown, ~read & unknown)
     )
+    best = (found + unlabelled_read) / (found + unlabelled_read + missed)
     cases = {
-        "worst": found / (found + missed + open_unread),
+        "worst": found / (found + missed + unlabelled_unread),
         "measured": trials["coverage"],
-        "best": ((found + open_read) / (found + open_read + missed)).where(trials["ended_by"].notna(), 1),
+        "best": best.where(trials["ended_by"].notna(), 1),
     }
     means = {case: values.groupby(trials["model"], observed=False).mean() for case, values in cases.items()}
     return by_arm(results, {f"coverage_{case}": values for case, values in means.items()})
 
 
 def labelling(results: Results) -> pd.DataFrame:
-    """Per arm: how much there was to label, and acceptance and speed while labelling beside reading."""
+    """Per arm: how much there was to label, and the share accepted and the speed in labelling and in reading."""
     trials, sentences = results.trials.dropna(subset="ended_by"), results.sentences
-    once = [version for version, design in results.export.study.versions.items() if design.labelling == "unread"]
-    to_label = trials["n_sentences"] - trials["n_read"] * trials["study_version"].isin(once)
+    versions = results.export.study.versions
+    unread_only = [version for version, design in versions.items() if design.labelling == "unread"]
+    to_label = trials["n_sentences"] - trials["n_read"] * trials["study_version"].isin(unread_only)
     columns = {"to_label": to_label.groupby(trials["model"], observed=False).mean()}
     read = sentences["state"] == "read"
+    # A read sentence's answer from the labelling is in the `_later` columns. An unread one's is in the plain ones.
     later = sentences.assign(
         **{name: sentences[name].mask(read, sentences[f"{name}_later"]) for name in ("accepted", "seconds")}
     )
@@ -115,8 +125,9 @@ def labelling(results: Results) -> pd.DataFrame:
 
 
 def by_arm(results: Results, columns: Mapping[str, "pd.Series[Any]"]) -> pd.DataFrame:
+    """A table with a row for each arm. Each column must be in the order of `results.arms`."""
     return pd.DataFrame({"model": results.arms} | {name: values.to_numpy() for name, values in columns.items()})
 
 
-def _count(rows: pd.DataFrame) -> "pd.Series[Any]":
+def _count_by_arm(rows: pd.DataFrame) -> "pd.Series[Any]":
     return rows.groupby("model", observed=False).size()

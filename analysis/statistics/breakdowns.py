@@ -6,20 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from surveys.study.measures import as_asked, name_with_wording
 
 from analysis.export.folder import CHANNELS
 from analysis.statistics.estimates import estimate_means
-from analysis.statistics.measures import as_asked, worded
 from analysis.statistics.results import Results
 from surveys.study.questions import Choice, Rating
 
 
 @dataclass(frozen=True)
 class ArticleAnswers:
-    """One `text` of an article, numbered from 1, by sentence.
+    """What happened to each sentence of one article.
 
-    `accepted` is the share of its `answers`. `hidden` has a column per arm: the share hidden, of the trials that
-    got that far.
+    text: which version of the article's text this is, counted from 1.
+    sentences: each one's `position`, `text`, number of `answers`, and the share of those that `accepted` it.
+    hidden: for each sentence (row) and arm (column), the share hidden, of the trials that got that far.
     """
 
     id: str
@@ -30,6 +31,7 @@ class ArticleAnswers:
     hidden: pd.DataFrame
 
     def numbered(self, name: str) -> str:
+        """The name, with the number of the text unless it is the first."""
         return name if self.text == 1 else f"{name} (text {self.text})"
 
     @property
@@ -87,17 +89,19 @@ def missed(results: Results) -> pd.DataFrame:
 def articles(results: Results) -> list[ArticleAnswers]:
     """Each article that was read. One edited in mid-study comes once for each text."""
     sentences, arms = results.sentences, len(results.arms)
+    # Plain arrays, since grouping with pandas is slow for hundreds of articles.
     position, label, arm = (
         column.to_numpy() for column in (sentences["position"], sentences["label"], sentences["model"].cat.codes)
     )
     reached, hidden = (sentences["state"] != "unreached").to_numpy(), (sentences["state"] == "hidden").to_numpy()
-    places = sentences.groupby("article_version").indices
+    rows_of_version = sentences.groupby("article_version").indices
     found, texts = [], Counter[str]()
     for version, article in sorted(results.export.study.articles.items(), key=lambda item: item[1].id):
-        if (rows := places.get(version)) is None:
+        if (rows := rows_of_version.get(version)) is None:
             continue
         texts[article.id] += 1
-        count, cells = len(article.sentences), position[rows] * arms + arm[rows]
+        count = len(article.sentences)
+        cells = position[rows] * arms + arm[rows]  # one number for each pair of sentence and arm
         answers = np.bincount(position[rows], ~np.isnan(label[rows])).astype(int)
         with np.errstate(invalid="ignore"):
             accepted = np.bincount(position[rows], label[rows] == 1) / answers
@@ -115,11 +119,11 @@ def choices(results: Results) -> list[Groups]:
     people = results.people[results.people["participant"].isin(results.trials["participant"])]
     found = []
     for name, rows, asked in _wordings(results, people, once=True):
-        answers, last = rows.set_index("participant")[asked[-1].name], asked[-1]
-        if isinstance(last, Rating):
-            found.append(_groups(results, name, as_asked(last), answers.astype(int).astype(str), _options(asked)))
-        else:
-            found.append(_groups(results, name, last.text, answers, _options(asked)))
+        question = asked[-1]
+        answers, text = rows.set_index("participant")[question.name], question.text
+        if isinstance(question, Rating):
+            answers, text = answers.astype(int).astype(str), as_asked(question)
+        found.append(_groups(results, name, text, answers, _options(asked)))
     return found
 
 
@@ -140,6 +144,7 @@ def channels(results: Results) -> Groups | None:
 
 
 def _counts(results: Results, trials: pd.DataFrame, column: str, answers: Sequence[object]) -> pd.DataFrame:
+    """How many trials gave each answer, with a row for each arm and a column for each answer."""
     counts = [(trials[column] == answer).groupby(trials["model"], observed=False).sum() for answer in answers]
     return pd.DataFrame(np.transpose(counts), results.arms, list(answers))
 
@@ -147,31 +152,39 @@ def _counts(results: Results, trials: pd.DataFrame, column: str, answers: Sequen
 def _wordings(
     results: Results, table: pd.DataFrame, once: bool
 ) -> Iterator[tuple[str, pd.DataFrame, list[Rating | Choice]]]:
-    """For each wording of each question: its name, the rows that answered it, and how it was asked."""
+    """For each wording of each question: its name, the rows of `table` that answered it, and its definitions.
+
+    once: the questions that a person is asked once, rather than those asked for each article.
+    """
     study = results.export.study
     current = {
         question.name: question
         for design in (*results.designs, study.design)
         for question in design.questions
-        if question.column and (question.when != "article") == once and not (isinstance(question, Rating) and question.is_check)
+        if isinstance(question, Rating | Choice)
+        and (question.when != "article") == once
+        and not (isinstance(question, Rating) and question.is_check)
     }
     for name, latest in current.items():
+        # A question that was moved between once and each article counts as two questions.
         asked = [
             (number, question) for number, question in study.wordings(name) if (question.when != "article") == once
         ]
-        # A question that was moved to or from the articles is, where it stands now, another question.
         answered = table[table[name].notna() & table[f"{name}_variant"].isin([number for number, _ in asked])]
-        for wording, rows in results.apart(answered, name).items():
+        for wording, rows in results.by_wording(answered, name).items():
             used = set(rows[f"{name}_variant"])
-            yield worded(name, wording), rows, [question for number, question in asked if number in used] or [latest]
+            definitions = [question for number, question in asked if number in used]
+            yield name_with_wording(name, wording), rows, definitions or [latest]
 
 
 def _options(asked: list[Rating | Choice]) -> list[str]:
+    """Every answer that any of these definitions offered, in order."""
     offered = (question.answers if isinstance(question, Rating) else question.options for question in asked)
     return list(dict.fromkeys(option for options in offered for option in options))
 
 
 def _groups(results: Results, name: str, question: str, group_of: "pd.Series[str]", options: list[str]) -> Groups:
+    """Every measure estimated by group. `group_of` maps each participant to one of `options`."""
     options = list(dict.fromkeys([*options, *group_of]))
     trials = results.trials[results.trials["participant"].isin(group_of.index)]
     trials = trials.assign(model=pd.Categorical(trials["participant"].map(group_of), options))

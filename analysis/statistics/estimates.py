@@ -1,4 +1,8 @@
-"""Each model's mean and its difference from a baseline, with intervals."""
+"""Each model's mean and its difference from a baseline, with intervals.
+
+`intervals` and `compare` are for analysts: they check a DataFrame and leave out the trials that do not count. Both
+call `estimate_means`, which uses the mixed model where the data allow it, and a simpler `Basis` where they do not.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -8,9 +12,9 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr, stdtrit
+from surveys.study.measures import STANDARD, Measure, Scale, name_with_wording
 
 from analysis.statistics import mixed
-from analysis.statistics.measures import STANDARD, Measure, Scale, worded
 from analysis.statistics.mixed import Codes, Estimate, Floats
 from analysis.statistics.selection import controls, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
@@ -47,7 +51,7 @@ def intervals(
     """Each model's mean of `measure`: `model, n, mean, low, high, method, se, df`.
 
     `trials` needs `participant`, `article`, `model` and the measure. Missing values and rows with a reason in
-    `excluded` are left out. An arm or a question that changed under one name stays apart unless `pool`.
+    `excluded` are left out. An arm or a question that changed under one name is split unless `pool`.
 
     level: the study's for the trials of `read_export`, and otherwise 0.9.
     method: "mixed" has crossed random intercepts and a residual variance for each arm, "pooled" has one
@@ -74,12 +78,13 @@ def compare(
     arguments are those of `intervals`.
     """
 
-    def table(means: Means, arms: Mapping[str, str], unfiltered: list[str]) -> pd.DataFrame:
-        usual = [arms[label] for label in unfiltered]
-        if not (baseline or usual) and means.measure.zero_for_control:
+    def table(means: Means, arms: Mapping[str, str], control_labels: list[str]) -> pd.DataFrame:
+        if means.measure.zero_for_control and not (baseline or control_labels):
             return means.compare(FROM_THE_TOP, _level(trials, level))
-        control = usual[0] if usual and "control" not in arms.values() else "control"
-        return means.compare(find_arm(baseline or trials.attrs.get("baseline", control), arms), _level(trials, level))
+        # The control is the arm of that name or, failing that, the first arm that runs the control model.
+        control = arms[control_labels[0]] if control_labels and "control" not in arms.values() else "control"
+        wanted = baseline or trials.attrs.get("baseline", control)
+        return means.compare(find_arm(wanted, arms), _level(trials, level))
 
     return _tabulate(trials, measure, method, scale, pool, table)
 
@@ -93,16 +98,27 @@ class Fitted:
     method: Method
 
     def weights(self, arm: str) -> Floats:
+        """The weights that pick this arm's mean in `Fit.contrast`."""
         return np.array([name == arm for name in self.arms], dtype=float)
 
     def __str__(self) -> str:
-        factors = list(self.fit.intercepts)
-        return ", ".join([self.method, *[f"{factors[0]} only"] * (len(factors) == 1), *["scaled"] * self.fit.scaled])
+        """The text of the `method` column, such as "mixed, article only"."""
+        parts: list[str] = [self.method]
+        if len(self.fit.intercepts) == 1:
+            parts += [f"{factor} only" for factor in self.fit.intercepts]
+        if self.fit.scaled:
+            parts.append("scaled")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)
 class Means:
-    """One measure's estimates. An arm without a fit stands alone, and those in `zero` need no estimate."""
+    """One measure's estimates.
+
+    values, readers: by arm, the trials' values and the number of people who gave them.
+    fits: by arm, its mixed model. An arm without one is estimated from its own values alone.
+    zero: the arms whose value is 0 by definition.
+    """
 
     measure: Measure
     values: dict[str, Floats]
@@ -112,11 +128,13 @@ class Means:
     zero: Collection[str]
 
     def intervals(self, level: float = LEVEL) -> pd.DataFrame:
+        """A row for each arm, with its mean and interval."""
         tail = _tail(level)
         rows = []
         for arm, values in self.values.items():
             estimate = self._estimate(arm)
-            low, high = self._exact(arm, tail) if self.basis(arm) is Basis.EQUAL else _bounds(estimate, tail)
+            all_equal = self.basis(arm) is Basis.EQUAL
+            low, high = self._exact_bounds(arm, tail) if all_equal else _t_bounds(estimate, tail)
             # Adjusting for who read what can carry a mean past the end of the scale. The interval moves with
             # it, as cutting it there could leave it no width.
             shift = np.clip(estimate.value, *self.scale) - estimate.value
@@ -125,15 +143,17 @@ class Means:
         return pd.DataFrame(rows, columns=["model", "n", "mean", "low", "high", "method", "se", "df"])
 
     def compare(self, base: str, level: float = LEVEL) -> pd.DataFrame:
+        """A row for each other arm: its difference from `base`, with Bonferroni's correction."""
         differences = {arm: self._difference(arm, base) for arm in self.values if arm != base}
         tests = max(1, sum(estimate.se > 0 for estimate in differences.values()))
         span = self.scale[1] - self.scale[0]
         rows = []
         for arm, estimate in differences.items():
             p = 2 * stdtr(estimate.df, -abs(estimate.value / estimate.se)) if estimate.se > 0 else np.nan
-            limits = np.clip([estimate.value, *_bounds(estimate, _tail(level) / tests)], -span, span)
+            limits = np.clip([estimate.value, *_t_bounds(estimate, _tail(level) / tests)], -span, span)
             weaker = min(arm, base, key=lambda name: list(Basis).index(self.basis(name)))
-            rows.append((arm, base, *limits, np.minimum(1, p * tests), p, self._method(weaker), *estimate[1:]))
+            corrected = np.minimum(1, p * tests)
+            rows.append((arm, base, *limits, corrected, p, self._method(weaker), estimate.se, estimate.df))
         columns = ["model", "baseline", "difference", "low", "high", "p", "p_uncorrected", "method", "se", "df"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -143,7 +163,9 @@ class Means:
         if arm in self.fits:
             return Basis.FIT
         values = self.values[arm]
-        return Basis.T if _varies(values) else {0: Basis.NO_TRIALS, 1: Basis.ONE_TRIAL}.get(len(values), Basis.EQUAL)
+        if _varies(values):
+            return Basis.T
+        return {0: Basis.NO_TRIALS, 1: Basis.ONE_TRIAL}.get(len(values), Basis.EQUAL)
 
     def _method(self, arm: str) -> str:
         return str(self.fits.get(arm) or self.basis(arm))
@@ -158,8 +180,8 @@ class Means:
                 return Estimate(values.mean(), values.std(ddof=1) / np.sqrt(len(values)), len(values) - 1)
             case Basis.EQUAL, values:
                 # For comparisons: the standard error at which a normal interval reaches as far as the exact bound.
-                reach = np.abs(np.subtract(self._exact(arm, _tail(LEVEL)), values[0])).max()
-                return Estimate(values[0], reach / ndtri(1 - _tail(LEVEL)), len(values) - 1)
+                half_width = np.abs(np.subtract(self._exact_bounds(arm, _tail(LEVEL)), values[0])).max()
+                return Estimate(values[0], half_width / ndtri(1 - _tail(LEVEL)), len(values) - 1)
             case _, values:
                 return Estimate(values[0] if len(values) else np.nan, np.nan, np.nan)
 
@@ -168,14 +190,14 @@ class Means:
             return shared.fit.contrast(shared.weights(arm) - shared.weights(base))
         one, other = self._estimate(arm), self._estimate(base)
         se = np.hypot(one.se, other.se)
-        welch = se**4 / (one.se**4 / one.df + other.se**4 / other.df) if se else np.inf
-        return Estimate(one.value - other.value, se, welch)
+        welch_df = se**4 / (one.se**4 / one.df + other.se**4 / other.df) if se else np.inf
+        return Estimate(one.value - other.value, se, welch_df)
 
-    def _exact(self, arm: str, tail: float) -> Scale:
-        """Bounds on a mean of equal values.
+    def _exact_bounds(self, arm: str, tail: float) -> Scale:
+        """The interval of an arm whose values are all equal, where a t interval would have no width.
 
         Clopper and Pearson's limit says what share of people could answer otherwise, and they might answer
-        anywhere on the scale. Where that is unknown, the range of all the arms stands in for it.
+        anywhere on the scale. For a scale without limits, the range of all the arms' values is used.
         """
         everything = np.concatenate(list(self.values.values()))
         low, high = np.where(np.isfinite(self.scale), self.scale, (everything.min(), everything.max()))
@@ -188,7 +210,10 @@ class Means:
 def estimate_means(
     trials: pd.DataFrame, measure: Measure, method: Method = "mixed", unfiltered: Collection[str] = ()
 ) -> Means:
-    """Fit one measure, taking every row and each name in `model` at face value. `unfiltered` are the controls."""
+    """The estimates of one measure. Every row counts, and each value of `model` is one arm.
+
+    unfiltered: the arms that hide nothing, that is, the controls.
+    """
     model = trials["model"].astype("category")
     names = [str(name) for name in model.cat.categories]
     numbers = _numbers(trials[measure.name])
@@ -204,24 +229,23 @@ def estimate_means(
     if method == "t" or not varying:
         groups = []
     elif measure.zero_for_control:
-        # What the arms have in common has been taken off already. What is left is how one model suits a person
-        # or an article, which intercepts shared among the arms would miss.
+        # Such a measure is already a difference from the control. What varies in it is how one model suits a
+        # person or an article, which intercepts shared among the arms would miss. So each arm has its own fit.
         groups = [[code] for code in varying]
     else:
         groups = [np.unique(arm).tolist() if method == "pooled" else varying]
     fits: dict[str, Fitted] = {}
     for codes in groups:
         rows = np.isin(arm, codes)
-        own = _renumber(arm[rows])
+        fitted_arm = _renumber(arm[rows])
         levels = {name: _renumber(factor[rows]) for name, factor in factors.items()}
-        if levels := {name: factor for name, factor in levels.items() if _separable(factor, own)}:
+        if levels := {name: factor for name, factor in levels.items() if _separable(factor, fitted_arm)}:
             arms = [names[code] for code in codes]
-            fit = mixed.fit(values[rows], own, levels, pooled=method == "pooled")
+            fit = mixed.fit(values[rows], fitted_arm, levels, pooled=method == "pooled")
             fits |= dict.fromkeys(arms, Fitted(fit, arms, method))
     # A standard name on another scale, such as coherence out of 7, must not be cut at the usual end.
-    return Means(
-        measure, by_arm, readers, UNBOUNDED if len(_outside(values, measure.scale)) else measure.scale, fits, zero
-    )
+    scale = UNBOUNDED if len(_outside(values, measure.scale)) else measure.scale
+    return Means(measure, by_arm, readers, scale, fits, zero)
 
 
 def _tabulate(
@@ -232,6 +256,7 @@ def _tabulate(
     pool: bool,
     table: Callable[[Means, Mapping[str, str], list[str]], pd.DataFrame],
 ) -> pd.DataFrame:
+    """Checks an analyst's trials, and joins `table(means, arms, controls)` for each wording of the measure."""
     if method not in get_args(Method):
         raise InputError(f"There is no method {method!r}. {suggestion(method, get_args(Method))}")
     for needed in (*FACTORS, "model", column):
@@ -239,9 +264,10 @@ def _tabulate(
             raise InputError(f"The trials have no column {needed!r}. {suggestion(needed, map(str, trials))}")
         if needed != column and trials[needed].isna().any():
             raise InputError(f"Some trials have no {needed}. Fill it in, or drop those rows.")
-    # An arm whose trials are all excluded keeps its row.
-    every = trials[trials["model"] != PRACTICE_ARM] if "excluded" in trials else trials
-    trials, arms = split_arms_by_variant(counted(every.assign(model=every["model"].astype("category"))), pool)
+    scored = trials[trials["model"] != PRACTICE_ARM] if "excluded" in trials else trials
+    # With categories, an arm whose trials are all excluded keeps its row.
+    scored = scored.assign(model=scored["model"].astype("category"))
+    trials, arms = split_arms_by_variant(counted(scored), pool)
     measure, unfiltered = STANDARD.get(column, Measure(column, UNBOUNDED)), controls(trials, arms)
     if scale := scale or trials.attrs.get("scales", {}).get(column):
         measure = replace(measure, scale=scale)
@@ -252,7 +278,7 @@ def _tabulate(
     tables = []
     for wording, part in ({None: trials} if pool else split_by_wording(trials, column)).items():
         rows = table(estimate_means(part, measure, method, unfiltered), arms, unfiltered)
-        tables.append(rows.assign(model=[worded(name, wording) for name in rows["model"]]))
+        tables.append(rows.assign(model=[name_with_wording(name, wording) for name in rows["model"]]))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -262,8 +288,8 @@ def _level(trials: pd.DataFrame, given: float | None) -> float:
 
 def _numbers(column: "pd.Series[float]") -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    unread = column[~np.isfinite(numbers)].dropna()
-    if wrong := [value for value in unread if value != ""]:
+    not_numbers = column[~np.isfinite(numbers)].dropna()
+    if wrong := [value for value in not_numbers if value != ""]:
         raise InputError(f"{column.name} holds {wrong[0]!r}, which is not a number. Leave missing values empty.")
     return numbers
 
@@ -273,6 +299,7 @@ def _outside(values: Floats, scale: Scale) -> Floats:
 
 
 def _varies(values: Floats) -> bool:
+    """Whether the values differ by more than rounding error."""
     return len(values) > 1 and bool(np.ptp(values) > 1e-9 * np.abs(values).max())
 
 
@@ -281,18 +308,20 @@ def _renumber(codes: Codes) -> Codes:
 
 
 def _separable(levels: Codes, arm: Codes) -> bool:
-    """Whether a factor's variance can be told from the noise (a level recurs) and from the arms' means."""
+    """Whether a factor's variance can be estimated: some level recurs, and some arm has several levels."""
     if len(levels) == 0 or levels.max() + 1 == len(levels):
         return False
-    return bool(len(np.unique(arm * len(levels) + levels)) > arm.max() + 1)
+    arm_level_pairs = np.unique(arm * len(levels) + levels)
+    return bool(len(arm_level_pairs) > arm.max() + 1)
 
 
 def _tail(level: float) -> float:
+    """The probability beyond each end of an interval: 0.05 for a level of 0.9."""
     if not 0 < level < 1:
         raise InputError(f"The level must lie between 0 and 1, such as 0.9 for 90%, not {level}.")
     return (1 - level) / 2
 
 
-def _bounds(estimate: Estimate, tail: float) -> Scale:
-    reach = stdtrit(estimate.df, 1 - tail) * estimate.se
-    return estimate.value - reach, estimate.value + reach
+def _t_bounds(estimate: Estimate, tail: float) -> Scale:
+    half_width = stdtrit(estimate.df, 1 - tail) * estimate.se
+    return estimate.value - half_width, estimate.value + half_width

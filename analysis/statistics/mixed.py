@@ -1,11 +1,35 @@
-"""A linear mixed model with a mean per arm and crossed random intercepts, fitted by REML.
+"""Estimates each arm's mean, and its uncertainty, when the same people and articles recur.
 
-    value = mean[arm] + loading[arm] x (one intercept per factor) + noise,    Var(noise) = residual[arm]
+The problem. Ten trials by one generous reader are not ten independent pieces of evidence. A plain average treats them
+as if they were, which makes its interval too narrow and flatters whichever arm that reader happened to get.
 
-The loadings are 1 unless the data speak clearly against it.
+The model. A trial's value is taken to be a sum of four parts:
 
-The factor with the most levels (usually the participant) is absorbed in closed form, which leaves a dense
-system no larger than the arms plus the other factor's levels. A step is therefore linear in the trials.
+    value = mean of the arm + offset of the participant + offset of the article + noise
+
+This is a "linear mixed model". Participant and article are its "factors", and one person or one article is a "level"
+of its factor. The offsets are "random intercepts": they are taken to be drawn from a bell curve around zero, so all
+that must be learnt about a factor is one number, the variance of that curve. The variance of the noise is the
+"residual", and each arm has its own.
+
+The fit has three steps.
+
+1. If the variances were known, the best means would follow from one system of linear equations: a weighted average
+   that allows for which trials share a person or an article. `Layout.solve` solves it. It also returns the
+   "deviance", a score that is lower the better those variances explain the data, and the deviance's gradient. The
+   score is that of REML (restricted maximum likelihood), which allows for the means coming from the same data, as
+   dividing by n - 1 does in an ordinary variance.
+2. `_fit_in_units` has scipy's optimizer search for the variances with the lowest deviance.
+3. Those variances are only estimates. How sharply the deviance rises around its minimum says how well they are known.
+   `Fit.contrast` turns that into "degrees of freedom" (Satterthwaite's method): the fewer, the wider the interval.
+
+Two guards go beyond the textbook method: see CUSHION and _UNEQUAL_SPREADS. With `pooled=True` there is neither, the
+arms share one residual, and the results are those of R's lme4 and lmerTest, against which the tests check them.
+docs/statistics.md says how often the intervals hold.
+
+Speed. Step 1 has an unknown for every arm, person and article. No trial has two levels of one factor, so the factor
+with the most levels (usually the participant) can be eliminated by a formula, or "absorbed". That leaves a small
+matrix, with a column for each arm and each level of the other factor, and a cost that is linear in the trials.
 """
 
 from collections.abc import Mapping
@@ -19,21 +43,27 @@ from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
+# For each trial, the number of its arm, participant or article, counted from 0 without gaps.
 Codes = NDArray[np.intp]
 
 # The intercepts can fit a small arm's trials exactly, and plain REML then takes that arm to be free of noise.
 # So each arm's residual sum of squares starts from this many trials' worth of the arm's raw variance.
 CUSHION = 0.5
-# Where people and articles hardly move one arm, shared intercepts shrink to suit it and the other arms' intervals
-# come out too narrow. So if the spreads are UNEQUAL, intercepts in proportion to each arm's spread, or to its
-# square root, are fitted too, and taken if they lower the deviance by more than DECISIVE.
-UNEQUAL, DECISIVE = 1.25, 6
+# Where people and articles hardly move one arm, shared intercepts shrink to suit it, and the other arms' intervals
+# come out too narrow. So if the arms' standard deviations differ by this ratio, the model is also fitted with
+# intercepts in proportion to each arm's deviation, and to its square root.
+_UNEQUAL_SPREADS = 1.25
+# Such a fit replaces the plain one only if it lowers the deviance by more than this.
+_DECISIVE_GAIN = 6
+# The step with which derivatives are taken numerically.
 _STEP = 1e-5
 # numpy and scipy each bring a pool of BLAS threads. Used in turn, they spin against each other.
 _BLAS = ThreadpoolController()
 
 
 class Estimate(NamedTuple):
+    """A value, its standard error, and the degrees of freedom of its t interval."""
+
     value: float
     se: float
     df: float
@@ -41,10 +71,14 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    """The arms' means and the variances, by factor in `intercepts` and by arm in `residuals`.
+    """A fitted model.
 
-    `slopes` is the derivative of the means' covariance by each variance parameter that is not at zero, and
-    `uncertainty` is the covariance of those parameters. `loadings` multiplies each arm's intercepts.
+    means, covariance: each arm's mean, and the covariance matrix of those estimates.
+    intercepts: the variance of each factor's offsets, by the factor's name.
+    residuals: the variance of each arm's noise.
+    slopes: the derivative of `covariance` by each variance parameter; zero for one that was estimated at zero.
+    uncertainty: the covariance matrix of the variance parameters.
+    loadings: what the offsets are multiplied by in each arm. All are 1 unless the fit is `scaled`.
     """
 
     means: Floats
@@ -61,8 +95,9 @@ class Fit:
         return bool(np.ptp(self.loadings))
 
     def contrast(self, weights: Floats) -> Estimate:
-        """A weighted sum of the means, with Satterthwaite's degrees of freedom."""
+        """The estimate of a weighted sum of the means. Weights of 1 and -1 give the difference of two arms."""
         variance = weights @ self.covariance @ weights
+        # Satterthwaite: df = 2 / (the squared relative error of `variance`), and here at least 1.
         relative = self.slopes @ weights @ weights / variance
         df = 2 / np.clip(relative @ self.uncertainty @ relative, 1e-9, 2)
         return Estimate(float(weights @ self.means), float(np.sqrt(variance)), float(df))
@@ -70,7 +105,10 @@ class Fit:
 
 @dataclass(frozen=True)
 class Solution:
-    """At given variances: -2 log restricted likelihood, its gradient, and the means with their covariance."""
+    """The model at given variances. `deviance` is -2 log restricted likelihood.
+
+    `gradient` has its derivative by each factor's variance, ordered as `Layout.names`, then by each arm's residual.
+    """
 
     deviance: float
     gradient: Floats
@@ -79,7 +117,7 @@ class Solution:
 
 
 class Layout:
-    """Who read what in which arm. Codes run from 0 without gaps; `names` has the absorbed factor first."""
+    """Who read what in which arm, indexed for `solve`. `names` lists the factors, with the absorbed one first."""
 
     def __init__(self, arm: Codes, factors: Mapping[str, Codes]) -> None:
         self.arm = arm
@@ -87,15 +125,20 @@ class Layout:
         self._absorbed, *others = (factors[name] for name in self.names)
         sizes = [int(codes.max()) + 1 for codes in (arm, *others)]
         self._arms, self._size = sizes[0], sum(sizes)
-        # The dense system's columns: the arms (owner 0), then each other factor's levels.
-        self._owner = np.repeat(np.arange(len(sizes)), sizes)
+        # The matrix has a column for each arm, then for each level of the factors that are not absorbed.
+        # For each column: 0 if it is an arm's, and otherwise the number of its factor.
+        self._factor_of_column = np.repeat(np.arange(len(sizes)), sizes)
+        # For each trial: its columns; the matrix's cells where two of those cross; and its cells in a table of
+        # absorbed levels by columns. Cells are numbered row by row.
         self._columns = np.stack([arm, *others]) + np.cumsum([0, *sizes[:-1]])[:, None]
         self._pairs = (self._columns[:, None] * self._size + self._columns).reshape(-1, len(arm))
         self._cells = self._absorbed * self._size + self._columns
 
     def solve(self, values: Floats, intercepts: Floats, residuals: Floats) -> Solution:
-        """Henderson's equations. The gradient is by the intercepts' variances, then the arms' residuals."""
+        """The means and the deviance, given each factor's variance and each arm's residual (Henderson's equations)."""
         group, size, columns = self._absorbed, self._size, self._columns
+        # A trial weighs more the less noisy its arm is. A `group` is the trials of one absorbed level. Its offset
+        # is estimated as `shrink` times its weighted sum, which leaves the share `kept` of its mean unexplained.
         weight = 1 / residuals[self.arm]
         total = np.bincount(group, weight)
         kept = 1 / (1 + intercepts[0] * total)
@@ -105,27 +148,31 @@ class Layout:
             """Multiply by the inverse covariance of the noise and the absorbed factor together."""
             return np.asarray(weight * (vector - (shrink * np.bincount(group, weight * vector))[group]))
 
+        # Build the matrix of the weighted least-squares ("normal") equations, less what the groups explain.
         sums = _add_up(self._cells, weight, len(total) * size).reshape(-1, size)
         normal = _add_up(self._pairs, weight, size * size).reshape(size, size) - (sums.T * shrink) @ sums
-        # Scaling the columns by their deviation, as lme4 does, keeps a variance of zero well defined.
-        deviation = np.sqrt(np.concatenate([[1], intercepts[1:]]))[self._owner]
+        # Invert it, with a penalty on the diagonal that pulls the offsets, but not the means, towards zero.
+        # Scaling the columns by their standard deviation, as lme4 does, keeps a variance of zero well defined.
+        deviation = np.sqrt(np.concatenate([[1], intercepts[1:]]))[self._factor_of_column]
         scaling = deviation[:, None] * deviation
-        root = np.linalg.cholesky(normal * scaling + np.diag(self._owner > 0))
-        half = lapack.dtrtri(root, lower=True)[0]
-        inverse = half.T @ half * scaling
+        root = np.linalg.cholesky(normal * scaling + np.diag(self._factor_of_column > 0))
+        root_inverse = lapack.dtrtri(root, lower=True)[0]
+        inverse = root_inverse.T @ root_inverse * scaling
+        # `effects` holds the arms' means and then the offsets. `errors` is what they leave unexplained, weighted.
         effects = inverse @ _add_up(columns, absorb(values), size)
         errors = absorb(values - effects[columns].sum(0))
         log_determinant = 2 * np.log(root.diagonal()).sum() - np.log(weight).sum() - np.log(kept).sum()
 
-        # Each derivative is trace(P dV) - y'P dV P y, where P is REML's projection and P y is `errors`.
-        spread = sums @ inverse
-        explained = (spread * sums).sum(1)
+        # The derivative by a variance is the squared error that the model expects there, less the one observed.
+        # In textbook notation it is trace(P dV) - y'P dV P y, where P is REML's projection and P y is `errors`.
+        sums_solved = sums @ inverse
+        explained = (sums_solved * sums).sum(1)
         by_absorbed = total @ kept - explained @ kept**2 - (np.bincount(group, errors) ** 2).sum()
         traces = normal.diagonal() - (normal @ inverse * normal).sum(1)
-        by_factor = np.bincount(self._owner, traces - _add_up(columns, errors, size) ** 2)[1:]
+        by_factor = np.bincount(self._factor_of_column, traces - _add_up(columns, errors, size) ** 2)[1:]
         leverage = (
             inverse.take(self._pairs).sum(0)
-            - 2 * shrink[group] * spread.take(self._cells).sum(0)
+            - 2 * shrink[group] * sums_solved.take(self._cells).sum(0)
             + (shrink + shrink**2 * explained)[group]
         )
         by_arm = np.bincount(self.arm, weight - weight**2 * leverage - errors**2)
@@ -138,39 +185,48 @@ class Layout:
 
 
 def fit(values: Floats, arm: Codes, factors: Mapping[str, Codes], *, pooled: bool = False) -> Fit:
-    """Every arm must vary or, with `pooled` (one residual variance, as in lme4), at least one."""
+    """The model fitted to one value for each trial.
+
+    The values must vary within every arm. With `pooled` (one residual for all arms), one varying arm is enough.
+    """
     layout, sizes = Layout(arm, factors), np.bincount(arm)
     centres = np.bincount(arm, values) / sizes
     spreads = np.sqrt(np.bincount(arm, (values - centres[arm]) ** 2) / np.maximum(sizes - 1, 1))
     overall = (values - centres[arm]).std()
     with _BLAS.limit(limits=1, user_api="blas"):
-        shared = _fit(layout, values, centres, np.full(len(sizes), overall), pooled)
-        if pooled or spreads.max() < UNEQUAL * spreads.min():
+        shared = _fit_in_units(layout, values, centres, np.full(len(sizes), overall), pooled)
+        if pooled or spreads.max() < _UNEQUAL_SPREADS * spreads.min():
             return shared
-        fits = [_fit(layout, values, centres, spreads**power * overall ** (1 - power), pooled) for power in (0.5, 1)]
+        scaled_units = [spreads**power * overall ** (1 - power) for power in (0.5, 1)]
+        fits = [_fit_in_units(layout, values, centres, units, pooled) for units in scaled_units]
     scaled = min(fits, key=lambda fit: fit.deviance)
-    return scaled if scaled.deviance < shared.deviance - DECISIVE else shared
+    return scaled if scaled.deviance < shared.deviance - _DECISIVE_GAIN else shared
 
 
-def _fit(layout: Layout, values: Floats, centres: Floats, units: Floats, pooled: bool) -> Fit:
-    """Fit the values as counted in each arm's `units` from its centre."""
-    arm, count, sizes = layout.arm, len(layout.names), np.bincount(layout.arm)
+def _fit_in_units(layout: Layout, values: Floats, centres: Floats, units: Floats, pooled: bool) -> Fit:
+    """The best fit to (value - its arm's centre) / its arm's unit, converted back to the values' own scale.
+
+    The arms share their offsets on that standardized scale, so unequal `units` give scaled intercepts.
+    """
+    arm, n_factors, sizes = layout.arm, len(layout.names), np.bincount(layout.arm)
     scaled = (values - centres[arm]) / units[arm]
-    raw = np.ones(1) if pooled else np.bincount(arm, scaled**2) / (sizes - 1)
+    raw_variance = np.ones(1) if pooled else np.bincount(arm, scaled**2) / (sizes - 1)
     residual_of = np.zeros_like(sizes) if pooled else np.arange(len(sizes))
-    cushion = 0 if pooled else CUSHION * raw
-    # The search runs over log(residual) and log(1 + intercept / knee): even steps, and zero within reach.
-    knee = 0.05 * raw.min()
+    cushion = 0 if pooled else CUSHION * raw_variance
+    # The optimizer's `point` holds log(1 + variance / knee) for each factor, then log(residual). Logarithms suit
+    # variances of any size, and the first form is nearly linear below `knee`, so that it can reach exactly zero.
+    knee = 0.05 * raw_variance.min()
 
     def variances(point: Floats) -> tuple[Floats, Floats]:
-        return knee * np.expm1(point[:count]), np.exp(point[count:])
+        return knee * np.expm1(point[:n_factors]), np.exp(point[n_factors:])
 
     def solve(point: Floats) -> Solution:
+        """The solution with the cushion added, and with its gradient by `point` (the chain rule)."""
         intercepts, residuals = variances(point)
         solution = layout.solve(scaled, intercepts, residuals[residual_of])
         penalty = cushion / residuals
-        by_intercept = solution.gradient[:count] * (intercepts + knee)
-        by_residual = np.bincount(residual_of, solution.gradient[count:]) * residuals - penalty
+        by_intercept = solution.gradient[:n_factors] * (intercepts + knee)
+        by_residual = np.bincount(residual_of, solution.gradient[n_factors:]) * residuals - penalty
         gradient = np.concatenate([by_intercept, by_residual])
         return replace(solution, deviance=solution.deviance + penalty.sum(), gradient=gradient)
 
@@ -178,12 +234,13 @@ def _fit(layout: Layout, values: Floats, centres: Floats, units: Floats, pooled:
         solution = solve(point)
         return solution.deviance, solution.gradient
 
-    start = np.concatenate([np.full(count, np.log1p(4)), np.log(0.7 * raw)])
-    lowest = np.concatenate([np.zeros(count), np.log(1e-6 * raw)])
-    highest = np.concatenate([np.full(count, np.log1p(1e3 / knee)), np.log(1e3 * raw)])
+    start = np.concatenate([np.full(n_factors, np.log1p(4)), np.log(0.7 * raw_variance)])
+    lowest = np.concatenate([np.zeros(n_factors), np.log(1e-6 * raw_variance)])
+    highest = np.concatenate([np.full(n_factors, np.log1p(1e3 / knee)), np.log(1e3 * raw_variance)])
     bounds = np.column_stack([lowest, highest])
     point = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
 
+    # Nudge each parameter, to see how the deviance curves (`hessian`) and how the means' covariance moves (`slopes`).
     # As in lmerTest, a variance estimated at zero adds nothing to the uncertainty.
     best, free = solve(point), point > lowest
     hessian, slopes = np.zeros((len(point), len(point))), np.zeros((len(point), *best.covariance.shape))
@@ -205,12 +262,15 @@ def _fit(layout: Layout, values: Floats, centres: Floats, units: Floats, pooled:
 
 
 def _add_up(places: Codes, weights: Floats, size: int) -> Floats:
-    """Each trial's weight, added at each of its places (one row of `places` for each)."""
+    """An array of `size` sums. Trial i adds `weights[i]` at every index in the column `places[:, i]`."""
     return np.asarray(np.bincount(places.ravel(), np.concatenate([weights] * len(places)), size))
 
 
 def _invert_where_curved(hessian: Floats) -> Floats:
-    """Leaves out flat directions, as when each participant has an article to themselves."""
+    """The inverse, leaving out directions in which the deviance is flat.
+
+    It is flat where the data cannot tell two variances apart, as when each participant has an article to themselves.
+    """
     curvatures, directions = np.linalg.eigh(hessian)
     curved = curvatures > 1e-5
     return np.asarray(directions[:, curved] / curvatures[curved] @ directions[:, curved].T)

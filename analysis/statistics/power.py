@@ -1,45 +1,68 @@
-"""How many volunteers a difference needs, under the analysis that the report will run."""
+"""How many volunteers a study needs, under the analysis that the report will run.
+
+Power is the chance that the report finds a difference that is really there. `plan_study` makes a `Plan`: the study's
+design, and how much the measure varies between people, between articles and as noise (mixed.py explains these terms).
+The variances come from the study's own trials if there are enough, and are assumed otherwise.
+
+`Plan.power` simulates no answers. It works out the standard error that a difference would have with so many
+volunteers, and reads the power off the t distribution. There are two cases, as in the report:
+
+- Most measures have one fit for all arms, and the standard error depends on who reads what in which arm. So trials
+  are assigned as the bot would assign them, and the mixed model is solved for that schedule.
+- Measures that are 0 for the control, such as advantage, have a fit for each arm, and a formula is enough.
+
+`Plan.volunteers` finds the smallest sufficient number by binary search.
+"""
 
 import math
 import random
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
+from surveys.study.measures import Measure
 
 from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means
-from analysis.statistics.measures import Measure
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
 from analysis.statistics.results import Results
 from hare_core.errors import InputError
 from surveys.runtime.assignment import choose
+from surveys.study.design import Design
 from surveys.study.version import Study
 
 MAX_VOLUNTEERS, MAX_ARTICLES = 1_000_000, 1000
 # Fewer real trials than this say too little about the variances.
 MIN_PEOPLE, MIN_TRIALS = 5, 30
-# Assumed without them: the paper's 70 trials from 13 people, and how a trial's variance divides.
+# With fewer, the plan assumes the paper's 70 trials from 13 people, and these shares of a trial's variance.
 PAPER_TRIALS_EACH = 70 / 13
 SHARES = {"participant": 0.25, "article": 0.15}
-# For advantage, from public labels of stories, emails and news. A study's own count against these as pairs of trials.
-ADVANTAGE_SHARES, ASSUMED_PAIRS = {"participant": 0.15, "article": 0.1}, 100
-# Standard deviations of the measures that use only part of their scale. The others' are a quarter of it.
+# The shares for advantage, from public labels of stories, emails and news.
+ADVANTAGE_SHARES = {"participant": 0.15, "article": 0.1}
+# When averaged with a study's own shares, those for advantage weigh as much as this many pairs of trials.
+ASSUMED_PAIRS = 100
+# Assumed standard deviations of the measures that use only part of their scale. For the others, a quarter of the scale.
 DEVIATIONS = {"coverage_gain": 0.25, "advantage": 0.2}
-# A larger study is taken as copies of one with about this many trials an arm.
-_SCHEDULED = 150
+# A schedule has about this many trials an arm, for speed. A larger study is treated as several copies of it.
+_SCHEDULED_TRIALS_PER_ARM = 150
+# Assignment is random, so the power is averaged over this many schedules.
 _SCHEDULES = 4
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A design and its variances. `trials` is how many they were estimated from; `loadings` is as in a Fit.
+    """A study's design, and the variances of one measure.
 
-    `residuals` has every arm that takes trials. Those in `zero` are 0 by definition.
+    residuals: the variance of the noise, for every arm that takes trials.
+    trials_each: measured trials per volunteer.
+    participant, article: the variance between people, and between articles.
+    loadings: how strongly people and articles move each arm; 1 for an arm that is not listed.
+    trials: how many trials the variances were estimated from; 0 if they are assumed.
+    zero: the arms whose value is 0 by definition.
     """
 
     measure: Measure
@@ -57,19 +80,21 @@ class Plan:
 
     @property
     def others(self) -> list[str]:
+        """The arms that are tested against the baseline."""
         return [arm for arm in self.residuals if arm != self.baseline and arm not in self.zero]
 
     def power(self, difference: float, volunteers: int) -> Floats:
         """For each of `others`, the chance that the report finds a true difference of this size."""
         if self.measure.zero_for_control:
-            return self._power_apart(difference, volunteers)
-        people = min(volunteers, self._scheduled)
+            return self._power_of_separate_fits(difference, volunteers)
+        people = min(volunteers, self._scheduled_people)
         trials = round(people * self.trials_each)
-        chances = [self._power(difference, each[:, :trials], volunteers / people) for each in self._schedules]
+        copies = volunteers / people
+        chances = [self._power_of_shared_fit(difference, each[:, :trials], copies) for each in self._schedules]
         return np.asarray(np.mean(chances, axis=0))
 
     def volunteers(self, difference: float, power: float = 0.8) -> int:
-        """The fewest that reach `power` on average over the arms."""
+        """The fewest volunteers with whom the power, averaged over the arms, reaches `power`."""
         span = self.measure.scale[1] - self.measure.scale[0]
         if not 0 < abs(difference) <= span:
             limit = f" and at most {span:g}, such as {span / 10:g}" if math.isfinite(span) else ""
@@ -85,7 +110,10 @@ class Plan:
         return sizes[found]
 
     def with_enough_articles(self, difference: float, power: float = 0.8) -> "Plan":
-        """This plan or, where a model suits articles so unequally that no number of people would do, a larger one."""
+        """This plan, with its articles doubled until some number of volunteers reaches `power`.
+
+        Where each arm is fitted by itself, only more articles reduce the error that comes from the choice of articles.
+        """
         plan = self
         while plan.measure.zero_for_control and plan.power(difference, MAX_VOLUNTEERS).mean() < power:
             if plan.articles > MAX_ARTICLES:
@@ -94,60 +122,75 @@ class Plan:
         return plan
 
     @property
-    def _scheduled(self) -> int:
-        return math.ceil(_SCHEDULED * len(self.residuals) / self.trials_each)
+    def _scheduled_people(self) -> int:
+        return math.ceil(_SCHEDULED_TRIALS_PER_ARM * len(self.residuals) / self.trials_each)
 
     @cached_property
     def _schedules(self) -> list[Codes]:
-        counts = np.diff(np.round(np.arange(self._scheduled + 1) * self.trials_each)).astype(int).tolist()
+        # Whole numbers of trials for each person, which average `trials_each`.
+        running_total = np.round(np.arange(self._scheduled_people + 1) * self.trials_each)
+        counts = np.diff(running_total).astype(int).tolist()
         arms = len(self.residuals)
         return [schedule(counts, self.articles, arms, seed, self.balanced) for seed in range(_SCHEDULES)]
 
-    def _power(self, difference: float, trials: Codes, copies: float) -> Floats:
+    def _power_of_shared_fit(self, difference: float, trials: Codes, copies: float) -> Floats:
+        """The power for each of `others`, in a study that is `copies` times the schedule `trials`."""
         person, article, arm = trials
-        residuals, base = np.array([*self.residuals.values()]), list(self.residuals).index(self.baseline)
+        residuals = np.array([*self.residuals.values()])
+        loadings = np.array([self.loadings.get(name, 1) for name in self.residuals])
+        base = list(self.residuals).index(self.baseline)
         if np.bincount(arm, minlength=len(residuals)).min() < 2:
             return np.zeros(len(self.others))
+
+        # The variance of each arm's difference from the baseline. It does not depend on the values, so zeros will do.
         layout = Layout(arm, {"participant": person, "article": article})
-        intercepts = np.array([getattr(self, name) for name in layout.names])
-        loadings = np.array([self.loadings.get(name, 1) for name in self.residuals])
+        intercepts = np.array([getattr(self, factor) for factor in layout.names])
         solution = layout.solve(np.zeros(len(arm)), intercepts, residuals / loadings**2)
         covariance = solution.covariance * np.outer(loadings, loadings)
         variance = covariance.diagonal() + covariance[base, base] - 2 * covariance[base]
-        # Articles cancel from a difference unless they move its two arms unequally. More people do not help that.
-        lasting = (loadings - loadings[base]) ** 2 * self.article / (article.max() + 1)
-        passing = (variance - lasting) / copies
+        # Articles cancel from a difference unless they move its two arms unequally. More people shrink only the rest.
+        from_articles = (loadings - loadings[base]) ** 2 * self.article / (article.max() + 1)
+        from_trials = (variance - from_articles) / copies
+        true = from_trials + from_articles
 
-        # With all values zero the gradient is a trace, which counts each arm's residual degrees of freedom.
-        freedom = solution.gradient[len(intercepts) :] * residuals / loadings**2 * copies
-        cushioned = residuals + CUSHION * (residuals + loadings**2 * intercepts.sum()) / freedom
-        pair, doubt = cushioned + cushioned[base], cushioned**2 / freedom
+        # The report will estimate a somewhat larger variance, since its fit adds CUSHION to the residuals.
+        # With all values zero, the gradient times a residual is that residual's degrees of freedom.
+        residual_df = solution.gradient[len(intercepts) :] * residuals / loadings**2 * copies
+        cushioned = residuals + CUSHION * (residuals + loadings**2 * intercepts.sum()) / residual_df
+        both_cushioned = cushioned + cushioned[base]
+        estimated = from_trials * both_cushioned / (residuals + residuals[base]) + from_articles
+
+        # Satterthwaite's degrees of freedom: the variance squared, over the sum of each part squared over its own df.
+        residual_terms = cushioned**2 / residual_df
+        trial_terms = (from_trials / both_cushioned) ** 2 * (residual_terms + residual_terms[base])
+        article_terms = from_articles**2 / max(1, article.max())
         others = np.arange(len(residuals)) != base
-        true = (passing + lasting)[others]
-        estimated = (passing * pair / (residuals + residuals[base]) + lasting)[others]
-        df = true**2 / ((passing / pair) ** 2 * (doubt + doubt[base]) + lasting**2 / max(1, article.max()))[others]
-        return self._chance(difference, true, estimated, df)
+        df = true[others] ** 2 / (trial_terms + article_terms)[others]
+        return self._power_of_t_test(difference, true[others], estimated[others], df)
 
-    def _power_apart(self, difference: float, volunteers: int) -> Floats:
-        """Each arm is fitted by itself, so neither people nor articles cancel from a difference."""
+    def _power_of_separate_fits(self, difference: float, volunteers: int) -> Floats:
+        """The power for each of `others` when each arm is fitted by itself, so that no offset cancels."""
+        # What one arm gets. A lone article has no variance that a fit could see, so it adds none.
         trials = volunteers * self.trials_each / len(self.residuals)
-        people, articles = min(volunteers, trials), min(self.articles, trials) if self.articles > 1 else math.inf
+        people = min(volunteers, trials)
+        articles = min(self.articles, trials) if self.articles > 1 else math.inf
         if trials < 2:
             return np.zeros(len(self.others))
 
-        def variance(arm: str) -> float:
+        def variance_of_mean(arm: str) -> float:
             if arm in self.zero or arm == FROM_THE_TOP:
                 return 0
-            recurring = self.loadings.get(arm, 1) ** 2 * (self.participant / people + self.article / articles)
-            return recurring + self.residuals[arm] / trials
+            from_offsets = self.loadings.get(arm, 1) ** 2 * (self.participant / people + self.article / articles)
+            return from_offsets + self.residuals[arm] / trials
 
-        own, base = np.array([variance(arm) for arm in self.others]), variance(self.baseline)
+        own, base = np.array([variance_of_mean(arm) for arm in self.others]), variance_of_mean(self.baseline)
         df = (min(people, articles) - 1) * (own + base) ** 2 / (own**2 + base**2)
-        return self._chance(difference, own + base, own + base, df)
+        return self._power_of_t_test(difference, own + base, own + base, df)
 
-    def _chance(self, difference: float, true: Floats, estimated: Floats, df: Floats) -> Floats:
-        """Of finding the difference, given its `true` variance and the one that the report will have `estimated`."""
-        critical = stdtrit(df, 1 - (1 - self.level) / 2 / len(true)) * np.sqrt(estimated)
+    def _power_of_t_test(self, difference: float, true: Floats, estimated: Floats, df: Floats) -> Floats:
+        """The chance of a significant result, given a difference's `true` variance and the report's `estimated` one."""
+        tail = (1 - self.level) / 2 / len(true)  # two-sided, with Bonferroni's correction
+        critical = stdtrit(df, 1 - tail) * np.sqrt(estimated)
         return np.asarray(stdtr(df, (abs(difference) - critical) / np.sqrt(true)))
 
 
@@ -159,7 +202,7 @@ def plan_study(
     sd: float | None = None,
     trials_each: float | None = None,
 ) -> Plan:
-    """This study's design, with the variances of its trials or, with too few or given `sd`, assumed ones.
+    """The plan for one measure. Its variances are assumed if `sd` is given or the study has too few trials.
 
     study: the study as it is now, if it may have been edited since the export's design ran.
     sd: the standard deviation of the measure among one arm's trials.
@@ -168,19 +211,14 @@ def plan_study(
     design = study.design if study else results.export.design
     articles = len(study.scored if study else results.export.study.current_articles)
     chosen = results.measure(measure)
-    newest = {name: label for label, name in results.names.items()}
-    arms = {newest.get(arm.name, arm.name): arm for arm in design.arms}
+    arms = {results.newest_labels.get(arm.name, arm.name): arm for arm in design.arms}
     zero = [label for label, arm in arms.items() if chosen.zero_for_control and arm.model == "control"]
-    baseline = results.against(chosen)
-    if baseline != FROM_THE_TOP and (baseline := newest[results.names[baseline]]) not in arms:
-        # It was removed from study.toml since the study last ran.
-        needs_none = chosen.zero_for_control and not (zero or design.analysis.baseline)
-        baseline = FROM_THE_TOP if needs_none else newest.get(design.baseline, design.baseline)
+    baseline = _baseline(results, chosen, design, arms, has_control=bool(zero))
     if not arms.keys() - {baseline, *zero}:
         raise InputError("There is nothing to compare: study.toml needs the baseline and one more arm.")
     if not articles:
         raise InputError("The study has no articles yet. Add some with `hare add`.")
-    most = min(articles, design.articles_per_person or articles)
+    most_each = min(articles, design.articles_per_person or articles)
     if trials_each is not None and not 0.1 <= trials_each <= articles:
         raise InputError(f"Trials per volunteer must be from 0.1 to {articles}, the number of articles.")
     span = chosen.scale[1] - chosen.scale[0]
@@ -194,7 +232,7 @@ def plan_study(
         residuals=dict.fromkeys(arms, variance * (1 - sum(shares.values()))),
         baseline=baseline,
         articles=articles,
-        trials_each=trials_each or min(most, PAPER_TRIALS_EACH),
+        trials_each=trials_each or min(most_each, PAPER_TRIALS_EACH),
         balanced=design.assignment == "balanced",
         participant=variance * shares["participant"],
         article=variance * shares["article"],
@@ -203,11 +241,13 @@ def plan_study(
     )
     measured = results.trials.dropna(subset=chosen.name)
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
-        estimated = (
-            fitted_per_arm(plan, measured) if chosen.zero_for_control else _together(plan, results.means[chosen])
-        )
-        each = trials_each or min(most, results.trials[chosen.column].count() / len(results.people))
-        plan = replace(estimated, trials=len(measured), trials_each=each) if estimated else plan
+        if chosen.zero_for_control:
+            estimated = fitted_per_arm(plan, measured)
+        else:
+            estimated = _with_shared_fit(plan, results.means[chosen])
+        if estimated:
+            observed_each = min(most_each, results.trials[chosen.column].count() / len(results.people))
+            plan = replace(estimated, trials=len(measured), trials_each=trials_each or observed_each)
     if not math.isfinite(plan.participant):
         raise InputError(
             f"There are too few trials to tell how much {chosen.words} varies. Give --sd, such as a third of its mean."
@@ -215,8 +255,20 @@ def plan_study(
     return plan
 
 
-def _together(plan: Plan, means: Means) -> Plan | None:
-    """The plan with the variances of the fit that the arms share."""
+def _baseline(results: Results, measure: Measure, design: Design, arms: Collection[str], has_control: bool) -> str:
+    """The label of the report's baseline or, if study.toml no longer has that arm, of the design's baseline."""
+    baseline = results.against(measure)
+    if baseline == FROM_THE_TOP:
+        return baseline
+    if (newest := results.newest_labels[results.names[baseline]]) in arms:
+        return newest
+    if measure.zero_for_control and not (has_control or design.analysis.baseline):
+        return FROM_THE_TOP
+    return results.newest_labels.get(design.baseline, design.baseline)
+
+
+def _with_shared_fit(plan: Plan, means: Means) -> Plan | None:
+    """The plan with the variances of the fit that the arms share. None if the trials allowed no fit."""
     if not (fitted := next(iter(means.fits.values()), None)):
         return None
     fit, residuals = fitted.fit, dict(zip(fitted.arms, fitted.fit.residuals, strict=True))
@@ -230,44 +282,47 @@ def _together(plan: Plan, means: Means) -> Plan | None:
 
 
 def fitted_per_arm(plan: Plan, trials: pd.DataFrame) -> Plan | None:
-    """The plan with each arm's own spread, divided as the trials that share an arm and a person or article show.
+    """The plan with each arm's own variance, for a measure with separate fits. None if no arm's values vary.
 
-    One arm's own fit says too little about that division, so the pairs of all arms are taken together.
+    A factor's share of the variance is the correlation between two trials of one arm that have the same person, or
+    the same article. One arm has too few such pairs, so those of all arms are averaged, along with ASSUMED_PAIRS.
     """
     by_arm = trials.groupby(trials["model"].astype(str))[plan.measure.name]
-    if (variances := by_arm.var().dropna().loc[lambda each: each > 1e-12]).empty:
+    variances = by_arm.var()
+    variances = variances[variances > 1e-12]
+    if variances.empty:
         return None
-    scores = ((trials[plan.measure.name] - by_arm.transform("mean")) / by_arm.transform("std")).dropna()
+    z_scores = ((trials[plan.measure.name] - by_arm.transform("mean")) / by_arm.transform("std")).dropna()
     # Measuring from the arm's own mean takes this much off the product of each pair.
-    taken = 1 / by_arm.transform("count")[scores.index].mean()
+    bias = 1 / by_arm.transform("count")[z_scores.index].mean()
     shares = {}
     for factor in FACTORS:
-        cells = (
-            pd.DataFrame({"n": 1, "sum": scores, "squares": scores**2}).groupby([trials["model"], trials[factor]]).sum()
-        )
-        pairs, products = (cells["n"] ** 2 - cells["n"]).sum() / 2, (cells["sum"] ** 2 - cells["squares"]).sum() / 2
-        share = (products + pairs * taken + ASSUMED_PAIRS * ADVANTAGE_SHARES[factor]) / (pairs + ASSUMED_PAIRS)
-        shares[factor] = float(np.clip(share, 0, 0.45))
-    usual = variances.mean()
+        powers = pd.DataFrame({"n": 1, "sum": z_scores, "squares": z_scores**2})
+        cells = powers.groupby([trials["model"], trials[factor]]).sum()
+        pairs = (cells["n"] ** 2 - cells["n"]).sum() / 2
+        products = (cells["sum"] ** 2 - cells["squares"]).sum() / 2  # the sum of z1 * z2 over those pairs
+        share = (products + pairs * bias + ASSUMED_PAIRS * ADVANTAGE_SHARES[factor]) / (pairs + ASSUMED_PAIRS)
+        shares[factor] = float(np.clip(share, 0, 0.45))  # leaves at least a tenth for the noise
+    average = variances.mean()
     return replace(
         plan,
-        residuals={arm: variances.get(arm, usual) * (1 - sum(shares.values())) for arm in plan.residuals},
-        participant=usual * shares["participant"],
-        article=usual * shares["article"],
-        loadings={arm: math.sqrt(variances.get(arm, usual) / usual) for arm in plan.residuals},
+        residuals={arm: variances.get(arm, average) * (1 - sum(shares.values())) for arm in plan.residuals},
+        participant=average * shares["participant"],
+        article=average * shares["article"],
+        loadings={arm: math.sqrt(variances.get(arm, average) / average) for arm in plan.residuals},
     )
 
 
 def schedule(counts: Sequence[int], articles: int, arms: int, seed: int, balanced: bool = True) -> Codes:
-    """Rows of person, article and arm, as the bot would assign them to people who take `counts` trials."""
+    """Three rows (person, article, arm) and a column per trial, as the bot assigns `counts[i]` trials to person i."""
     rng, names = random.Random(seed), [str(arm) for arm in range(arms)]
     cells, rows = Counter[tuple[str, str]](), []
     for person, count in enumerate(counts):
-        unseen, own = [str(article) for article in range(articles)], list[str]()
+        unseen, arms_had = [str(article) for article in range(articles)], list[str]()
         for _ in range(count):
-            article, arm = choose(unseen, names, own, cells, rng, balanced)
+            article, arm = choose(unseen, names, arms_had, cells, rng, balanced)
             cells[article, arm] += 1
             unseen.remove(article)
-            own.append(arm)
+            arms_had.append(arm)
             rows.append((person, int(article), int(arm)))
     return np.array(rows, dtype=np.intp).T

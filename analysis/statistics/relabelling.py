@@ -3,15 +3,15 @@
 from typing import Any
 
 import pandas as pd
+from surveys.study.measures import Measure
 
 from analysis.statistics.accounting import by_arm
 from analysis.statistics.estimates import estimate_means
-from analysis.statistics.measures import Measure
 from analysis.statistics.results import Results
 
 
 def label_shift(results: Results) -> pd.DataFrame:
-    """Per arm: the share accepted each time, the sentences that changed sides, and a trial's mean shift."""
+    """Per arm: the share accepted each time, how many answers changed, and a trial's mean shift."""
     twice = _answered_twice(results)
     change, arms = twice["accepted_later"] - twice["accepted"], twice.groupby("model", observed=False)
     columns = {
@@ -25,7 +25,7 @@ def label_shift(results: Results) -> pd.DataFrame:
 
 
 def agreement(results: Results) -> pd.DataFrame:
-    """Per arm: how often what the model heard was what the person said later, and Cohen's kappa.
+    """Per arm: how often the answer given to the model matched the later label, and Cohen's kappa.
 
     `above_chance` is a trial's agreement less that of unrelated answers with the same shares accepted. It is free
     of differences between people, which kappa is not.
@@ -34,11 +34,13 @@ def agreement(results: Results) -> pd.DataFrame:
     twice = twice.assign(agreed=twice["accepted"] == twice["accepted_later"])
 
     def against_chance(key: str) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+        """For each value of the column `key`: the share that agreed, and the share expected by chance."""
         shares = twice.groupby(key, observed=False)[["agreed", "accepted", "accepted_later"]].mean()
-        heard, said = shares["accepted"], shares["accepted_later"]
-        return shares["agreed"], heard * said + (1 - heard) * (1 - said)
+        first, later = shares["accepted"], shares["accepted_later"]
+        return shares["agreed"], first * later + (1 - first) * (1 - later)
 
-    (agreed, chance), (in_trial, chance_in_trial) = against_chance("model"), against_chance("trial")
+    agreed, chance = against_chance("model")
+    in_trial, chance_in_trial = against_chance("trial")
     columns: dict[str, pd.Series[Any]] = {
         "feedback": pd.Series([results.arm(label).feedback for label in results.arms]),
         "sentences": twice.groupby("model", observed=False).size(),
@@ -53,6 +55,7 @@ def _answered_twice(results: Results) -> pd.DataFrame:
 
 
 def _mean_of(results: Results, name: str, by_trial: "pd.Series[float]") -> dict[str, "pd.Series[float]"]:
+    """The columns `name`, `low` and `high`: each arm's mean of a value per trial, with its interval."""
     trials = results.trials.assign(**{name: results.trials["trial"].map(by_trial)})
     rows = estimate_means(trials, Measure(name, (-1, 1))).intervals(results.level)
     return {name: rows["mean"], "low": rows["low"], "high": rows["high"]}

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import pandas as pd
+from surveys.study.measures import STANDARD, Measure
 
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
 from analysis.statistics.exclusions import Exclusions, find_exclusions
-from analysis.statistics.measures import STANDARD, Measure
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Arm, Design
@@ -22,8 +22,11 @@ class Results:
     baseline: the arm that the others are compared with, in place of study.toml's.
     channel: only the people who took part in this way, "telegram" or "browser".
 
-    `assigned` has every trial but the practice article, and `trials` those that count. In both, `model` holds
-    the labels in `arms`, which tell an arm's definitions apart, and there is a column for each of `measures`.
+    An arm's label is its name in study.toml, with a suffix such as "(v2)" if it was redefined in mid-study. `arms`
+    lists the labels, `names` maps each label to its name, and `newest_labels` maps each name to its latest label.
+
+    `assigned` has every trial but the practice article's, and `trials` has those that are not excluded. In both,
+    `model` holds the labels, and there is a column for each of `measures`.
     """
 
     def __init__(
@@ -41,13 +44,14 @@ class Results:
             trials.assign(model=pd.Categorical(trials["model"], names)), pool
         )
         self.arms = list(self.names)
+        self.newest_labels = {name: label for label, name in self.names.items()}
         self.controls = [label for label in self.arms if self.arm(label).model == "control"]
 
         self.level = design.analysis.level
         self.baseline = find_arm(baseline or design.baseline, self.names)
         self._baseline_chosen = bool(baseline or design.analysis.baseline)
 
-        columns = dict(self._columns())
+        columns = dict(self._measure_columns())
         place = {name: index for index, name in enumerate(STANDARD)}
         # The study's own ratings come between the paper's measures and the newer ones.
         self.measures = sorted(columns, key=lambda measure: place.get(measure.column, place["advantage"] - 0.5))
@@ -63,7 +67,7 @@ class Results:
         return f"{100 * self.level:g}%"
 
     def arm(self, label: str) -> Arm:
-        """The definition that a label stands for: that of its newest trial."""
+        """The arm's definition, as it was in the newest trial with this label."""
         return self._design_of.get(label, self.export.design).arm(self.names[label])
 
     def measure(self, name: str) -> Measure:
@@ -75,11 +79,11 @@ class Results:
         return matches[-1]
 
     def against(self, measure: Measure) -> str:
-        """What the arms are compared with. Some measures need no control arm, as its value is known to be 0."""
-        needs_none = measure.zero_for_control and not self._baseline_chosen and self.baseline not in self.controls
-        return FROM_THE_TOP if needs_none else self.baseline
+        """The baseline's label; or FROM_THE_TOP, if the measure is tested against 0 without a control arm."""
+        against_zero = measure.zero_for_control and not self._baseline_chosen and self.baseline not in self.controls
+        return FROM_THE_TOP if against_zero else self.baseline
 
-    def apart(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
+    def by_wording(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
         """The rows under each wording of a question, unless those are pooled."""
         return {None: rows} if self.pool else split_by_wording(rows, question)
 
@@ -116,23 +120,25 @@ class Results:
 
     def marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table for a notebook: rounded, and saying so in its corner if the data are not real trials."""
-        return _Whole(table.round(3).rename_axis(columns=self.mark or None))
+        return _UntruncatedTable(table.round(3).rename_axis(columns=self.mark or None))
 
     @cached_property
     def _design_of(self) -> dict[str, Design]:
+        """For each arm's label, the newest design under which it had trials."""
         ran = self.assigned.groupby("study_version")["model"].unique()
         return {label: design for key, design in self.export.study.versions.items() for label in ran.get(key, ())}
 
     def _stack(self, tables: dict[Measure, pd.DataFrame]) -> pd.DataFrame:
+        """The measures' tables as one, with the columns `measure` and `role` added."""
         for measure, table in tables.items():
             table.insert(0, "measure", measure.name)
             table["role"] = "primary" if measure == self.primary else "exploratory"
         return pd.concat(tables.values(), ignore_index=True)
 
-    def _columns(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
-        """Each measure with its values. A question has one for each wording."""
+    def _measure_columns(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
+        """Each measure of this study, with its values. A rating gives one measure for each of its wordings."""
         designs = [*self.designs, self.export.design]
-        ratings = {rating.name: rating for design in designs for rating in design.ratings if _measures_trials(rating)}
+        ratings = {rating.name: rating for design in designs for rating in design.ratings if _is_trial_measure(rating)}
         for name, measure in STANDARD.items():
             if name not in (*PAPER_RATINGS, "quiz", *ratings):
                 yield measure, self.assigned[name]
@@ -143,16 +149,17 @@ class Results:
                 version: rating
                 for version, design in self.export.study.versions.items()
                 for rating in design.ratings
-                if rating.name == name and _measures_trials(rating)
+                if rating.name == name and _is_trial_measure(rating)
             }
-            for wording, part in self.apart(self.assigned[self.assigned["study_version"].isin(asked)], name).items():
+            trials = self.assigned[self.assigned["study_version"].isin(asked)]
+            for wording, part in self.by_wording(trials, name).items():
                 answered = set(part["study_version"][part[name].notna()])
                 used = [rating for version, rating in asked.items() if version in answered] or [latest]
                 scale = min(rating.start for rating in used), max(rating.top for rating in used)
                 yield Measure(name, scale, rating=used[-1], wording=wording), part[name]
 
 
-class _Whole(pd.DataFrame):
+class _UntruncatedTable(pd.DataFrame):
     """A table that a notebook shows with every row, where pandas would show ten."""
 
     def _repr_html_(self) -> str:
@@ -162,5 +169,5 @@ class _Whole(pd.DataFrame):
         return self.to_string()
 
 
-def _measures_trials(rating: Rating) -> bool:
+def _is_trial_measure(rating: Rating) -> bool:
     return rating.when == "article" and not rating.is_check

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 import pandas as pd
+from surveys.study.measures import Scale
 
-from analysis.statistics.measures import Scale
 from hare_core.errors import InputError, suggestion
 
-# What people and spreadsheets write in `excluded` of a trial that is not.
+# What people and spreadsheets write in `excluded` for a trial that should count.
 NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
 
 
@@ -25,6 +25,7 @@ class Defaults(TypedDict, total=False):
 
 
 def is_excluded(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """For each trial, whether its `excluded` cell holds a reason."""
     reasons = trials.get("excluded", pd.Series("", trials.index))
     return reasons.notna() & ~reasons.astype(str).str.strip().str.lower().isin(NOT_EXCLUDED)
 
@@ -35,7 +36,10 @@ def counted(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def split_arms_by_variant(trials: pd.DataFrame, pool: bool = False) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The trials with each definition of a redefined arm under a label such as "lr (v2)"; and each label's arm."""
+    """The trials with labels in `model`, and a map from each label to the arm's name.
+
+    A label is the arm's name. An arm that was redefined gets one for each definition, such as "lr (v2)", unless `pool`.
+    """
     model = trials["model"].astype("category")
     if pool or "model_variant" not in trials:
         known = trials.attrs.get("arms", {})
@@ -68,8 +72,8 @@ def controls(trials: pd.DataFrame, arms: Mapping[str, str]) -> list[str]:
 
 
 def split_by_wording(trials: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
-    """The rows under each wording of a question, by its number. A question with one wording needs none."""
-    # A quiz is numbered for each article, so its numbers mark no one change. It goes with its article's text.
+    """The rows under each wording of a question, by the wording's number. With one wording, the key is None."""
+    # Quiz variants are numbered within each article, so one number does not mean one wording. A quiz is never split.
     variant = None if question == "quiz" else trials.get(f"{question}_variant")
     numbers = [] if variant is None else sorted(set(variant[trials[question].notna()].dropna()))
     return {int(number): trials[variant == number] for number in numbers} if len(numbers) > 1 else {None: trials}

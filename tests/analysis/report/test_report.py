@@ -1,5 +1,6 @@
 import codecs
 import csv
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
