@@ -1,4 +1,4 @@
-"""How often the 90% intervals of advantage hold on people's labels, and whether `plan` keeps its promise there.
+"""How often the 90% intervals of advantage hold on people's labels, and whether `plan` gives the power it states.
 
     python -m benchmarks.advantage FILE.jsonl... [--studies 500]
 
@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from surveys.study.measures import STANDARD
 
 import hare_core
 from analysis.statistics.estimates import FROM_THE_TOP, estimate_means
@@ -22,8 +21,8 @@ from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, fitted_per_arm
 from articles.prepare.ranking import rank
 from benchmarks.intervals import HEADER, PAPER, SCHEDULES, TENFOLD, Size, assigned, holds, print_row
-from surveys.export.measures import trial_measures
 from surveys.study.design import PAPER_ARMS
+from surveys.study.measures import STANDARD, trial_measures
 
 MODELS, ADVANTAGE, BUDGET = PAPER_ARMS[1:], STANDARD["advantage"], 0.5
 
@@ -48,6 +47,8 @@ def readings(path: Path, budget: float | None) -> Iterator[tuple[str, str, list[
 
 
 class Population:
+    """The readings of one file, with the advantage of each under each model, to draw studies from."""
+
     def __init__(self, path: Path, budget: float | None) -> None:
         articles, people, values = zip(*readings(path, budget), strict=True)
         self.values, self.articles = np.array(values), pd.factorize(np.array(articles))[0]
@@ -77,7 +78,8 @@ def _trials(person: Codes, article: Codes, arm: Codes, values: Floats) -> pd.Dat
     return pd.DataFrame({"participant": person, "article": article, "model": model, "advantage": values})
 
 
-def held(name: str, draw: Callable[[Generator, Codes], pd.DataFrame], size: Size, studies: int) -> None:
+def print_held(name: str, draw: Callable[[Generator, Codes], pd.DataFrame], size: Size, studies: int) -> None:
+    """Prints a row of the table: how often the intervals hold in studies made by `draw`."""
     rng = np.random.default_rng(size)
     drawn = [draw(rng, assigned(size, study % SCHEDULES, arms=len(MODELS))) for study in range(studies)]
     # What such studies would find on average, from many more of them than are analysed.
@@ -125,7 +127,7 @@ def main() -> None:
     for name, population in populations.items():
         for draw in population.articles_drawn, population.people_drawn:
             for size in PAPER, TENFOLD:
-                held(f"{name}, {draw.__name__.replace('_', ' ')}", draw, size, given.studies)
+                print_held(f"{name}, {draw.__name__.replace('_', ' ')}", draw, size, given.studies)
     for name, population in populations.items():
         power(name, population, given.studies)
 

@@ -1,4 +1,4 @@
-"""How often the 90% intervals hold the truth in simulated studies, and whether `plan` keeps its promise.
+"""How often the 90% intervals hold the truth in simulated studies, and whether `plan` gives the power that it states.
 
     python -m benchmarks.intervals [invented | rehearsed | power] [--export DIR] [--studies 1000]
 
@@ -20,12 +20,12 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from surveys.study.measures import Measure
 
 from analysis import Results, compare, read_export
 from analysis.statistics.estimates import Means, estimate_means
 from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, plan_study, schedule
+from surveys.study.measures import Measure
 
 Flags = NDArray[np.bool_]
 Values = Callable[[Generator, Codes], Floats]
@@ -40,7 +40,11 @@ HEADER = "| Outcome | Trials | Held | Worst arm | False findings | Plain t held 
 
 @dataclass(frozen=True)
 class Outcome:
-    """centre + unit x (arm + stretch x (person + article + noise)), cut to the scale and perhaps rounded."""
+    """An invented measure: centre + unit x (arm + stretch x (person + article + noise)), cut to the scale.
+
+    `person`, `article` and `noise` are standard deviations. `whole` rounds the values, as for a rating. The lower
+    `evenness` is, the more people differ in how many trials they take.
+    """
 
     centre: float = 0
     unit: float = 1
@@ -62,6 +66,7 @@ class Outcome:
         return values.clip(*self.scale) if self.scale else values
 
     def truth(self, shifts: Floats) -> Floats:
+        """Each arm's true mean after cutting and rounding, given its shift before them."""
         quantiles = ndtri((np.arange(50_000) + 0.5) / 50_000)[:, None]
         spread = np.sqrt(self.person**2 + self.article**2 + np.square(self.noise))
         return np.asarray(self.shape(shifts + spread * self.stretch * quantiles).mean(0))
@@ -73,7 +78,7 @@ class Outcome:
         latent += rng.normal(0, self.article, article.max() + 1)[article]
         return frame(trials, self.shape(shifts[arm] + np.take(self.stretch, arm) * latent))
 
-    def alike(self, rng: Generator, trials: Codes) -> Floats:
+    def without_differences(self, rng: Generator, trials: Codes) -> Floats:
         """Values from arms that do not differ."""
         return self.draw(rng, trials, np.zeros(ARMS))["y"].to_numpy()
 
@@ -105,17 +110,19 @@ def participation(rng: Generator, people: int, trials: int, most: int, evenness:
 
 @cache
 def assigned(size: Size, seed: int, evenness: float = 3, arms: int = ARMS, balanced: bool = True) -> Codes:
+    """Who reads what in which arm, in a random study of this size. See `schedule`."""
     people, articles, trials = size
     counts = participation(np.random.default_rng(seed), people, trials, articles, evenness)
     return schedule(counts.tolist(), articles, arms, seed, balanced)
 
 
 def holds(table: pd.DataFrame, truth: Floats) -> Flags:
-    """An arm that got no interval counts as a miss."""
+    """For each arm, whether its interval holds the true mean. An arm without an interval counts as a miss."""
     return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
 
 
 def false_finding(means: Means, truth: Floats) -> bool:
+    """Whether any corrected interval misses the true difference from the first arm."""
     table, true = means.compare(next(iter(means.values))), truth[1:] - truth[0]
     return bool(((table["low"] > true) | (table["high"] < true)).any())
 
@@ -126,8 +133,9 @@ def print_row(name: str, trials: int, held: list[Flags], false: list[bool], plai
 
 
 def invented(studies: int) -> None:
+    """Prints how often the intervals hold for each of OUTCOMES."""
     print(HEADER)
-    shifts, level = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
+    shifts, no_shifts = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
     for number, (name, outcome) in enumerate(OUTCOMES.items()):
         truth = outcome.truth(shifts)
         for size in PAPER, TENFOLD:
@@ -137,13 +145,13 @@ def invented(studies: int) -> None:
                 trials = outcome.draw(rng, design, shifts)
                 held.append(holds(estimate_means(trials, outcome.measure).intervals(), truth))
                 plain.append(holds(estimate_means(trials, outcome.measure, "t").intervals(), truth))
-                alike = frame(design, outcome.alike(rng, design))
-                false.append(false_finding(estimate_means(alike, outcome.measure), level))
+                null_trials = frame(design, outcome.without_differences(rng, design))
+                false.append(false_finding(estimate_means(null_trials, outcome.measure), no_shifts))
             print_row(name, size[2], held, false, plain)
 
 
 def rehearsed(results: Results, studies: int) -> None:
-    """The arms do differ here, so a false finding is a corrected interval that misses the true difference."""
+    """Prints how often the intervals hold in studies drawn from a large rehearsal."""
     population = results.trials.sort_values(["participant", "order"])
     people = list(population.groupby("participant").indices.values())
     cells = list(population.groupby(["article", "model"], observed=True).indices.values())
@@ -187,6 +195,7 @@ def achieved(plan: Plan, difference: float, volunteers: int, studies: int, value
 
 
 def power(results: Results | None, studies: int) -> None:
+    """Prints the power achieved in simulated studies of the size that `plan` gives for 80%."""
     print("| Study | Difference | Volunteers for 80% | Power achieved |\n|---|---|---|---|")
 
     def check(name: str, plan: Plan, difference: float, values: Values) -> None:
@@ -212,7 +221,7 @@ def power(results: Results | None, studies: int) -> None:
         outcome = Outcome(
             person=plan.participant**0.5, article=plan.article**0.5, noise=tuple(noise), stretch=tuple(stretch)
         )
-        check(name, plan, difference, outcome.alike)
+        check(name, plan, difference, outcome.without_differences)
     if results:
         trials = results.trials.dropna(subset="coverage")
         centred = (trials["coverage"] - trials.groupby("model")["coverage"].transform("mean")).to_numpy()

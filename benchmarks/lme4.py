@@ -60,6 +60,7 @@ CASES = [
 def invent(
     seed: int, people: int, articles: int, arms: int, trials: int, by_person: float, by_article: float, outcome: str
 ) -> pd.DataFrame:
+    """Random trials for one of CASES."""
     rng = np.random.default_rng(seed)
     keenness = np.repeat(rng.dirichlet(np.full(people, 3)), articles) / articles
     person, article = np.divmod(rng.choice(people * articles, trials, replace=False, p=keenness), articles)
@@ -86,6 +87,7 @@ def in_r(trials: pd.DataFrame) -> tuple[Floats, float]:
 
 
 def ours(trials: pd.DataFrame) -> Floats:
+    """The same rows as `in_r` gives, from our pooled model."""
     means = analysis.intervals(trials, "y", method="pooled")[["mean", "se", "df"]]
     differences = analysis.compare(trials, "y", "0", method="pooled")[["difference", "se", "df"]]
     return np.vstack([means, differences])

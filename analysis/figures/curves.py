@@ -1,4 +1,4 @@
-"""Figures with two scales: coverage against reading, and power against volunteers."""
+"""Figures with an x and a y axis: coverage against reading, and power against volunteers."""
 
 import math
 from itertools import cycle
@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from analysis.figures.means import sample
+from analysis.figures.means import sample_trials
 from analysis.figures.rows import shorten
 from analysis.figures.style import BLUE, COLOURS, COLUMN, GREY, SKY, Plot, figure, say_empty, wrap
 from analysis.statistics.power import Plan
@@ -19,23 +19,25 @@ _MARKERS = "osD^vPXp<"
 
 def coverage_against_reading(results: Results) -> Plot:
     """Coverage against percent read, over the diagonal on which the two are equal."""
-    across, up = (results.summary[results.summary["measure"] == name] for name in ("percent_read", "coverage"))
-    trials = sample(results.trials[["model", "percent_read", "coverage"]].dropna())
-    with figure(COLUMN, 3 + 0.15 * math.ceil(len(results.arms) / 2), results.mark, measured=True) as plot:
+    read, coverage = (results.summary[results.summary["measure"] == name] for name in ("percent_read", "coverage"))
+    trials = sample_trials(results.trials[["model", "percent_read", "coverage"]].dropna())
+    with figure(COLUMN, 3 + 0.15 * math.ceil(len(results.arms) / 2), results.mark, manual_layout=True) as plot:
         axes = plot.panel(0.48, 0.05, COLUMN - 0.56, 2.45)
         for arm, colour, marker in zip(results.arms, cycle(COLOURS), cycle(_MARKERS)):
             own = trials[trials["model"] == arm]
             axes.plot(own["percent_read"], own["coverage"], marker, color=colour, alpha=0.25, ms=2.5, mew=0)
-        _crosses(axes, across, up)
+        _draw_means(axes, read, coverage)
         axes.set(xlabel="Percent read", ylabel="Coverage", xlim=(-3, 103), ylim=(-0.03, 1.03))
         plot.legend(loc="lower center", ncols=2, handletextpad=0.2, columnspacing=1, borderaxespad=0.2)
         if trials.empty:
             say_empty(axes, "No trials yet")
-        # In a large study the means crowd together, so the corner that trials seldom reach magnifies them.
-        x, y = ((rows["low"].min(), rows["high"].max()) for rows in (across, up))
-        if x[1] - x[0] < 30 and y[1] - y[0] < 0.3 and (x[1] < 60 or y[0] > 0.48):
-            inset = axes.inset_axes((0.66, 0.1, 0.34, 0.34), xlim=(x[0] - 1, x[1] + 1), ylim=(y[0] - 0.01, y[1] + 0.01))
-            _crosses(inset, across, up, 4)
+        # In a large study the means crowd together, so an inset in the emptiest corner magnifies them.
+        (left, right), (bottom, top) = ((rows["low"].min(), rows["high"].max()) for rows in (read, coverage))
+        crowded, corner_is_free = right - left < 30 and top - bottom < 0.3, right < 60 or bottom > 0.48
+        if crowded and corner_is_free:
+            limits = {"xlim": (left - 1, right + 1), "ylim": (bottom - 0.01, top + 0.01)}
+            inset = axes.inset_axes((0.66, 0.1, 0.34, 0.34), **limits)
+            _draw_means(inset, read, coverage, 4)
             inset.set_title("The means, magnified", size=6, weight="normal", loc="right")
             inset.tick_params(labelsize=6, length=2, pad=1)
     return plot
@@ -60,10 +62,12 @@ def power(plan: Plan, difference: float, target: float = 0.8, mark: str = "") ->
     return plot
 
 
-def _crosses(axes: Axes, across: pd.DataFrame, up: pd.DataFrame, size: float = 6) -> None:
-    """Each arm's two means and intervals, over the diagonal."""
+def _draw_means(axes: Axes, read: pd.DataFrame, coverage: pd.DataFrame, size: float = 6) -> None:
+    """Draws the diagonal, and each arm's two means as a point with its intervals as a cross."""
     axes.plot([0, 100], [0, 1], color=GREY, linewidth=0.7, linestyle="--")
-    for x, y, colour, marker in zip(across.to_dict("records"), up.to_dict("records"), cycle(COLOURS), cycle(_MARKERS)):
+    for x, y, colour, marker in zip(
+        read.to_dict("records"), coverage.to_dict("records"), cycle(COLOURS), cycle(_MARKERS)
+    ):
         axes.plot([x["low"], x["high"]], [y["mean"]] * 2, color=colour, linewidth=0.8)
         axes.plot([x["mean"]] * 2, [y["low"], y["high"]], color=colour, linewidth=0.8)
         axes.plot(x["mean"], y["mean"], marker, label=shorten(x["model"], 1.3, 7), c=colour, ms=size, mew=0, zorder=3)

@@ -1,5 +1,6 @@
 """Stacked bars, a row for each arm."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from matplotlib.typing import ColorType
 
-from analysis.figures.rows import ROW, Rows, counts_margin, shorten, show_counts
+from analysis.figures.rows import ROW_HEIGHT, Rows, counts_margin, shorten, show_counts
 from analysis.figures.style import BLUE, COLOURS, COLUMN, ORANGE, PALE, VERMILION, Plot, figure, widest, wrap
 from analysis.statistics import breakdowns
 from analysis.statistics.breakdowns import ArticleChoice
@@ -24,7 +25,10 @@ _LOW_TO_HIGH = LinearSegmentedColormap.from_list("ratings", [VERMILION, PALE, BL
 
 @dataclass(frozen=True)
 class _Bars:
-    """`parts` has a row for each arm. Without `counts`, its rows are counts, and are drawn as shares."""
+    """One panel. `parts` has a row for each arm, and a column for each segment of its bar.
+
+    With `counts` (each arm's n), the parts are drawn as they are. Without, they are counts, and are drawn as shares.
+    """
 
     title: str
     parts: pd.DataFrame
@@ -42,7 +46,7 @@ def ratings(results: Results) -> Plot:
             panels.append(_Bars(measure.label, counts.loc[counts["measure"] == measure.name, points], colours))
     if panels:
         return _stacked(results, panels)
-    with figure(COLUMN, 0.5, results.mark, measured=True) as plot:
+    with figure(COLUMN, 0.5, results.mark, manual_layout=True) as plot:
         plot.write(COLUMN / 2, 0.2, "This study asks for no ratings after its articles", ha="center")
     return plot
 
@@ -61,18 +65,23 @@ def missed(results: Results) -> Plot:
     return _stacked(results, [_Bars("Missed sentences per trial", parts, [BLUE, ORANGE], table["n"].to_numpy())])
 
 
-def _key_columns(names: list[str]) -> int:
+def _legend_columns(names: list[str]) -> int:
+    """How many of these names fit side by side in a legend."""
     room, widths = COLUMN - 0.1, [widest([name], 7) + 0.2 for name in names]
     return len(names) if sum(widths) < room else int(room // max(widths))
 
 
 def _stacked(results: Results, panels: list[_Bars]) -> Plot:
+    """The panels one above another, each with a legend below it."""
     rows = Rows(results.arms)
-    width, height = COLUMN - rows.margin - counts_margin(len(results.trials)) - 0.05, ROW * len(rows)
-    keys = [[shorten(str(name), COLUMN - 0.4, 7) for name in bars.parts] for bars in panels]
-    across = [_key_columns(names) for names in keys]
-    heights = [height + 0.52 + 0.15 * -(-len(names) // fit) for names, fit in zip(keys, across, strict=True)]
-    with figure(COLUMN, sum(heights), results.mark, measured=True) as plot:
+    width, height = COLUMN - rows.margin - counts_margin(len(results.trials)) - 0.05, ROW_HEIGHT * len(rows)
+    legends = [[shorten(str(name), COLUMN - 0.4, 7) for name in bars.parts] for bars in panels]
+    legend_columns = [_legend_columns(names) for names in legends]
+    heights = [
+        height + 0.52 + 0.15 * math.ceil(len(names) / columns)
+        for names, columns in zip(legends, legend_columns, strict=True)
+    ]
+    with figure(COLUMN, sum(heights), results.mark, manual_layout=True) as plot:
         for index, bars in enumerate(panels):
             axes = plot.panel(rows.margin, sum(heights[:index]) + 0.22, width, height)
             parts = bars.parts.to_numpy(dtype=float)
@@ -93,10 +102,10 @@ def _stacked(results: Results, panels: list[_Bars]) -> Plot:
             axes.set_title(wrap(bars.title, width, 8, "bold", 1))
             plot.legend(
                 [Patch(color=colour) for colour in bars.colours],
-                keys[index],
+                legends[index],
                 loc="lower center",
                 bbox_to_anchor=(0.5, sum(heights[index + 1 :]) / plot.get_figheight()),
-                ncols=across[index],
+                ncols=legend_columns[index],
                 handlelength=0.8,
                 handletextpad=0.3,
                 columnspacing=0.8,

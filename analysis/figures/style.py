@@ -27,7 +27,7 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 COLOURS = (INK, ORANGE, SKY, GREEN, BLUE, VERMILION, PURPLE, GREY)
 DPI = 300
-_MARK = 0.2
+_MARK_HEIGHT = 0.2  # inches
 
 _SETTINGS: dict[Any, Any] = {
     "font.size": 7.5,
@@ -55,7 +55,7 @@ _SETTINGS: dict[Any, Any] = {
     "text.usetex": False,
     # So that text is as wide in the PNG as in the PDF.
     "text.hinting": "no_hinting",
-    # A user's matplotlibrc must not move what was measured.
+    # A user's matplotlibrc must not move what was placed by hand.
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "savefig.bbox": None,
@@ -65,50 +65,52 @@ _SETTINGS: dict[Any, Any] = {
 
 
 class Plot(Figure):
-    """A figure that a notebook shows with no pyplot state behind it."""
+    """A figure that can be laid out in inches, and that a notebook shows without pyplot."""
 
-    # The inches at the top that the mark takes.
-    marked = 0.0
+    # The inches at the top that a mark such as "SIMULATED DATA" takes. Positions are counted from below it.
+    mark_height = 0.0
 
     def panel(self, left: float, top: float, width: float, height: float) -> Axes:
-        """Axes at so many inches from the top left."""
-        x, y = self._place(left, top + height)
+        """New axes, placed in inches from the top left."""
+        x, y = self._as_fractions(left, top + height)
         return self.add_axes((x, y, width / self.get_figwidth(), height / self.get_figheight()))
 
     def write(self, left: float, top: float, text: str, **style: Any) -> Text:
-        """Text at so many inches from the top left."""
-        return self.text(*self._place(left, top), text, **{"size": 7, "va": "top", **style})
+        """New text, placed in inches from the top left."""
+        return self.text(*self._as_fractions(left, top), text, **{"size": 7, "va": "top", **style})
 
-    def _place(self, left: float, top: float) -> tuple[float, float]:
-        return left / self.get_figwidth(), 1 - (top + self.marked) / self.get_figheight()
+    def _as_fractions(self, left: float, top: float) -> tuple[float, float]:
+        return left / self.get_figwidth(), 1 - (top + self.mark_height) / self.get_figheight()
 
     def _repr_png_(self) -> bytes:
         return render(self, "png", dpi=150)
 
 
 @contextmanager
-def figure(width: float, height: float, mark: str = "", *, measured: bool = False) -> Iterator[Plot]:
+def figure(width: float, height: float, mark: str = "", *, manual_layout: bool = False) -> Iterator[Plot]:
     """A figure to draw on inside the block. `mark`, such as "SIMULATED DATA", is printed above it.
 
-    A `measured` one is laid out with `panel` and `write`, which is several times quicker than a layout engine.
+    With `manual_layout` the caller places things with `panel` and `write`, several times quicker than a layout engine.
     """
     with _styled():
-        plot = Plot(figsize=(width, height + _MARK * bool(mark)), layout=None if measured else "constrained")
+        plot = Plot(
+            figsize=(width, height + (_MARK_HEIGHT if mark else 0)), layout=None if manual_layout else "constrained"
+        )
         if mark:
-            plot.marked = _MARK
-            place = {"y": 1 - 0.04 / plot.get_figheight()} if measured else {}
+            plot.mark_height = _MARK_HEIGHT
+            place = {"y": 1 - 0.04 / plot.get_figheight()} if manual_layout else {}
             plot.suptitle(mark, color=VERMILION, weight="bold", size=8, **place)
         yield plot
 
 
 def widest(texts: Iterable[str], size: float, weight: str = "normal") -> float:
-    """In inches."""
-    return max((_width(text, weight) for text in texts), default=0) * size / 72
+    """The width in inches of the widest text, at a font size in points."""
+    return max((_width_in_ems(text, weight) for text in texts), default=0) * size / 72
 
 
 def wrap(text: str, inches: float, size: float, weight: str = "normal", lines: int = 2) -> str:
     """The text in lines no wider than that, and cut short if it needs more of them."""
-    # From a line of narrow letters down.
+    # Start with as many narrow letters (0.45 em) as would fit, and shorten the lines until they do.
     for letters in range(max(2, min(len(text), round(inches * 72 / size / 0.45))), 1, -1):
         rows = textwrap.wrap(text, letters, max_lines=lines, placeholder="…")
         if widest(rows, size, weight) <= inches:
@@ -123,23 +125,24 @@ def say_empty(axes: Axes, message: str) -> None:
 
 
 def render(plot: Figure, kind: str, dpi: int = DPI) -> bytes:
+    """The figure as the content of a file. `kind` is "png" or "pdf"."""
     content = io.BytesIO()
     # Ticks are made while drawing, so the settings are needed again.
     with _styled():
         if kind == "pdf":
             plot.savefig(content, format=kind, metadata={"CreationDate": None})
         else:
-            usual, canvas = plot.dpi, FigureCanvasAgg(plot)
+            original_dpi, canvas = plot.dpi, FigureCanvasAgg(plot)
             plot.set_dpi(dpi)
             pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
-            plot.set_dpi(usual)
+            plot.set_dpi(original_dpi)
             # Without the alpha channel and the hardest compression, which savefig's PNG spends most of its time on.
             Image.frombytes("RGB", size, pixels, "raw", "RGBX").save(content, kind, dpi=(dpi, dpi), compress_level=3)
     return content.getvalue()
 
 
 def files(plot: Figure, name: str) -> dict[str, bytes]:
-    """NAME.png and NAME.pdf."""
+    """The content of NAME.png and NAME.pdf, by file name."""
     png = render(plot, "png")
     if plot.get_layout_engine():
         # The layout that was just worked out serves the PDF too.
@@ -160,8 +163,7 @@ def _styled() -> Iterator[None]:
 
 
 @cache
-def _width(text: str, weight: str) -> float:
-    """In ems."""
+def _width_in_ems(text: str, weight: str) -> float:
     font = FontProperties(family=families(), weight=weight, size=1)
     with warnings.catch_warnings(action="ignore"):
         return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]

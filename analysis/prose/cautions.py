@@ -9,9 +9,11 @@ from analysis.statistics.accounting import stopping
 from analysis.statistics.estimates import Basis
 from analysis.statistics.results import Results
 
+# With fewer participants or articles than this, the intervals are called rough.
 _FEW = 5
+# A model that hid less than this percentage of the sentences is called nearly the control.
 _HARDLY_ANY_PERCENT = 5
-_THIN = {
+_WEAK_BASES = {
     Basis.NO_TRIALS: "No trials, so no estimate",
     Basis.ONE_TRIAL: "One trial, so no interval",
     Basis.EQUAL: "All values equal, so an exact bound in place of the model's interval",
@@ -19,18 +21,20 @@ _THIN = {
 
 
 def notes(results: Results) -> list[str]:
+    """The cautions that head the report, each as a sentence or two."""
     departures = [f"Not as planned: {departure}." for departure in from_the_plan(results)]
     return [
         *origin(results),
         *_left_out(results),
         *departures,
-        *_thin_data(results),
-        *_idle(results),
+        *_too_little_data(results),
+        *_models_that_hid_little(results),
         *changes(results),
     ]
 
 
 def origin(results: Results) -> Iterator[str]:
+    """Sentences that say if the data are simulated, pilots, or from one channel only."""
     people = results.export.participants
     match results.export.origin:
         case Origin.SIMULATED:
@@ -48,6 +52,7 @@ def origin(results: Results) -> Iterator[str]:
 
 
 def changes(results: Results) -> Iterator[str]:
+    """A sentence for each kind of edit that was made to the study while it ran."""
     assigned = results.export.trials.loc[results.assigned.index]
     if changed := redefined(results):
         treatment = "pooled" if results.pool else "analysed apart"
@@ -68,6 +73,7 @@ def changes(results: Results) -> Iterator[str]:
 
 
 def _left_out(results: Results) -> Iterator[str]:
+    """A sentence on how many trials are excluded, if any are."""
     found = results.exclusions
     ways = {"by the study's rules": len(found.by_rule), "by hand": len(found.by_hand)}
     if total := sum(ways.values()):
@@ -75,7 +81,7 @@ def _left_out(results: Results) -> Iterator[str]:
         yield f"{total:,} of {count(len(results.assigned), 'trial')} {'is' if total == 1 else 'are'} excluded, {how}."
 
 
-def _thin_data(results: Results) -> Iterator[str]:
+def _too_little_data(results: Results) -> Iterator[str]:
     trials = results.trials
     if results.assigned.empty:
         if results.export.study.pilot:
@@ -91,17 +97,19 @@ def _thin_data(results: Results) -> Iterator[str]:
             yield f"There is one {factor} only, so the intervals say nothing about other {factor}s."
         elif levels < _FEW:
             yield f"With only {levels} {factor}s, their variance is hardly known and the intervals are rough."
-    for basis, meaning in _THIN.items():
+    for basis, meaning in _WEAK_BASES.items():
         by_measures: dict[str, list[str]] = {}
         for arm in results.arms:
-            if thin := [measure.name for measure, means in results.means.items() if means.basis(arm) is basis]:
+            if affected := [measure.name for measure, means in results.means.items() if means.basis(arm) is basis]:
                 estimated = sum(arm not in means.zero for means in results.means.values())
-                by_measures.setdefault("every measure" if len(thin) == estimated else ", ".join(thin), []).append(arm)
+                which = "every measure" if len(affected) == estimated else ", ".join(affected)
+                by_measures.setdefault(which, []).append(arm)
         if by_measures:
-            yield f"{meaning}: {'; '.join(f'{listed(arms)} ({which})' for which, arms in by_measures.items())}."
+            cases = "; ".join(f"{listed(arms)} ({which})" for which, arms in by_measures.items())
+            yield f"{meaning}: {cases}."
 
 
-def _idle(results: Results) -> Iterator[str]:
+def _models_that_hid_little(results: Results) -> Iterator[str]:
     for arm, hidden, passed, percent in stopping(results)[["model", "hidden", "passed", "percent_hidden"]].to_numpy():
         if percent < _HARDLY_ANY_PERCENT and arm not in results.controls:
             yield f"{arm} hid only {hidden:,} of the {count(passed, 'sentence')} passed, so it was nearly the control."

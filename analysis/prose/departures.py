@@ -10,11 +10,12 @@ from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from surveys.study.design import PAPER_ARMS, Analysis, Arm, Design
 from surveys.study.questions import PAPER_RATINGS
 
+# The models for which the paper's text and its authors' program disagree.
 _ERRATA = ("gen_dynamic", "lr", "lr_decreasing", "coverage_opt")
 
 
-def rules(plan: Analysis) -> list[str]:
-    """When a trial does not count."""
+def exclusion_rules(plan: Analysis) -> list[str]:
+    """The exclusion rules that are on, each as a clause that can follow "if"."""
     declared = {
         "the reader failed the comprehension question": plan.exclude_failed_comprehension,
         "the reader failed an attention check": plan.exclude_failed_attention,
@@ -24,10 +25,13 @@ def rules(plan: Analysis) -> list[str]:
 
 
 def from_the_plan(results: Results) -> Iterator[str]:
-    """The plan is the one in force at the first real trial. Pilots have none but today's."""
+    """A clause for each way in which the analysis differs from the plan.
+
+    The plan is the [analysis] table that was in force at the first real trial. For pilots it is the current one.
+    """
     study, applied = results.export.study, results.export.design.analysis
     declared = study.declared or applied
-    # Which arm is the default depends on the arms, as they were then.
+    # The default baseline depends on the arms, so the declared one is worked out from the first design that ran.
     ran = set(results.export.trials["study_version"][results.export.trials["order"] > 0])
     first = next((design for key, design in study.versions.items() if study.declared and key in ran), study.design)
     baseline = first.model_copy(update={"analysis": declared}).baseline
@@ -38,9 +42,9 @@ def from_the_plan(results: Results) -> Iterator[str]:
     if applied.level != declared.level:
         used, planned = as_percent(applied.level), as_percent(declared.level)
         yield f"the intervals' level is {used}, where the plan declared {planned}"
-    for what, some, others in ("added", applied, declared), ("dropped", declared, applied):
-        for rule in rules(some):
-            if rule not in rules(others):
+    for what, having, lacking in ("added", applied, declared), ("dropped", declared, applied):
+        for rule in exclusion_rules(having):
+            if rule not in exclusion_rules(lacking):
                 yield f"the rule that excludes a trial if {rule} was {what} after the first trial"
     if results.pool and redefined(results):
         yield "definitions that changed under one name are pooled (--pool), where the plan keeps them apart"
@@ -56,13 +60,14 @@ def from_the_plan(results: Results) -> Iterator[str]:
 
 
 def from_the_paper(designs: list[Design]) -> Iterator[str]:
+    """A clause for each way in which any of these designs differs from the paper's study."""
     arms = [arm for design in designs for arm in design.arms]
     ratings = [rating for design in designs for rating in design.ratings if not rating.is_check]
     present = {arm.model for arm in arms} | {rating.name for rating in ratings}
     differing = {
         "its arms include {}": [arm.name for arm in arms if arm.model not in PAPER_ARMS],
         "it leaves out {}": [name for name in (*PAPER_ARMS, *PAPER_RATINGS) if name not in present],
-        "it changes the parameters of {}": [arm.name for arm in arms if _retuned(arm)],
+        "it changes the parameters of {}": [arm.name for arm in arms if _has_changed_parameters(arm)],
         "it follows the authors' program, where that differs from their text, for {}": [
             model for model in _ERRATA if model in present
         ],
@@ -103,7 +108,7 @@ def redefined(results: Results) -> list[str]:
     return [*variants.index[variants > 1], *(name for name in names if len(split_by_wording(assigned, name)) > 1)]
 
 
-def _retuned(arm: Arm) -> bool:
+def _has_changed_parameters(arm: Arm) -> bool:
     if arm.model not in PAPER_ARMS:
         return False
     defaults = hare_core.parameters(arm.model, {})

@@ -14,7 +14,7 @@ NO_SHIFT = (
     "Coverage and advantage assume no shift in labels: that people accept the same sentences while labelling as they "
     "would have while reading."
 )
-_OPENINGS = {
+_INTRODUCTIONS = {
     Origin.REAL: "In this study,",
     Origin.PILOT: "In these pilot data,",
     Origin.PARTLY_SIMULATED: "In these pilot data (partly simulated),",
@@ -27,49 +27,56 @@ _AT_THE_TOP, _FAR_UP = 0.5, 0.8
 def verdict(results: Results) -> str:
     """The leading model and its rivals, the comparison with the baseline, and what lies behind both."""
     measure, baseline = results.primary, results.against(results.primary)
-    opening, means = _OPENINGS[results.export.origin], results.means[measure]
+    introduction, means = _INTRODUCTIONS[results.export.origin], results.means[measure]
     rows = results.differences[results.differences["role"] == "primary"]
     tested = rows.dropna(subset="p")
     if rows.empty:
-        return f"{opening} there is no other arm to compare with {baseline} on {measure.words}."
+        return f"{introduction} there is no other arm to compare with {baseline} on {measure.words}."
     if tested.empty:
-        return f"{opening} there are too few trials to compare any model with {baseline} on {measure.words}."
+        return f"{introduction} there are too few trials to compare any model with {baseline} on {measure.words}."
 
-    estimates = results.summary[results.summary["role"] == "primary"].dropna(subset="low").set_index("model")["mean"]
+    summary = results.summary[results.summary["role"] == "primary"]
+    estimates = summary.dropna(subset="low").set_index("model")["mean"]
     leader = str(estimates.idxmin() if measure.less_is_better else estimates.idxmax())
     rivals = means.compare(leader, results.level).dropna(subset="p")
-    close, behind = (list(side["model"]) for side in _by_finding(rivals, results.level))
-    value = number(estimates[leader], measure.places, "+" * (measure.scale[0] < 0))
-    consent_status = f"led on {measure.words}, at" if len(estimates) > 1 else f"had a mean {measure.words} of"
-    lead = f"{opening} {leader} {consent_status} {value}{' (less is better)' * measure.less_is_better}"
+    close, behind = (list(side["model"]) for side in _split_by_significance(rivals, results.level))
+    value = number(estimates[leader], measure.places, "+" if measure.scale[0] < 0 else "")
+    result = f"led on {measure.words}, at" if len(estimates) > 1 else f"had a mean {measure.words} of"
+    lead = f"{introduction} {leader} {result} {value}"
+    if measure.less_is_better:
+        lead += " (less is better)"
     if close:
         lead += f", but cannot be told from {listed(close, last='or')}"
     elif behind:
         lead += f", clear of {listed(behind)}"
 
-    found = list(_by_finding(tested, results.level)[1]["model"])
-    named = [arm for arm in dict.fromkeys([leader, *found, baseline]) if arm != FROM_THE_TOP]
+    _, significant = _split_by_significance(tested, results.level)
+    differing = list(significant["model"])
+    named = [arm for arm in dict.fromkeys([leader, *differing, baseline]) if arm != FROM_THE_TOP]
     untested = sum(means.basis(arm) is not Basis.DEFINED for arm in rows["model"][rows["p"].isna()])
     sentences = [
         f"{lead}.",
         _against_baseline(results, tested, untested),
-        *_ceiling(results, [baseline, leader], decided=bool(found or behind)),
-        *_beside_coverage(results, named),
-        *[NO_SHIFT] * assumes_no_shift(results),
+        *_ceiling(results, [baseline, leader], decided=bool(differing or behind)),
+        *_coverage_in_context(results, named),
     ]
+    if assumes_no_shift(results):
+        sentences.append(NO_SHIFT)
     return " ".join(sentences)
 
 
 def assumes_no_shift(results: Results) -> bool:
+    """Whether any design mixes answers given while reading with labels given afterwards. See NO_SHIFT."""
     return any(design.labelling == "unread" for design in results.designs)
 
 
-def _by_finding(differences: pd.DataFrame, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Those not shown to differ, and those that were."""
+def _split_by_significance(differences: pd.DataFrame, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows that were not shown to differ, and those that were."""
     return differences[differences["p"] >= 1 - level], differences[differences["p"] < 1 - level]
 
 
 def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> str:
+    """A sentence on which models differ from the baseline. `untested` counts those with too few trials."""
     measure, baseline = results.primary, results.against(results.primary)
     if baseline == FROM_THE_TOP or baseline in results.means[measure].zero:
         baseline += ", which is 0 by definition"
@@ -77,16 +84,15 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
     def signed(value: float) -> str:
         return number(value, measure.places, "+")
 
-    unclear, found = _by_finding(tested, results.level)
-    directions = [
-        f"{word} under "
-        + listed(
+    unclear, found = _split_by_significance(tested, results.level)
+    directions = []
+    for word, side in ("higher", found[found["difference"] > 0]), ("lower", found[found["difference"] < 0]):
+        arms = [
             f"{arm} ({signed(gap)}, from {signed(low)} to {signed(high)})"
             for arm, gap, low, high in side[["model", "difference", "low", "high"]].to_numpy()
-        )
-        for word, side in (("higher", found[found["difference"] > 0]), ("lower", found[found["difference"] < 0]))
-        if len(side)
-    ]
+        ]
+        if arms:
+            directions.append(f"{word} under {listed(arms)}")
     clauses = [f"{measure.words} was {', and '.join(directions)}"] if directions else []
     if len(unclear):
         clauses.append(
@@ -100,30 +106,30 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
 
 
 def _ceiling(results: Results, arms: list[str], decided: bool) -> Iterator[str]:
+    """A warning about the first of these arms that is at the top of the scale. `decided`: a difference was found."""
     measure, (low, top) = results.primary, results.primary.scale
     if measure.less_is_better:
         return
     for arm in arms:
         trials = results.trials[results.trials["model"] == arm].dropna(subset=measure.name)
         at_top = trials[trials[measure.name] >= top]
-        if len(at_top) >= max(2, _AT_THE_TOP * len(trials)) and trials[measure.name].mean() >= low + _FAR_UP * (
-            top - low
-        ):
-            said = (
+        many_at_top = len(at_top) >= max(2, _AT_THE_TOP * len(trials))
+        if many_at_top and trials[measure.name].mean() >= low + _FAR_UP * (top - low):
+            warning = (
                 f"A ceiling {'decided' if decided else 'limits'} this: {len(at_top):,} of {len(trials):,} trials under "
                 f"{arm} reached {top:g}, the highest {measure.words} possible."
             )
             if measure.column == "coverage" and (whole := int((at_top["percent_read"] == 100).sum())):
-                said += (
+                warning += (
                     f" In {whole:,} of them the whole article was read, which scores 1 by construction, so a lower "
                     "coverage does not show that a model chose badly: judge by advantage, or set a budget."
                 )
-            yield said
+            yield warning
             return
 
 
-def _beside_coverage(results: Results, arms: list[str]) -> Iterator[str]:
-    """Coverage rises with the amount read, and time is saved by missing the story: neither stands alone."""
+def _coverage_in_context(results: Results, arms: list[str]) -> Iterator[str]:
+    """A sentence with each arm's coverage beside its percent read, since reading more raises coverage by itself."""
     mean = results.summary.set_index(["measure", "model"])["mean"].to_dict()
 
     def described(arm: str) -> str:

@@ -1,21 +1,28 @@
-"""Numbers and lists as they are written."""
+"""Formats numbers and lists for sentences and tables."""
 
 import math
 from collections.abc import Iterable
 
 
 def number(value: float, places: int, sign: str = "") -> str:
+    """The value rounded, with a true minus sign; a dash if it is missing. `sign="+"` marks positive values."""
     return "–" if math.isnan(value) else f"{value:{sign}z.{places}f}".replace("-", "−")
 
 
 def count(n: int, noun: str) -> str:
+    """Such as "1 trial" or "1,200 trials"."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listed(items: Iterable[str], separator: str = ", ", last: str = "and") -> str:
+    """Such as "a, b and c", or "a; b; and c". There must be at least one item."""
     *most, final = items
-    return f"{separator.join(most)}{';' if separator == '; ' else ''} {last} {final}" if most else final
+    if not most:
+        return final
+    before_last = "; " if separator == "; " else " "
+    return f"{separator.join(most)}{before_last}{last} {final}"
 
 
 def as_percent(value: float | None) -> str:
+    """Such as "90%" for 0.9, or "none" for None."""
     return "none" if value is None else f"{100 * value:g}%"

@@ -10,7 +10,7 @@ from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan
 
 
 def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> Iterator[str]:
-    """The answer, and then everything that it rests on. `mark` says that the trials are not real ones."""
+    """Lines that give the number of volunteers, then its assumptions. `mark` labels trials that are not real."""
     needed = plan.volunteers(difference, power)
     base = "0" if plan.baseline in (FROM_THE_TOP, *plan.zero) else f"{plan.baseline}'s"
     yield (
@@ -22,7 +22,7 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
         f"{'balanced' if plan.balanced else 'simple'} assignment, "
         f"{plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
     )
-    divided = f", divided among {len(plan.others)} comparisons" * (len(plan.others) > 1)
+    divided = f", divided among {len(plan.others)} comparisons" if len(plan.others) > 1 else ""
     yield f"Test: two-sided at {1 - plan.level:g}{divided}, as in the report."
     if plan.trials:
         yield f"Variances are estimated from {plan.trials:,} {f'trials ({mark})' if mark else 'real trials'}."
@@ -41,6 +41,7 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
 
 
 def too_few_articles(asked: Plan, enough: Plan) -> str:
+    """A warning that the plan has more articles (`enough`) than the study has (`asked`)."""
     return (
         f"With {asked.articles} articles no number of volunteers would do, since a model's {asked.measure.words} "
         f"varies from article to article. This plan is for {enough.articles} articles."

@@ -1,10 +1,10 @@
-"""The methods paragraph."""
+"""The methods paragraph. Each private function gives the sentences on one topic."""
 
 from collections.abc import Iterator
 
 from analysis.export.folder import Origin
 from analysis.prose.cautions import changes, origin
-from analysis.prose.departures import from_the_paper, from_the_plan, rules
+from analysis.prose.departures import exclusion_rules, from_the_paper, from_the_plan
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
 from analysis.prose.phrases import as_percent, count, listed
 from analysis.statistics.estimates import FACTORS, Basis
@@ -78,12 +78,13 @@ def _procedure(results: Results) -> Iterator[str]:
     designs, arms = results.designs, {label: results.arm(label) for label in results.arms}
     described = []
     for label, arm in arms.items():
-        details = [arm.model] * (arm.model != arm.name) + [f"{key} = {value}" for key, value in arm.parameters.items()]
+        details = [arm.model] if arm.model != arm.name else []
+        details += [f"{key} = {value}" for key, value in arm.parameters.items()]
         described.append(f"{label} ({', '.join(details)})" if details else label)
     assigned = " and then ".join(dict.fromkeys(_ASSIGNMENT[design.assignment] for design in designs))
-    if (choice := len(set(results.names.values()))) > 1:
+    if (arm_count := len(set(results.names.values()))) > 1:
         yield (
-            f"Each trial paired an article new to the reader with one of {count(choice, 'arm')}, "
+            f"Each trial paired an article new to the reader with one of {count(arm_count, 'arm')}, "
             f"assigned {assigned}: {listed(described)}."
         )
     else:
@@ -92,7 +93,8 @@ def _procedure(results: Results) -> Iterator[str]:
     kinds = dict.fromkeys(arm.feedback for arm in arms.values())
     for kind in kinds:
         under = listed(label for label, arm in arms.items() if arm.feedback == kind)
-        yield f"{f'Under {under} they' if len(kinds) > 1 else 'They'} {_FEEDBACK[kind]}."
+        subject = f"Under {under} they" if len(kinds) > 1 else "They"
+        yield f"{subject} {_FEEDBACK[kind]}."
     if budgets := dict.fromkeys(as_percent(design.budget) for design in designs if design.budget):
         yield (
             f"A reading ended with the sentence that brought it to a budget of {listed(budgets, last='or')} of the "
@@ -110,7 +112,8 @@ def _procedure(results: Results) -> Iterator[str]:
 
 
 def _measures(results: Results) -> Iterator[str]:
-    budget = ", or as much as the budget allowed if the model ran out first" * any(d.budget for d in results.designs)
+    has_budget = any(design.budget for design in results.designs)
+    budget = ", or as much as the budget allowed if the model ran out first" if has_budget else ""
     yield (
         "Coverage is the share of all accepted sentences that were read, and coverage gain is coverage minus the share "
         "of the article read. Advantage is the share of the accepted text that was read, in characters, minus the "
@@ -128,7 +131,7 @@ def _measures(results: Results) -> Iterator[str]:
 
 def _exclusions(results: Results) -> Iterator[str]:
     found = results.exclusions
-    if active := rules(results.export.design.analysis):
+    if active := exclusion_rules(results.export.design.analysis):
         trials = count(len(found.by_rule), "trial")
         yield f"We excluded {trials} under the rule that none counts if {' or '.join(active)}."
     if len(found.by_hand):
@@ -140,11 +143,12 @@ def _exclusions(results: Results) -> Iterator[str]:
 
 def _statistics(results: Results) -> Iterator[str]:
     percent = as_percent(results.level)
+    fitted_separately = listed(measure.words for measure in results.measures if measure.zero_for_control)
     yield (
         f"Means and {percent} intervals come from a linear mixed model with a mean and a residual variance for "
         "each arm and crossed random intercepts for participant and article, fitted by REML with a weak penalty "
         "that keeps the residual variances above zero, with Satterthwaite degrees of freedom and limits kept "
-        "within each scale. For advantage and the percent hidden, each arm was fitted by itself."
+        f"within each scale. For {fitted_separately}, each arm was fitted by itself."
     )
     fits = {measure: [fitted.fit for fitted in means.fits.values()] for measure, means in results.means.items()}
     bases = {means.basis(arm) for means in results.means.values() for arm in results.arms}

@@ -11,18 +11,19 @@ from analysis import figures
 from analysis.figures.means import MAX_POINTS
 from analysis.figures.style import Plot
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
-from analysis.prose.phrases import as_percent
+from analysis.prose.phrases import as_percent, listed
 from analysis.report.tables import Table
 from analysis.statistics import accounting, breakdowns, relabelling
 from analysis.statistics.estimates import estimate_means
 from analysis.statistics.results import Results
 
+# A figure that is not drawn yet. It must be picklable, since another process may draw it.
 Draw = Callable[[], Plot]
 
 
 @dataclass(frozen=True)
 class Section:
-    """`figures` are by file name. With two, the second is the first for a wide page."""
+    """A part of the page. `figures` are keyed by file name; a second one is the wide version of the first."""
 
     heading: str
     text: str
@@ -31,54 +32,46 @@ class Section:
 
 
 def sections(results: Results) -> list[Section]:
+    """The sections before the methods paragraph."""
     return [
         *_findings(results),
         *_behind_the_means(results),
         *_answered_twice(results),
         *_groups(results),
-        *_accounts(results),
+        *_accounting(results),
     ]
 
 
 def article_sections(results: Results) -> list[Section]:
+    """A section for each article that was read. These come last on the page."""
     found = []
     for answers in breakdowns.articles(results):
         name = f"articles/{_file_name(answers.name)}"
         caption = f"“{answers.title}”: how often each sentence was accepted, and how often each model hid it."
-        table = Table(
-            name, caption, pd.concat([answers.sentences, answers.hidden.add_prefix("hidden_")], axis=1), results.mark
-        )
-        found.append(
-            Section(answers.numbered(answers.title), "", [table], {name: partial(figures.article, results, answers)})
-        )
+        rows = pd.concat([answers.sentences, answers.hidden.add_prefix("hidden_")], axis=1)
+        table, figure = Table(name, caption, rows, results.mark), partial(figures.article, results, answers)
+        found.append(Section(answers.numbered(answers.title), "", [table], {name: figure}))
     return found
 
 
 def _findings(results: Results) -> Iterator[Section]:
     mark, baseline, percent = results.mark, results.baseline, as_percent(results.level)
-    shift = f" {NO_SHIFT}" * assumes_no_shift(results)
+    shift = f" {NO_SHIFT}" if assumes_no_shift(results) else ""
     against = f"Each model minus {baseline}"
     if results.against(results.measure("advantage")) != baseline:
-        zero = "advantage and the percent hidden are tested against 0"
+        zero = f"{listed(m.words for m in results.measures if m.zero_for_control)} are tested against 0"
         against = f"{against}; {zero}" if len(results.arms) > 1 else f"With one arm, only {zero}"
 
     def in_both_widths(name: str, draw: Callable[..., Plot]) -> dict[str, Draw]:
         return {name: partial(draw, results), f"{name}_wide": partial(draw, results, wide=True)}
 
+    summary = f"Each model's mean, with its {percent} interval.{shift}"
     yield Section(
         "Each model",
         "The paper's Figure 4 for this study. The intervals allow for the same people and articles recurring. "
         f"Up to {MAX_POINTS} trials a model are drawn, ratings with a little jitter. To compare two models, use the "
         "differences below: overlapping intervals can hide a real one.",
-        [
-            Table(
-                "summary",
-                f"Each model's mean, with its {percent} interval.{shift}",
-                results.summary,
-                mark,
-                ("se", "df"),
-            )
-        ],
+        [Table("summary", summary, results.summary, mark, hidden=("se", "df"))],
         in_both_widths("figure4", figures.figure4),
     )
     stopping = (
@@ -138,12 +131,8 @@ def _answered_twice(results: Results) -> Iterator[Section]:
             f"or to accept. Shift is a trial's later share minus its first, with its {percent} interval."
         )
         text = "People may be more or less willing while they read than afterwards. The measures use the later labels."
-        yield Section(
-            "How labels shifted",
-            text,
-            [Table("label_shift", caption, relabelling.label_shift(results), results.mark)],
-            {},
-        )
+        table = Table("label_shift", caption, relabelling.label_shift(results), results.mark)
+        yield Section("How labels shifted", text, [table], {})
     if any(results.arm(label).feedback != "answer" for label in results.arms):
         caption = (
             "The share of the answers heard by the model that agreed with the later label, and Cohen's kappa. Above "
@@ -153,12 +142,13 @@ def _answered_twice(results: Results) -> Iterator[Section]:
             "Under reject_only and dwell the model hears answers that nobody tapped. They carry a signal if their "
             "interval lies above 0. An arm with explicit answers shows how well people agree with themselves."
         )
-        yield Section(
-            "Implicit answers", text, [Table("agreement", caption, relabelling.agreement(results), results.mark)], {}
-        )
+        table = Table("agreement", caption, relabelling.agreement(results), results.mark)
+        yield Section("Implicit answers", text, [table], {})
 
 
 def _groups(results: Results) -> Iterator[Section]:
+    """Sections that divide the people by their channel, or by their answer to a question asked once."""
+
     def section(groups: breakdowns.Groups, name: str, column: str, caption: str, *more: Table) -> Section:
         rows = groups.summary.rename(columns={"model": column})
         rows.insert(2, "people", rows[column].map(groups.people))
@@ -182,7 +172,7 @@ def _groups(results: Results) -> Iterator[Section]:
         yield section(groups, f"choice_{_file_name(groups.name)}", "answer", caption)
 
 
-def _accounts(results: Results) -> Iterator[Section]:
+def _accounting(results: Results) -> Iterator[Section]:
     contents = {
         "flow": (
             accounting.flow,

@@ -1,4 +1,4 @@
-"""A table as CSV, in full, and as LaTeX and page cells, rounded."""
+"""The report's tables: as CSV at full precision, and rounded for LaTeX and for the page."""
 
 import csv
 import io
@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
+from analysis.prose.phrases import number
 from surveys.study.measures import STANDARD
 from surveys.study.spreadsheet import escape
 
-from analysis.prose.phrases import number
-
-# A longer table, or one of sentences, runs over pages.
+# A longer table, or one that holds sentences, becomes a LaTeX longtable, which can run over pages.
 _ROWS_A_PAGE = 50
 _LATEX: dict[str, str | int | None] = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -35,7 +35,7 @@ _TO_LATEX, _SPACES = str.maketrans(_LATEX), re.compile(r"[\s\x00-\x1f\x7f]+")
 
 @dataclass(frozen=True)
 class Table:
-    """`hidden` columns are in the CSV file only. `mark` says that the data are simulated, or pilots."""
+    """A captioned table. `hidden` columns are in the CSV file only. `mark` labels simulated or pilot data."""
 
     name: str
     caption: str
@@ -58,13 +58,15 @@ class Table:
 
     @cached_property
     def rows(self) -> list[tuple[str, ...]]:
+        """The shown columns of each row, as rounded text."""
         return list(zip(*(self._cells(name) for name in self.columns), strict=True))
 
     def files(self) -> dict[str, bytes]:
-        """NAME.csv and NAME.tex."""
+        """The content of NAME.csv and NAME.tex, by file name."""
         columns = self._values | ({"data": [self.mark] * len(self.data)} if self.mark else {})
         rows = [list(columns), *zip(*columns.values(), strict=True)]
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
             [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
         # Excel takes a file for UTF-8 only by its byte order mark, which pandas and R pass over.
@@ -75,20 +77,20 @@ class Table:
             (folder / file).write_bytes(content)
 
     def latex(self) -> str:
-        kinds = ["r" if numeric else "l" for numeric in self.numeric]
+        alignments = ["r" if numeric else "l" for numeric in self.numeric]
         header = [latex(name) for name in self.header]
         caption = latex(f"{self.mark}. {self.caption}" if self.mark else self.caption)
         caption = rf"\caption{{{caption}}}\label{{tab:{self.name.replace('/', '-')}}}"
-        if sentences := "text" in self.columns:
-            kinds[self.columns.index("text")] = r"p{0.36\linewidth}"
+        if has_sentences := "text" in self.columns:
+            alignments[self.columns.index("text")] = r"p{0.36\linewidth}"
             header = [rf"\rotatebox{{90}}{{{name}}}" for name in header]
         head = [r"\toprule", " & ".join(header) + r" \\", r"\midrule"]
         body = [*(" & ".join(map(latex, row)) + r" \\" for row in self.rows), r"\bottomrule"]
-        if sentences or len(self.data) > _ROWS_A_PAGE:
+        if has_sentences or len(self.data) > _ROWS_A_PAGE:
             lines = [
                 r"% Needs \usepackage{booktabs,graphicx,longtable} and a one-column page.",
                 r"\begingroup\footnotesize\setlength{\tabcolsep}{2.5pt}",
-                rf"\begin{{longtable}}{{{''.join(kinds)}}}",
+                rf"\begin{{longtable}}{{{''.join(alignments)}}}",
                 caption + r" \\",
                 *head,
                 r"\endfirsthead",
@@ -103,7 +105,7 @@ class Table:
                 r"\begin{table*}\centering\footnotesize",
                 caption,
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{''.join(kinds)}}}",
+                rf"\begin{{tabular}}{{{''.join(alignments)}}}",
                 *head,
                 *body,
                 r"\end{tabular}}",
@@ -113,13 +115,14 @@ class Table:
 
     @cached_property
     def _values(self) -> dict[str, list[Any]]:
-        """By column, with None for what is missing."""
+        """Each column's values, with None for a missing one."""
         return {
             str(name): [None if pd.isna(cell) else cell for cell in column.tolist()]
             for name, column in self.data.items()
         }
 
     def _cells(self, name: str) -> list[str]:
+        """One column as text. In a table of measures, each row is rounded to its measure's decimals."""
         values = self._values[name]
         if not (floats := [value for value in values if isinstance(value, float)]):
             return ["–" if cell is None else str(cell) for cell in values]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from surveys.study.measures import as_asked, name_with_wording
 
 from analysis.export.folder import CHANNELS
 from analysis.statistics.estimates import estimate_means
 from analysis.statistics.results import Results
+from surveys.study.measures import as_asked, name_with_wording
 from surveys.study.questions import Choice, Rating
 
 

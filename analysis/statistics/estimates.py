@@ -12,13 +12,13 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr, stdtrit
-from surveys.study.measures import STANDARD, Measure, Scale, name_with_wording
 
 from analysis.statistics import mixed
 from analysis.statistics.mixed import Codes, Estimate, Floats
 from analysis.statistics.selection import controls, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Analysis
+from surveys.study.measures import STANDARD, Measure, Scale, name_with_wording
 
 Method = Literal["mixed", "pooled", "t"]
 LEVEL = Analysis().level

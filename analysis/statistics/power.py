@@ -25,7 +25,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
-from surveys.study.measures import Measure
 
 from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
@@ -33,6 +32,7 @@ from analysis.statistics.results import Results
 from hare_core.errors import InputError
 from surveys.runtime.assignment import choose
 from surveys.study.design import Design
+from surveys.study.measures import Measure
 from surveys.study.version import Study
 
 MAX_VOLUNTEERS, MAX_ARTICLES = 1_000_000, 1000

@@ -3,11 +3,11 @@
 from typing import Any
 
 import pandas as pd
-from surveys.study.measures import Measure
 
 from analysis.statistics.accounting import by_arm
 from analysis.statistics.estimates import estimate_means
 from analysis.statistics.results import Results
+from surveys.study.measures import Measure
 
 
 def label_shift(results: Results) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import pandas as pd
-from surveys.study.measures import STANDARD, Measure
 
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
@@ -12,6 +11,7 @@ from analysis.statistics.exclusions import Exclusions, find_exclusions
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Arm, Design
+from surveys.study.measures import PAPER_MEASURES, STANDARD, Measure
 from surveys.study.questions import PAPER_RATINGS, Rating
 
 
@@ -53,8 +53,8 @@ class Results:
 
         columns = dict(self._measure_columns())
         place = {name: index for index, name in enumerate(STANDARD)}
-        # The study's own ratings come between the paper's measures and the newer ones.
-        self.measures = sorted(columns, key=lambda measure: place.get(measure.column, place["advantage"] - 0.5))
+        # The study's own ratings come between the paper's measures and the added ones.
+        self.measures = sorted(columns, key=lambda measure: place.get(measure.column, len(PAPER_MEASURES) - 0.5))
         self.primary = self.measure(design.analysis.primary_measure)
         self.assigned = self.assigned.assign(**{measure.name: values for measure, values in columns.items()})
         scales = {measure.name: measure.scale for measure in self.measures}

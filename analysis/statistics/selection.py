@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 import pandas as pd
-from surveys.study.measures import Scale
 
 from hare_core.errors import InputError, suggestion
+from surveys.study.measures import Scale
 
 # What people and spreadsheets write in `excluded` for a trial that should count.
 NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
