@@ -1,1 +1,4 @@
-"""States, events and screens. Nothing here does I/O or reads a clock."""
+"""What the study says to a volunteer, and what each of their actions changes. There is no I/O here.
+
+Start at states.py for the state machine, and at turns.py for the entry point.
+"""

@@ -1,5 +1,6 @@
-"""What the conversation knows of the study on one person's behalf, and what it may look up."""
+"""What the conversation may consult. `Environment` is the same for everyone, and `Context` is about one person."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 from surveys.conversation.states import ChannelKind, Person
@@ -8,77 +9,93 @@ from surveys.study.version import Study
 from surveys.study.wording import Wording, fill
 
 
-class Environment(Protocol):
-    """All that a turn takes from the world. Nothing here changes anything."""
-
-    @property
-    def newest(self) -> Study: ...
-
-    @property
-    def debounce(self) -> float: ...
-
+class Clock(Protocol):
     def now(self) -> float: ...
 
     def elapsed(self, start: float, end: float) -> float | None:
-        """None if the clock cannot be trusted that far back."""
+        """The seconds between two times; None if the clock cannot be trusted as far back as `start`."""
 
-    def new_token(self) -> str: ...
 
-    def new_code(self) -> str: ...
-
-    def sign(self, subject: str, text: str) -> str:
-        """A signature that nobody else can make, and that lapses with the next erasure."""
+class StoredData(Protocol):
+    """Read-only questions to the database, answered within the current transaction."""
 
     def study(self, version: str) -> Study: ...
 
     def places_taken(self, source: Source) -> int: ...
 
+    def erasures(self) -> int:
+        """How many erasures there have been in this database."""
+
     def consent_text(self, person: Person) -> str: ...
 
-    def label_given(self, person: Person, token: str) -> str | None: ...
+    def label_given(self, person: Person, token: str) -> str | None:
+        """The label of the button with which the person answered an earlier question; None if they did not."""
+
+
+class Environment(NamedTuple):
+    """All that is impure, passed in by the runtime so that the conversation need not import it."""
+
+    newest: Study  # the version that is being served
+    stored: StoredData
+    clock: Clock
+    debounce_seconds: float
+    signing_key: bytes
+    new_token: Callable[[], str]
+    new_participant_code: Callable[[], str]
 
 
 class Context(NamedTuple):
-    study: Study  # of the open question
+    """The study as it applies to one person. It can be edited while they take part, so three versions matter."""
+
+    study: Study  # the version that the open question belongs to
     newest: Study
     agreed: Study  # the version that they consented under
     channel_kind: ChannelKind
     words: Wording
-    source: Source | None = None  # as it was promised
+    source: Source | None = None  # as it was when they were promised its terms
     recruit_id: str | None = None
     quota: int | None = None  # the most articles asked of this person
-    open_ended: bool = False  # they were promised that they could finish when they chose
+    open_ended: bool = False  # whether they were promised that they could finish when they chose
 
     @classmethod
-    def offered(cls, study: Study, channel_kind: ChannelKind, source: Source | None = None) -> Self:
-        """For someone who has yet to consent."""
-        return cls(study, study, study, channel_kind, _words(study, channel_kind), source, None, study.quota(source))
+    def for_guest(cls, study: Study, channel_kind: ChannelKind, source: Source | None = None) -> Self:
+        words = _wording(study, channel_kind)
+        return cls(study, study, study, channel_kind, words, source, quota=study.quota(source))
+
+    offered = for_guest
 
     @classmethod
-    def of(cls, person: Person, environment: Environment) -> Self:
-        newest, terms, version = environment.newest, person.terms, person.state.version
-        offer = environment.study(terms.version)
-        source = offer.design.source(terms.source)
-        # No edit can ask more of them than they were told, but one may let them off sooner.
-        quotas = offer.quota(source), newest.quota(source and (newest.successor(source) or source))
-        quota = min(filter(None, quotas), default=None)
-        study = environment.study(version) if version else newest
-        agreed, words = environment.study(person.version), _words(study, person.channel_kind)
+    def for_person(cls, person: Person, environment: Environment) -> Self:
+        newest, stored, terms = environment.newest, environment.stored, person.terms
+        promised = stored.study(terms.version)
+        source = promised.design.source(terms.source)
+        # An edit cannot ask more articles of a person than they were promised, but it can ask fewer.
+        promised_quota = promised.quota(source)
+        newest_quota = newest.quota(source and (newest.successor(source) or source))
+        study = stored.study(person.state.version) if person.state.version else newest
         return cls(
-            study, newest, agreed, person.channel_kind, words, source, terms.recruit_id, quota, quotas[0] is None
+            study=study,
+            newest=newest,
+            agreed=stored.study(person.version),
+            channel_kind=person.channel_kind,
+            words=_wording(study, person.channel_kind),
+            source=source,
+            recruit_id=terms.recruit_id,
+            quota=min(filter(None, (promised_quota, newest_quota)), default=None),
+            open_ended=promised_quota is None,
         )
 
     @property
     def own_sources(self) -> list[Source]:
-        """Theirs as it was promised, and as it is now. A link or an id that suits either is good."""
+        """The person's source as it was promised, and as it is now. A link or an id that suits either is accepted."""
         return list(filter(None, (self.source, self.source and self.newest.successor(self.source))))
 
     def say(self, text: str, **blanks: object) -> str:
-        """A piece of the study's wording with its blanks filled in."""
+        """A piece of the study's wording, with its blanks such as {contact} filled in."""
         if "{" not in text:
             return text
         study, design, words = self.study, self.study.design, self.words
-        known: dict[str, object] = {
+        study_blanks: dict[str, object] = {
             "title": design.title,
             "contact": design.contact,
             "retention": design.retention,
@@ -87,8 +104,8 @@ class Context(NamedTuple):
             "total_minutes": study.total_minutes(self.source),
             "to_label": words.all_sentences if design.labelling == "all" else words.unread_sentences,
         }
-        return fill(text, known | blanks)
+        return fill(text, study_blanks | blanks)
 
 
-def _words(study: Study, channel_kind: ChannelKind) -> Wording:
+def _wording(study: Study, channel_kind: ChannelKind) -> Wording:
     return study.browser_wording if channel_kind is ChannelKind.BROWSER else study.design.wording

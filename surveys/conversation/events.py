@@ -1,4 +1,4 @@
-"""What a channel or the host tells the conversation, and what comes back."""
+"""The conversation's input and output: an `Event` goes in, and a `Reply` comes back."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -6,10 +6,12 @@ from enum import Enum, auto
 from surveys.conversation.screens import Screen
 from surveys.conversation.states import ChannelKind, Cohort, State
 
+# ── What a channel reports ──
+
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    """They chose one of a screen's options, or claim to have."""
+    """The person pressed a button. The token and the choice come from their device, so either may be invented."""
 
     token: str
     choice: str
@@ -19,23 +21,26 @@ class Answered:
 
 @dataclass(frozen=True, slots=True)
 class Typed:
+    """The person sent some text."""
+
     text: str = field(repr=False)
-    # Of the text box, if the channel knows which one it was.
+    # The token of the screen that they typed on. A chat cannot tell which that was.
     token: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class LinkOpened:
-    """They opened a link, or asked to start or go on."""
+    """The person opened a link to the study, or sent /start."""
 
+    # What followed ?start= in the link.
     payload: str = field(default="", repr=False)
-    # The device may be shared, so a link with another recruiting id is another person's.
+    # Whether several people may use this device. If so, a link with another recruiting id is another person's.
     shared: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class PageLoaded:
-    """A page was loaded. This is nothing that the person did to the study."""
+    """The channel wants the current screen. This does not count as an action of the person's."""
 
 
 class Command(Enum):
@@ -51,13 +56,18 @@ class WithdrawalConfirmed:
 
 @dataclass(frozen=True, slots=True)
 class TimingInvalidated:
-    """A screen arrived late or more than once, so the wait for its answer says nothing of the reader."""
+    """The screen with this token arrived late or more than once, so the server must not time its answer."""
 
     token: str
 
 
+# ── What the runtime reports ──
+
+
 @dataclass(frozen=True, slots=True)
 class Assigned:
+    """An article and an arm were drawn for the person's next trial."""
+
     article: str
     arm: str
     seed: int
@@ -65,17 +75,17 @@ class Assigned:
 
 @dataclass(frozen=True, slots=True)
 class Decided:
-    """The sentence that the model shows next; None if it has no more."""
+    """The model has chosen the position of the next sentence to show. None means that it has no more."""
 
     token: str
     position: int | None
-    # It was made within the answer's own turn, so nobody waited for it.
+    # Whether the decision was made in the same transaction as the answer before it, so that nobody waited for it.
     at_once: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class TrialFailed:
-    """The trial cannot go on from the screen with this token or, without one, from wherever it is."""
+    """A fault ends the person's trial. With a token, it does so only if that screen is still the open one."""
 
     token: str | None = None
 
@@ -96,6 +106,8 @@ EventAction = (
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
+    """Who an event is from, as far as the channel knows. They may or may not be enrolled."""
+
     pseudonym: str = field(repr=False)
     channel_kind: ChannelKind
     cohort: Cohort = Cohort.REAL
@@ -106,25 +118,28 @@ class Event:
     visitor: Visitor
     action: EventAction
     at: float
-    # A word that is the same when the event is delivered again, and differs from this person's others.
+    # The same each time that this event is delivered, and different for this person's other events. No spaces.
     event_id: str | None = None
+
+
+# ── What comes back ──
 
 
 @dataclass(frozen=True, slots=True)
 class Remarks:
-    """What a turn has to say besides the screen."""
+    """What the channel should know or say about an event, besides showing the screen."""
 
-    # The event moved the conversation on, so the screen has never been shown.
+    # Whether the event moved the conversation on, so that the screen has never been shown.
     new: bool = False
     # Texts to show before the screen.
     notes: tuple[str, ...] = ()
-    # The notes are all that was asked for, and the screen should not be put after them.
+    # Whether to show the notes alone, without the screen after them.
     notes_only: bool = False
-    # Why an answer was not taken, in a line.
+    # One line that says why an answer was not taken.
     notice: str = ""
-    # The line that says what was chosen, for the screen that the event named.
+    # One line that says which answer stands, for the screen whose token the event named.
     chosen: str = ""
-    # Nothing was done: the link is another person's, who needs a pseudonym of their own.
+    # Whether the link was another person's. Nothing was changed: the channel must give them a pseudonym of their own.
     someone_else: bool = False
 
 
@@ -135,7 +150,7 @@ class Reply:
     screen: Screen
     token: str
     remarks: Remarks
-    # Another event committed the screen a moment ago, perhaps in a process that is sending it now.
+    # Whether the screen was committed a moment ago. Another process may then be sending it just now.
     just_committed: bool = False
     # None before consent.
     state: State | None = None

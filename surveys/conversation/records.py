@@ -1,4 +1,4 @@
-"""What a turn returns: the person as they are now, and what the store is to keep of how they got there."""
+"""What the conversation returns for one event: a `Turn`, with the records that store/transaction.py must write."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,18 +14,17 @@ class Enrolled:
 
 @dataclass(frozen=True, slots=True)
 class TermsChanged:
-    """Their terms have changed."""
+    """The person's source or recruiting id has changed."""
 
 
 class AnswerGiven(NamedTuple):
     prompt: Prompt
-    state: State  # in which it was asked
+    state: State  # in which the question was asked
     answer: str
-    label: str
+    label: str  # of the button that was pressed
     seconds: float | None
-    # The channel measured `seconds`, not the server.
-    measured: bool
-    text: str | None
+    measured: bool  # whether the channel measured `seconds`, rather than the server
+    text: str | None  # what was typed, for a text question
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ class TrialStatusChanged:
 
 @dataclass(frozen=True, slots=True)
 class ReturnedFromIdle:
-    """To a trial that may have been released as idle."""
+    """The person answered after more than `idle_minutes`, so their trial must count towards the balance again."""
 
     trial: Trial
 
@@ -55,6 +54,7 @@ Record = Enrolled | TermsChanged | AnswerGiven | TrialBegun | TrialStatusChanged
 
 
 class Turn(NamedTuple):
+    # The person as they are after the event.
     who: Person | Guest
     # None if there is nothing to tell them.
     remarks: Remarks | None = Remarks()

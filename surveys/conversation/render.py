@@ -1,4 +1,4 @@
-"""The screen of each state, in the study's words."""
+"""The screen for each state, in the study's wording. A channel then lays the screen out as a message or a page."""
 
 from urllib.parse import quote
 
@@ -28,8 +28,10 @@ from surveys.conversation.screens import (
 )
 from surveys.conversation.states import Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM
-from surveys.study.questions import MultipleChoice, Question, Rating
+from surveys.study.questions import SKIP, MultipleChoice, Question, ScaleQuestion
 from surveys.study.wording import fill
+
+Options = tuple[Option, ...]
 
 
 def consent(context: Context) -> Notice:
@@ -38,9 +40,9 @@ def consent(context: Context) -> Notice:
         words.demonstration if design.has_placeholder_contact else "",
         words.fiction if study.sample_articles else "",
         words.consent,
-        # For everyone, since a person may open their link only after agreeing.
+        # Everyone is told that ids are kept, since a person may open their recruiting link only after agreeing.
         words.consent_id if study.keeps_ids else "",
-        words.consent_comments if design.comments else "",
+        words.consent_comments if study.keeps_typed_text else "",
         words.no_link if not context.source and any(source.pays for source in design.sources) else "",
     )
     return Notice(context.say(text), (Option(AGREE, words.agree), Option(DECLINE, words.decline)), design.title)
@@ -52,9 +54,10 @@ def withdrawal(context: Context) -> Notice:
 
 
 def instructions(context: Context) -> str:
-    design, words = context.study.design, context.words
-    varied = words.instructions_feedback if context.study.has_implicit_feedback else ""
-    return context.say(paragraphs(words.instructions, varied, words.instructions_budget if design.budget else ""))
+    words = context.words
+    feedback = words.instructions_feedback if context.study.has_implicit_feedback else ""
+    budget = words.instructions_budget if context.study.design.budget else ""
+    return context.say(paragraphs(words.instructions, feedback, budget))
 
 
 def help_text(context: Context) -> str:
@@ -62,19 +65,16 @@ def help_text(context: Context) -> str:
 
 
 def chosen(label: str | None, context: Context) -> str:
+    """The line that shows which button was pressed; empty without a label."""
     return fill(context.words.chosen, {"choice": label}) if label else ""
 
 
-def options(state: State, context: Context) -> tuple[Option, ...]:
+def button_labels(state: State, context: Context) -> dict[str, str]:
+    """The label of each choice that the open question accepts, in the order of the buttons."""
     design, words = context.study.design, context.words
-    match flow.question(design, state.stage, state.item):
-        case Rating() as rating:
-            return tuple(Option(point, point) for point in rating.answers)
-        case MultipleChoice() as asked:
-            return tuple(Option(answer, context.say(asked.option(answer))) for answer in asked.answers)
-        case Question() as asked:
-            return (Option(asked.answers[0], words.skip),)
-    way_on = {Stage.IDENTIFYING: words.no_id, Stage.INSTRUCTIONS: words.begin, Stage.TITLE: words.start_reading}
+    if isinstance(question := design.question(state.stage, state.item), MultipleChoice):
+        return {answer: context.say(question.option(answer)) for answer in question.answers}
+    go_labels = {Stage.IDENTIFYING: words.no_id, Stage.INSTRUCTIONS: words.begin, Stage.TITLE: words.start_reading}
     labels = {
         ACCEPT: words.accept,
         REJECT: words.reject,
@@ -82,36 +82,41 @@ def options(state: State, context: Context) -> tuple[Option, ...]:
         STOP: words.stop,
         NEXT: words.next_article,
         FINISH: words.finish,
-        GO: way_on.get(state.stage, words.proceed),
+        SKIP: words.skip,
+        GO: go_labels.get(state.stage, words.proceed),
     }
-    return tuple(Option(choice, labels[choice]) for choice in flow.choices(state, design))
+    # A point of a scale is its own label.
+    return {choice: labels.get(choice, choice) for choice in flow.choices(state, design)}
 
 
 def screen(state: State, context: Context) -> Screen:
-    words, say, offered = context.words, context.say, options(state, context)
-    match flow.question(context.study.design, state.stage, state.item):
-        case Rating() as rating:
-            low, high = say(rating.low), say(rating.high)
-            legend = say(words.scale, low=low, high=high, start=rating.start, points=rating.top)
-            return Scale(legend, offered, say(rating.text), low=low, high=high)
-        case MultipleChoice(text=text):
-            again = state.stage is Stage.COMPREHENSION and state.item
-            return Choices(
-                say(text), offered, "", paragraphs(say(words.try_again), instructions(context)) if again else ""
-            )
-        case Question(text=text):
-            return TextBox(say(words.type_comment), offered, say(text), multiline=True)
-    match state.stage, state.trial:
-        case _, Trial() as trial:
-            return _in_trial(state, trial, offered, context)
-        case Stage.IDENTIFYING, _:
-            return TextBox(say(words.ask_id), offered)
-        case Stage.INSTRUCTIONS, _:
-            return Notice(instructions(context), offered, say(words.instructions_heading))
-    return _after_trial(state, offered, context)
+    words, say = context.words, context.say
+    options = tuple(map(Option._make, button_labels(state, context).items()))
+    if question := context.study.design.question(state.stage, state.item):
+        return _question_screen(question, state, options, context)
+    if state.trial:
+        return _trial_screen(state, state.trial, options, context)
+    if state.stage is Stage.IDENTIFYING:
+        return TextBox(say(words.ask_id), options)
+    if state.stage is Stage.INSTRUCTIONS:
+        return Notice(instructions(context), options, heading=say(words.instructions_heading))
+    return _screen_after_trial(state, options, context)
 
 
-def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: Context) -> Screen:
+def _question_screen(question: Question, state: State, options: Options, context: Context) -> Screen:
+    words, say = context.words, context.say
+    if isinstance(question, ScaleQuestion):
+        low, high = say(question.low), say(question.high)
+        legend = say(words.scale, low=low, high=high, start=question.start, points=question.top)
+        return Scale(legend, options, heading=say(question.text), low=low, high=high)
+    if isinstance(question, MultipleChoice):
+        is_second_try = state.stage is Stage.COMPREHENSION and state.item > 0
+        preface = paragraphs(say(words.try_again), instructions(context)) if is_second_try else ""
+        return Choices(say(question.text), options, preface=preface)
+    return TextBox(say(words.type_comment), options, heading=say(question.text), multiline=True)
+
+
+def _trial_screen(state: State, trial: Trial, options: Options, context: Context) -> Screen:
     study, design, words, say = context.study, context.study.design, context.words, context.say
     article, feedback = study.articles[trial.article], design.arm(trial.arm).feedback
     title, sentences = article.title, article.sentences
@@ -121,7 +126,7 @@ def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: 
         case Stage.READING:
             return Sentence(
                 sentences[state.item],
-                offered,
+                options,
                 title=title,
                 feedback=feedback,
                 _article=sentences,
@@ -129,37 +134,44 @@ def _in_trial(state: State, trial: Trial, offered: tuple[Option, ...], context: 
                 _accepts=trial.accepts,
             )
         case Stage.LABELLING:
-            heading = fill(words.unread, {"count": len(flow.to_label(trial, study, state.item))})
-            before = paragraphs(words.context, sentences[state.item - 1]) if design.show_context and state.item else ""
-            return Sentence(sentences[state.item], offered, heading, before, title=title, feedback=None)
+            heading = fill(words.unread, {"count": len(flow.positions_to_label(trial, study, state.item))})
+            preface = paragraphs(words.context, sentences[state.item - 1]) if design.show_context and state.item else ""
+            return Sentence(sentences[state.item], options, heading, preface, title=title, feedback=None)
         case Stage.BRIEFING:
             body = words.labelling_all if design.labelling == "all" else words.labelling
-            return Notice(say(body, count=len(flow.to_label(trial, study))), offered, say(words.labelling_heading))
+            count = len(flow.positions_to_label(trial, study))
+            return Notice(say(body, count=count), options, heading=say(words.labelling_heading))
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
     body = say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order)
-    return Notice(body, offered, title, feedback=feedback)
+    return Notice(body, options, heading=title, feedback=feedback)
 
 
-def _after_trial(state: State, offered: tuple[Option, ...], context: Context) -> Notice:
-    words, source, left = context.words, context.source, flow.articles_left(state, context)
-    code, url = _reward(context) if state.finished else ("", "")
-    parts = [words.interrupted if state.outcome is TrialStatus.INTERRUPTED else ""]
+def _screen_after_trial(state: State, options: Options, context: Context) -> Notice:
+    """The offer of another article, or the last screen with the debrief and the completion code."""
+    words, left = context.words, flow.articles_left(state, context)
+    is_paid = bool(context.source and context.source.pays)
+    code, url = _completion_code_and_url(context) if state.finished else ("", "")
+    can_read_more_later = state.stage is Stage.FINISHED and left > 0
     if state.stage is Stage.FINISHED:
-        parts.append(words.debrief if state.debriefed else words.paused)
+        main_text = words.debrief if state.debriefed else words.paused
     else:
-        parts.append(words.article_done if state.outcome is TrialStatus.COMPLETE else words.resume)
-    parts += [words.completion_code if code else "", words.completion_url if url else ""]
-    if source and source.pays and state.finished and not (code or url):
-        parts.append(words.id_missing)
-    if reopens := state.stage is Stage.FINISHED and left > 0:
-        parts += [words.code_pending if source and source.pays and not state.finished else "", words.more_later]
-    text = context.say(paragraphs(*parts), code=code, count=left)
-    return Notice(text, offered, code=code, url=url, url_label=words.submit, reopens=reopens)
+        main_text = words.article_done if state.outcome is TrialStatus.COMPLETE else words.resume
+    text = paragraphs(
+        words.interrupted if state.outcome is TrialStatus.INTERRUPTED else "",
+        main_text,
+        words.completion_code if code else "",
+        words.completion_url if url else "",
+        words.id_missing if is_paid and state.finished and not (code or url) else "",
+        words.code_pending if is_paid and can_read_more_later and not state.finished else "",
+        words.more_later if can_read_more_later else "",
+    )
+    body = context.say(text, code=code, count=left)
+    return Notice(body, options, code=code, url=url, url_label=words.submit, reopens=can_read_more_later)
 
 
-def _reward(context: Context) -> tuple[str, str]:
-    """The completion code and address. An address that needs an id is no use without one."""
+def _completion_code_and_url(context: Context) -> tuple[str, str]:
+    """Each is empty if the person's source has none. So is a URL that needs a recruiting id which we do not have."""
     source = context.source
     code, url = (source.completion_code or "", source.completion_url or "") if source else ("", "")
     if "{id}" in url and not context.recruit_id:

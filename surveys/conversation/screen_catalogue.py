@@ -1,11 +1,15 @@
-"""Every screen that a volunteer can meet: for an ethics application, a channel's limits, and a translator."""
+"""A list of every screen that a volunteer can see.
+
+`hare check --script` prints it, for an ethics application or a translator. `hare check` also uses it to find wording
+that is untranslated or too long for Telegram.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from articles import DEFAULT_LANGUAGE
-from surveys.conversation import flow, render
+from surveys.conversation import render
 from surveys.conversation.context import Context
 from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen
 from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialStatus
@@ -13,17 +17,19 @@ from surveys.study.design import PRACTICE_ARM
 from surveys.study.version import Study
 from surveys.study.wording import Wording
 
-Script = Iterator[tuple[str, Screen]]
+# Each screen, after a caption that says when it is shown.
+Catalogue = Iterator[tuple[str, Screen]]
 _BLANK = re.compile(r"\{\w+\}")
 _TIMES = {"start": "At the start", "article": "After an article", "end": "At the end"}
 
 
-def list_screens(study: Study, channel_kind: ChannelKind) -> Script:
-    """(When it is shown, the screen), with the first article standing for all."""
-    return _script(Context.offered(study, channel_kind))
+def list_screens(study: Study, channel_kind: ChannelKind) -> Catalogue:
+    """Every screen in the order of the study. The first article stands for all of them."""
+    return _catalogue(Context.for_guest(study, channel_kind))
 
 
 def wording_notes(study: Study, channel_kinds: Sequence[ChannelKind]) -> Iterator[str]:
+    """The notes of `hare check` on wording that is in the wrong language, or meant for the other channel."""
     language = study.design.language
     keys = dict.fromkeys(key for channel_kind in channel_kinds for key in untranslated(study, channel_kind))
     if language != DEFAULT_LANGUAGE and keys:
@@ -34,94 +40,96 @@ def wording_notes(study: Study, channel_kinds: Sequence[ChannelKind]) -> Iterato
 
 
 def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
-    """The keys of the wording that volunteers would meet with their English default."""
-    words, context = study.design.wording, Context.offered(study, channel_kind)
+    """The keys of the wording that this study's volunteers would see with their English default.
+
+    To learn which keys are used, every default text is replaced by a marker with its key, and all screens are rendered.
+    """
+    words, context = study.design.wording, Context.for_guest(study, channel_kind)
     twins, reworded = words.browser_twins() if channel_kind is ChannelKind.BROWSER else {}, words.reworded()
-    used = {key: twins.get(key, key) for key in Wording.model_fields}
-    english = {key: text for key, text in context.words.model_dump().items() if used[key] not in reworded}
-    # Each gives way to a marker. Its blanks stay, as they may bring in other texts.
+    key_in_file = {key: twins.get(key, key) for key in Wording.model_fields}
+    english = {key: text for key, text in context.words.model_dump().items() if key_in_file[key] not in reworded}
+    # A marker keeps its text's blanks, because a blank such as {to_label} brings in another key.
     markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}
-    seen = repr(list(_script(context._replace(words=context.words.model_copy(update=markers)))))
-    worded = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
-    return [used[key] for key in worded if f"«{key}»" in seen]
+    rendered = repr(list(_catalogue(context._replace(words=context.words.model_copy(update=markers)))))
+    with_words = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
+    return [key_in_file[key] for key in with_words if f"«{key}»" in rendered]
 
 
-def _script(context: Context) -> Script:
+def _catalogue(context: Context) -> Catalogue:
     for part in (_joining, _reading, _leaving, _at_any_time):
         yield from part(context)
 
 
-def _at(context: Context, stage: Stage, item: int = 0, trial: Trial | None = None) -> Screen:
+def _screen_at(context: Context, stage: Stage, item: int = 0, trial: Trial | None = None) -> Screen:
     return render.screen(State(stage, context.study.version, item, trial), context)
 
 
-def _line(context: Context, text: str) -> Screen:
+def _message(context: Context, text: str) -> Screen:
+    """A piece of wording that is no screen of its own, with example values in its blanks."""
     title = context.study.articles[context.study.scored[0]].title
     return Notice(context.say(text, code="(their code)", article=title, limit=f"{TEXT_LIMIT:,}"))
 
 
-def _questions(context: Context, when: str, trial: Trial | None = None) -> Script:
-    for stage, item, asked in flow.questions(context.study.design):
-        if asked.when == when:
-            name = getattr(asked, "name", None) or f"the quiz on {getattr(asked, 'article', '')}"
-            yield f"{_TIMES[when]}: {name}", _at(context, stage, item, trial)
+def _questions(context: Context, when: str, trial: Trial | None = None) -> Catalogue:
+    for (stage, item), question in context.study.design.numbered_questions.items():
+        if question.when == when:
+            yield f"{_TIMES[when]}: {question.title}", _screen_at(context, Stage(stage), item, trial)
 
 
-def _joining(context: Context) -> Script:
+def _joining(context: Context) -> Catalogue:
     design, words = context.study.design, context.words
     yield "Consent", (plain := render.consent(context))
     for source in design.sources:
         if (consent := render.consent(context._replace(source=source))) != plain:
             yield f"Consent, through the link of {source.name}", consent
-    yield "If they decline", _line(context, words.declined)
-    yield "If the study is closed or full", _line(context, words.closed)
+    yield "If they decline", _message(context, words.declined)
+    yield "If the study is closed or full", _message(context, words.closed)
     if design.require_link:
-        yield "If they come without a link", _line(context, words.link_needed)
-    yield "If their link is not one of the study's", _line(context, words.link_unknown)
+        yield "If they come without a link", _message(context, words.link_needed)
+    yield "If their link is not one of the study's", _message(context, words.link_unknown)
     if design.sources:
-        yield "If they write before opening a link", _line(context, words.find_link)
-        yield "If they open their link after joining", _line(context, words.link_accepted)
-        yield "If that link has no place for them", _line(context, words.link_refused)
-        yield "If they joined through another", _line(context, words.link_other)
+        yield "If they write before opening a link", _message(context, words.find_link)
+        yield "If they open their link after joining", _message(context, words.link_accepted)
+        yield "If that link has no place for them", _message(context, words.link_refused)
+        yield "If they joined through another", _message(context, words.link_other)
     if context.study.keeps_ids:
-        yield "If that link holds no id", _line(context, words.link_without_id)
-        yield "If the link that they joined through held no id", _at(context, Stage.IDENTIFYING)
-        yield "If what they type is not an id", _line(context, words.bad_id)
-    yield "Instructions", _at(context, Stage.INSTRUCTIONS)
+        yield "If that link holds no id", _message(context, words.link_without_id)
+        yield "If the link that they joined through held no id", _screen_at(context, Stage.IDENTIFYING)
+        yield "If what they type is not an id", _message(context, words.bad_id)
+    yield "Instructions", _screen_at(context, Stage.INSTRUCTIONS)
     if design.comprehension:
-        yield "Comprehension check", _at(context, Stage.COMPREHENSION)
-        yield "Comprehension check, second try", _at(context, Stage.COMPREHENSION, 1)
+        yield "Comprehension check", _screen_at(context, Stage.COMPREHENSION)
+        yield "Comprehension check, second try", _screen_at(context, Stage.COMPREHENSION, 1)
     yield from _questions(context, "start")
 
 
-def _reading(context: Context) -> Script:
+def _reading(context: Context) -> Catalogue:
     study, design, words = context.study, context.study.design, context.words
     if design.practice_article:
         yield (
             "The practice article's title",
-            _at(context, Stage.TITLE, 0, Trial(0, design.practice_article, PRACTICE_ARM, 0)),
+            _screen_at(context, Stage.TITLE, 0, Trial(0, design.practice_article, PRACTICE_ARM, 0)),
         )
     for feedback, arm in {arm.feedback: arm.name for arm in design.arms}.items():
-        trial, under = Trial(1, study.scored[0], arm, 0), f", with feedback by {feedback}" * study.has_implicit_feedback
-        yield f"Each article's title{under}", _at(context, Stage.TITLE, 0, trial)
-        yield f"Each sentence that the model shows{under}", _at(context, Stage.READING, 0, trial)
+        trial = Trial(1, study.scored[0], arm, 0)
+        under = f", with feedback by {feedback}" if study.has_implicit_feedback else ""
+        yield f"Each article's title{under}", _screen_at(context, Stage.TITLE, 0, trial)
+        yield f"Each sentence that the model shows{under}", _screen_at(context, Stage.READING, 0, trial)
     if study.plugins:
-        yield "While a model of your own decides", _at(context, Stage.DECIDING, 0, trial)
+        yield "While a model of your own decides", _screen_at(context, Stage.DECIDING, 0, trial)
     yield "Under an answered message", Notice(render.chosen(words.accept, context))
     yield from _questions(context, "article", trial)
-    yield "Before the sentences to label", _at(context, Stage.BRIEFING, 0, trial)
-    yield "Each sentence to label", _at(context, Stage.LABELLING, 1, trial)
+    yield "Before the sentences to label", _screen_at(context, Stage.BRIEFING, 0, trial)
+    yield "Each sentence to label", _screen_at(context, Stage.LABELLING, 1, trial)
 
 
-def _leaving(context: Context) -> Script:
+def _leaving(context: Context) -> Catalogue:
     everything = tuple((article, "") for article in context.study.scored)
     # The quota is set aside, so that a study of one article has these screens too.
     context = context._replace(quota=None)
     between = State(Stage.BETWEEN, None, history=everything[1:], outcome=TrialStatus.COMPLETE)
-    early, last = (
-        replace(between, stage=Stage.FINISHED),
-        State(Stage.FINISHED, None, 0, None, everything, None, True, True),
-    )
+    early = replace(between, stage=Stage.FINISHED)
+    last = State(Stage.FINISHED, None, history=everything, finished=True, debriefed=True)
     yield "Between articles", render.screen(between, context)
     yield "If a fault ends an article", render.screen(replace(between, outcome=TrialStatus.INTERRUPTED), context)
     yield "If they come back after finishing early", render.screen(replace(between, outcome=None), context)
@@ -131,24 +139,24 @@ def _leaving(context: Context) -> Script:
     for source in (source for source in context.study.design.sources if source.pays):
         through = context._replace(source=source, recruit_id="THEIR-ID")
         yield f"Debrief, through the link of {source.name}", (paid := render.screen(last, through))
-        if (nameless := render.screen(last, through._replace(recruit_id=None))) != paid:
-            yield "The same, if they gave no id", nameless
+        if (without_id := render.screen(last, through._replace(recruit_id=None))) != paid:
+            yield "The same, if they gave no id", without_id
         yield f"If they leave before the last article of {source.name}", render.screen(early, through)
 
 
-def _at_any_time(context: Context) -> Script:
+def _at_any_time(context: Context) -> Catalogue:
     words = context.words
-    yield "If a tap follows the last too closely", _line(context, words.too_fast)
-    yield "If they come back in mid-article", _line(context, words.in_article)
-    yield "If they type where a button is wanted", _line(context, words.use_buttons)
-    if context.study.design.comments:
-        yield "If a comment is empty or too long", _line(context, words.bad_comment)
+    yield "If a tap follows the last too closely", _message(context, words.too_fast)
+    yield "If they come back in mid-article", _message(context, words.in_article)
+    yield "If they type where a button is wanted", _message(context, words.use_buttons)
+    if context.study.keeps_typed_text:
+        yield "If a comment is empty or too long", _message(context, words.bad_comment)
     yield "Help", Notice(render.help_text(context))
-    yield "Privacy, after the consent text", _line(context, words.your_code)
-    yield "Privacy or withdrawal, before consent", _line(context, words.nothing_stored)
+    yield "Privacy, after the consent text", _message(context, words.your_code)
+    yield "Privacy or withdrawal, before consent", _message(context, words.nothing_stored)
     yield "Withdrawal", render.withdrawal(context)
-    yield "After withdrawing", _line(context, words.withdrawn)
-    # A channel's own furniture has keys with its prefix.
+    yield "After withdrawing", _message(context, words.withdrawn)
+    # The keys of a channel's menus and fixed labels begin with its prefix.
     prefix = "page_" if context.channel_kind is ChannelKind.BROWSER else "menu_"
     own = (text for key, text in words.model_dump().items() if key.startswith(prefix))
-    yield "The menu and other fixed words", _line(context, "\n".join(own))
+    yield "The menu and other fixed words", _message(context, "\n".join(own))

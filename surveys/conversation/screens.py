@@ -1,4 +1,4 @@
-"""The kinds of screen. Each says what it asks, in plain text; a channel lays it out."""
+"""The kinds of screen. A screen holds plain text and buttons, and each channel lays it out in its own way."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 from surveys.study.design import Feedback
 
+# The choices that buttons stand for. They are stored as answers, so they never change. ONWARD moves to the next
+# sentence without a verdict, and GO leaves a screen that has only one button.
 ACCEPT, REJECT, ONWARD, STOP = "accept", "reject", "on", "stop"
 AGREE, DECLINE, GO, NEXT, FINISH, ERASE, STAY = "y", "n", "go", "next", "finish", "erase", "stay"
+# The most characters in a typed answer.
 TEXT_LIMIT = 4000
 
 
 class Option(NamedTuple):
+    """A button."""
+
     choice: str
     label: str
 
@@ -19,10 +24,10 @@ class Option(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Screen:
     body: str
-    # The first is the way forward.
+    # The first button is always the way forward.
     options: tuple[Option, ...] = ()
     heading: str = ""
-    # To be shown before the screen and apart from it, so that a sentence's buttons go with no other sentence.
+    # Text to show before the screen and separately, so that the buttons cannot be taken to refer to it.
     preface: str = ""
 
     @property
@@ -32,22 +37,26 @@ class Screen:
 
 @dataclass(frozen=True, slots=True)
 class Notice(Screen):
-    # The completion code, which also stands in the body, and the address that takes them back to be paid.
+    """A text to read, such as the consent, an article's title or the debrief."""
+
+    # The completion code, which is also in the body, and the link back to the recruiting platform.
     code: str = ""
     url: str = ""
     url_label: str = ""
-    # There is no option, but opening the study again leads on.
+    # Whether opening the study again leads somewhere, though this screen has no button.
     reopens: bool = False
-    # On an article's title: how its sentences will be answered.
+    # On an article's title screen: how its sentences will be answered.
     feedback: Feedback | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sentence(Screen):
-    """The body is the sentence. It is being read, with this feedback, or else labelled."""
+    """One sentence of an article, which is the body."""
 
     title: str
+    # How the sentence is answered while reading; None while labelling.
     feedback: Feedback | None
+    # The article and the reading so far, for `read`. They are references, so a screen costs the same at any length.
     _article: Sequence[str] = field(default=(), repr=False)
     _shown: Sequence[int] = ()
     _accepts: Sequence[bool] = ()
@@ -64,7 +73,7 @@ class Sentence(Screen):
 
 @dataclass(frozen=True, slots=True)
 class Scale(Screen):
-    """The heading is the question, the body its legend, and the options its points."""
+    """A rating scale. The heading is the question, the body says what the ends mean, and the options are the points."""
 
     low: str = ""
     high: str = ""
@@ -72,12 +81,12 @@ class Scale(Screen):
 
 @dataclass(frozen=True, slots=True)
 class Choices(Screen):
-    """The body is the question."""
+    """A multiple-choice question, which is the body."""
 
 
 @dataclass(frozen=True, slots=True)
 class TextBox(Screen):
-    """Takes up to TEXT_LIMIT characters. Its option goes on without any."""
+    """A box for up to TEXT_LIMIT characters. Its one button goes on without any text."""
 
     multiline: bool = False
 
@@ -88,4 +97,5 @@ class Waiting(Screen):
 
 
 def paragraphs(*texts: str) -> str:
+    """The texts that are not empty, with a blank line between them."""
     return "\n\n".join(filter(None, texts))

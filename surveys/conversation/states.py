@@ -1,20 +1,31 @@
-"""Every state that a person can be in, from the invitation to withdrawal.
+"""The conversation's state machine: every state that a person can be in, from the invitation to withdrawal.
 
-Two machines, one inside the other. A person's `ConsentStatus` changes in admission.py and turns.py:
+The conversation is a pure function. It takes a person and an event, and returns the person as they are afterwards,
+with the records to store (turns.py). It reads no database or clock of its own. So everything about an enrolled person
+is in one `Person`, which is one database row, and any process can carry on from that row after a crash.
+
+There are two machines, one inside the other. The outer one is `ConsentStatus`. admission.py changes it before consent,
+when the person is a `Guest` and nothing about them may be stored. turns.py changes it afterwards.
 
     STRANGER -> INVITED or REFUSED;  INVITED <-> REFUSED, as places fill and free up
     INVITED -> ENROLLED or DECLINED;  ENROLLED <-> LEAVING -> WITHDRAWN;  DECLINED or WITHDRAWN -> INVITED
 
-While they are enrolled, their `Stage` changes in course.py. Brackets mark what a study may lack:
+The inner one is `Stage`, which says where an enrolled person is in the study. flow.py changes it. A study may lack the
+stages in brackets, and "questions" stands for the stages of the question types in study/questions.py.
 
     [IDENTIFYING] -> INSTRUCTIONS -> [COMPREHENSION, twice at most] -> [questions] -> ASSIGNING
     ASSIGNING -> TITLE -> DECIDING <-> READING -> [questions] -> [BRIEFING -> LABELLING...] -> BETWEEN
     BETWEEN -> ASSIGNING, or [questions] -> FINISHED;  FINISHED -> BETWEEN, while articles are left
 
-The questions are RATING, CHOICES, QUIZ and COMMENT. The practice article leads straight back to ASSIGNING, and the
-last article passes over BETWEEN. At ASSIGNING and DECIDING the conversation waits for the host, not for the person.
+The practice article leads straight back to ASSIGNING, and the last article skips BETWEEN.
 
-`State` is stored as JSON, so a new field needs a default, and any other change a migration.
+At any time exactly one question is open for a person: their `Prompt`. It has a random token, and an answer counts only
+if it names that token. Taking the answer replaces the token, so a second tap or a redelivered event changes nothing.
+
+At ASSIGNING and DECIDING the conversation waits for the program, not for the person. runtime/turn_runner.py then draws
+an article or asks the model, and sends the result in as another event.
+
+`State` is stored as JSON, so a new field needs a default, and any other change needs a migration.
 """
 
 from dataclasses import dataclass
@@ -25,45 +36,43 @@ from surveys.conversation.dwell import Pace
 
 
 class ConsentStatus(Enum):
-    STRANGER = auto()
-    INVITED = auto()
-    REFUSED = auto()
+    STRANGER = auto()  # has not been shown anything yet
+    INVITED = auto()  # is being shown the consent screen
+    REFUSED = auto()  # was turned away, as the study is closed, full or by invitation
     DECLINED = auto()
     ENROLLED = auto()
-    LEAVING = auto()
+    LEAVING = auto()  # is enrolled, and is being asked whether to erase their data
     WITHDRAWN = auto()
 
 
 class Stage(StrEnum):
-    IDENTIFYING = "identifying"
+    IDENTIFYING = "identifying"  # asked to type their recruiting id
     INSTRUCTIONS = "instructions"
     COMPREHENSION = "comprehension"
     CHOICES = "choices"
-    ASSIGNING = "assigning"
+    ASSIGNING = "assigning"  # waiting for an article and an arm
     TITLE = "title"
-    DECIDING = "deciding"
+    DECIDING = "deciding"  # waiting for the model to choose the next sentence
     READING = "reading"
     RATING = "rating"
     QUIZ = "quiz"
     COMMENT = "comment"
-    BRIEFING = "briefing"
+    BRIEFING = "briefing"  # told that the labelling begins
     LABELLING = "labelling"
-    BETWEEN = "between"
+    BETWEEN = "between"  # offered another article
     FINISHED = "finished"
 
 
 class TrialStatus(StrEnum):
-    """A trial's."""
-
     READING = "reading"
-    RATING = "rating"
+    RATING = "rating"  # at any of the questions that follow the reading
     LABELLING = "labelling"
     COMPLETE = "complete"
-    INTERRUPTED = "interrupted"
+    INTERRUPTED = "interrupted"  # by a fault of ours or of the model
 
 
 class Cohort(StrEnum):
-    """Each is assigned from its own counts, and only REAL reaches the default export."""
+    """Whose data these are. Assignment is balanced within each cohort, and only REAL is in the default export."""
 
     REAL = "real"
     PILOT = "pilot"
@@ -71,7 +80,7 @@ class Cohort(StrEnum):
 
 
 class ChannelKind(StrEnum):
-    """Where a person takes part: the export's `channel`. It chooses their wording, and nothing else."""
+    """Where a person takes part: the export's `channel`. In the conversation it only chooses the wording."""
 
     TELEGRAM = "telegram"
     BROWSER = "browser"
@@ -80,41 +89,47 @@ class ChannelKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    order: int
+    """One person reading one article in one arm."""
+
+    order: int  # 1 for the person's first article; 0 for the practice article
     article: str
     arm: str
     seed: int
-    # The sentences read, and what the model heard of each.
+    # For each sentence read so far: its position, whether the reader accepted it, and how long they took.
     shown: tuple[int, ...] = ()
     accepts: tuple[bool, ...] = ()
     seconds: tuple[float | None, ...] = ()
+    # "stop", "end" or "budget"; None while the reading goes on.
     ended_by: str | None = None
-    # The model has decided on every sentence before this one, and the reader has passed it.
+    # Every sentence before this position has been either read or hidden.
     reached: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class State:
+    """Where an enrolled person is in the study."""
+
     stage: Stage
-    # The version that the open question belongs to; None between trials, where the newest applies.
+    # The study version that the open question belongs to. None between trials, where the newest version applies.
     version: str | None
     # The sentence's position, the question's index in its section, or the tries used at the comprehension question.
     item: int = 0
     trial: Trial | None = None
     # The (article, arm) of every trial begun.
     history: tuple[tuple[str, str], ...] = ()
-    # How the last trial ended, until the person moves on.
+    # How the last trial ended. It is kept until the person moves on, for the screen that follows the trial.
     outcome: TrialStatus | None = None
-    # They have read all that their terms ask. Only new terms take this back.
+    # Whether they have read all that their terms ask. Only a change of terms can make it False again.
     finished: bool = False
     debriefed: bool = False
-    # How long they waited for the model before the open question; None if that is not known.
+    # How many seconds they waited for the model before the open question; None if that is not known.
     waited: float | None = 0.0
+    # Their usual reading speed, once they have read under `dwell` feedback.
     pace: Pace | None = None
 
     @property
     def status(self) -> TrialStatus | None:
-        """That of the trial under way."""
+        """The status of the trial under way; None between trials."""
         if self.trial is None:
             return None
         if self.trial.ended_by is None:
@@ -123,7 +138,7 @@ class State:
 
 
 class Terms(NamedTuple):
-    """What a person was promised. Their quota, code and address are the source's in this version."""
+    """What a person was promised: the quota, completion code and completion URL that `source` has in `version`."""
 
     version: str
     source: str
@@ -131,45 +146,45 @@ class Terms(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """The one question that is open for a person. An answer names it by its token."""
+    """The one question that is open for a person."""
 
-    token: str
-    step: int
+    token: str  # which an answer must name
+    step: int  # how many questions were opened for this person before it
     asked_at: float
-    # It was delivered once and at once, so the wait for its answer is its time on screen.
+    # Whether the question was delivered once and promptly. Only then is the wait for its answer its time on screen.
     timed: bool = True
 
 
 class Guest(NamedTuple):
-    """Someone who has not consented. This is held in memory only, and any guest may turn out a STRANGER again."""
+    """Someone who has not consented. Guests are kept in memory only, so a restart makes each a STRANGER again."""
 
     consent_status: ConsentStatus = ConsentStatus.STRANGER
-    payload: str = ""  # of the last link that they opened
+    payload: str = ""  # what followed ?start= in the last link that they opened
     token: str = ""  # of the consent screen that they were shown
     acted_at: float = 0.0
     seen_event_ids: tuple[str, ...] = ()
 
 
 class Person(NamedTuple):
-    """Someone who has consented: a row of the store."""
+    """Someone who has consented: one row of the participants table."""
 
-    pseudonym: str
-    code: str
+    pseudonym: str  # a keyed hash of their Telegram id or browser key
+    code: str  # the participant code, which they can see and which the export shows
     cohort: Cohort
     channel_kind: ChannelKind
-    version: str  # the one that they consented under
-    consent: str
+    version: str  # of the study when they consented
+    consent: str  # the digest of the consent text that they agreed to
     consented_at: float
     terms: Terms
     state: State
     prompt: Prompt
-    # The token of the question that withdrawal asks, while that is open. The prompt stays open beneath it.
+    # The token of the question "Erase your data?" while that is open. `prompt` stays open meanwhile.
     withdrawal_token: str | None
-    answered_at: float
-    acted_at: float
-    # The serials of their latest events that were taken or refused. Delivered again, these must answer nothing.
+    answered_at: float  # their last answer that counted
+    acted_at: float  # their last action of any kind
+    # The ids of their latest events that were taken or refused. Delivered again, these must not count as answers.
     seen_event_ids: tuple[str, ...] = ()
-    id: int = 0
+    id: int = 0  # the row's key; 0 until it is stored
 
     @property
     def consent_status(self) -> ConsentStatus:

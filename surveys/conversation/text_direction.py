@@ -1,4 +1,4 @@
-"""Which way a text runs. Its first letter does not say: an Arabic sentence can open with "NASA"."""
+"""Which way a text runs. Its first letter does not tell: an Arabic sentence can open with "NASA"."""
 
 from collections import Counter
 from unicodedata import bidirectional
@@ -10,7 +10,9 @@ RIGHT_TO_LEFT = frozenset(
 
 
 def runs_right_to_left(text: str, language: str) -> bool:
-    """In a study in such a language, any text with one of its letters does; elsewhere, a text made mostly of them.
+    """Whether to lay the text out from right to left, in a study whose language has this code.
+
+    In a right-to-left study, one right-to-left letter is enough. In any other, most of the letters must be.
 
     >>> runs_right_to_left("NASA في", "ar"), runs_right_to_left("Say שלום now", "en")
     (True, False)

@@ -1,4 +1,8 @@
-"""The conversation's one entrance: a person and an event give a `Turn`. Every change after consent is made here."""
+"""The conversation's entry point. `take` applies one event to a person, and `reply` gives the screen to show then.
+
+Events of people who have not consented are passed on to admission.py. This module decides whether an enrolled person's
+event counts as an answer, and handles their commands. flow.py decides where an answer leads.
+"""
 
 import re
 from dataclasses import replace
@@ -33,237 +37,238 @@ from surveys.conversation.records import (
 )
 from surveys.conversation.screens import ERASE, GO, STAY, TEXT_LIMIT, Screen
 from surveys.conversation.states import Cohort, ConsentStatus, Guest, Person, Prompt, Stage, Terms
-from surveys.study.sources import read_link
+from surveys.study.questions import TextQuestion
 
-# A screen this young is not shown again: the request for it crossed it on the way.
+# A screen that was committed less than this long ago is probably still on its way, so a chat does not send it again.
 FRESH_SECONDS = 2.0
-# How far a channel's own clock may run ahead of ours before it is disbelieved.
+# A time that the channel measured is ignored if it exceeds the server's own by more than this.
 CLOCK_SLACK_SECONDS = 1.0
+# Someone who presses an old button after this long is reminded which article they are in.
+REMINDER_SECONDS = 60
+# The stored answer to a text question that was not skipped.
 TYPED = "typed"
+# Control characters and lone surrogates, which a database or a CSV file cannot hold.
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 def take(who: Person | Guest, event: Event, environment: Environment) -> Turn:
+    """The person after the event, what to tell them, and what to store."""
     if isinstance(who, Guest):
         return admission.take(who, event, environment)
-    person, state, prompt, context = who, who.state, who.prompt, Context.of(who, environment)
-    match event.action:
-        case Answered() as action:
-            return _answered(person, action, event, context, environment)
-        case Typed() as action:
-            return _typed(person, action, event, context, environment)
-        case LinkOpened() as action:
-            return _opened(person, action, event, context, environment)
-        case Command() as action:
-            return _asked(debounce.acted(person, event), action, context, environment)
-        case WithdrawalConfirmed():
-            return _erase(person, event, context)
-        case PageLoaded():
-            return _stay(person, context, environment, Remarks())
-        case Assigned(article, arm, seed) if state.stage is Stage.ASSIGNING:
-            begun = _open(person, Step(flow.begin(state, article, arm, seed, environment.newest)), environment)
-            return begun._replace(records=(TrialBegun(cohort(person, event)),))
-        case Decided(prompt.token, position, at_once) if state.stage is Stage.DECIDING:
-            waited = 0.0 if at_once else environment.elapsed(prompt.asked_at, environment.now())
-            return _open(person, flow.show(state, position, waited, context), environment)
-        case TrialFailed(None | prompt.token):
-            return _open(person, flow.interrupt(state, context), environment)
-        case TimingInvalidated(prompt.token) if prompt.timed:
-            return Turn(person._replace(prompt=prompt._replace(timed=False)), None)
-    return Turn(person, None)
+    return _PersonEvent(who, event, environment).handle()
 
 
 def reply(
-    before: Person | Guest, who: Person | Guest, remarks: Remarks, event: Event, environment: Environment
+    before: Person | Guest, after: Person | Guest, remarks: Remarks, event: Event, environment: Environment
 ) -> Reply:
-    if isinstance(who, Guest):
-        return admission.reply(who, remarks, event.visitor, environment)
-    age = environment.elapsed(who.prompt.asked_at, environment.now())
-    # A redelivery says that whoever committed the screen did not live to confirm it, or to send it.
+    """What the channel shows, given the person before and after the event."""
+    if isinstance(after, Guest):
+        return admission.reply(after, remarks, event.visitor, environment)
+    age = environment.clock.elapsed(after.prompt.asked_at, environment.clock.now())
+    # An event is redelivered when the process that committed it died before confirming it, and so sent no screen.
     just_committed = age is not None and age < FRESH_SECONDS and not debounce.is_redelivery(before, event)
-    return Reply(
-        _screen(who, Context.of(who, environment)),
-        who.withdrawal_token or who.prompt.token,
-        remarks,
-        just_committed,
-        who.state,
-    )
+    screen = _screen(after, Context.for_person(after, environment))
+    return Reply(screen, after.withdrawal_token or after.prompt.token, remarks, just_committed, after.state)
 
 
 def cohort(person: Person, event: Event) -> Cohort:
-    """An experimenter's trials are pilots, even if they enrolled before they were listed as one."""
+    """The cohort of a new trial. An experimenter's trials are pilots, even if they enrolled before being listed."""
     return event.visitor.cohort if person.cohort is Cohort.REAL else person.cohort
 
 
 def _screen(person: Person, context: Context) -> Screen:
-    return (
-        render.withdrawal(context)
-        if person.consent_status is ConsentStatus.LEAVING
-        else render.screen(person.state, context)
-    )
+    return render.withdrawal(context) if person.withdrawal_token else render.screen(person.state, context)
 
 
-def _answered(person: Person, action: Answered, event: Event, context: Context, environment: Environment) -> Turn:
-    withdrawing = action.token == person.withdrawal_token and action.choice in (ERASE, STAY)
-    if action.choice == ERASE and not withdrawing:
-        # From a question that was passed over. Silence here would let them believe that it had worked.
-        return _asked(debounce.acted(person, event), Command.WITHDRAW, context, environment)
-    label = (
-        dict(render.options(person.state, context)).get(action.choice) if action.token == person.prompt.token else None
-    )
-    if label is None and not withdrawing:
-        chosen = render.chosen(environment.label_given(person, action.token), context)
-        away = event.at - person.acted_at > 60
-        remarks = Remarks(chosen=chosen, notes=_whereabouts(person, context) if away else ())
-        return _stay(debounce.acted(person, event), context, environment, remarks)
-    if debounce.is_too_soon(person, event, environment.debounce):
-        return _refuse(person, event, context)
-    if label is not None:
-        return _answer(person, action.choice, label, event, context, environment, measured=action.seconds)
-    if action.choice == ERASE:
-        return _erase(person, event, context)
-    person, records = _active(person, event, context)
-    prompt = person.prompt._replace(asked_at=environment.now())
-    return Turn(
-        person._replace(prompt=prompt), Remarks(True, chosen=render.chosen(context.words.stay, context)), records
-    )
+class _PersonEvent:
+    """One event of an enrolled person. `self.person` is always the person as they were before it."""
 
+    def __init__(self, person: Person, event: Event, environment: Environment) -> None:
+        self.person, self.event, self.environment = person, event, environment
+        self.context = Context.for_person(person, environment)
 
-def _typed(person: Person, action: Typed, event: Event, context: Context, environment: Environment) -> Turn:
-    stage, words, text = person.state.stage, context.words, _UNSTORABLE.sub("", action.text).strip()
-    if debounce.is_redelivery(person, event) or action.token not in (None, person.prompt.token):
-        fault = ""
-    elif person.withdrawal_token or stage not in (Stage.IDENTIFYING, Stage.COMMENT):
-        fault = words.use_buttons if _screen(person, context).options else ""
-    elif stage is Stage.IDENTIFYING and not any(source.accepts_id(text) for source in context.own_sources):
-        fault = words.bad_id
-    elif not 0 < len(text) <= TEXT_LIMIT:
-        fault = words.bad_comment
-    elif debounce.is_too_soon(person, event, environment.debounce):
-        return _refuse(person, event, context)
-    elif stage is Stage.COMMENT:
-        return _answer(person, TYPED, "", event, context, environment, text=text)
-    else:
-        return _credit(person, person.terms._replace(recruit_id=text), (), event, environment)
-    notes = (*_whereabouts(person, context), context.say(fault, limit=f"{TEXT_LIMIT:,}")) if fault else ()
-    # Delivered again, stray text could otherwise land in a comment.
-    return _stay(debounce.refused(person, event), context, environment, Remarks(notes=notes))
+    def handle(self) -> Turn:
+        person, state, prompt, clock = self.person, self.person.state, self.person.prompt, self.environment.clock
+        match self.event.action:
+            case Answered() as action:
+                return self._on_button(action)
+            case Decided(prompt.token, position, at_once) if state.stage is Stage.DECIDING:
+                waited = 0.0 if at_once else clock.elapsed(prompt.asked_at, clock.now())
+                return self._move_on(person, flow.apply_decision(state, position, waited, self.context))
+            case Typed() as action:
+                return self._on_text(action)
+            case LinkOpened() as action:
+                return self._on_link(action)
+            case Command() as command:
+                return self._on_command(command)
+            case WithdrawalConfirmed():
+                return self._erase()
+            case PageLoaded():
+                return self._stay(person, Remarks())
+            case Assigned(article, arm, seed) if state.stage is Stage.ASSIGNING:
+                turn = self._move_on(person, Step(flow.begin_trial(state, article, arm, seed, self.context.newest)))
+                return turn._replace(records=(TrialBegun(cohort(person, self.event)),))
+            case TrialFailed(None | prompt.token):
+                return self._move_on(person, flow.interrupt(state, self.context))
+            case TimingInvalidated(prompt.token) if prompt.timed:
+                return Turn(person._replace(prompt=prompt._replace(timed=False)), remarks=None)
+        # The event is about a screen that is no longer open.
+        return Turn(person, remarks=None)
 
+    def _on_button(self, action: Answered) -> Turn:
+        person = self.person
+        if action.token == person.withdrawal_token and action.choice in (ERASE, STAY):
+            if self._is_too_soon():
+                return self._refuse_as_too_soon()
+            return self._erase() if action.choice == ERASE else self._cancel_withdrawal()
+        if action.choice == ERASE:
+            # The button is from an earlier "Erase your data?". Ask again, or they would believe that it had worked.
+            return self._on_command(Command.WITHDRAW)
+        label = render.button_labels(person.state, self.context).get(action.choice)
+        if action.token != person.prompt.token or label is None:
+            return self._on_old_button(action.token)
+        if self._is_too_soon():
+            return self._refuse_as_too_soon()
+        return self._accept_answer(action.choice, label, measured=action.seconds)
 
-def _opened(person: Person, action: LinkOpened, event: Event, context: Context, environment: Environment) -> Turn:
-    terms, notes = person.terms, _whereabouts(person, context)
-    if action.payload:
-        link = admission.own_link(action.payload, context) or read_link(context.newest.design.sources, action.payload)
-        if action.shared and link and link.recruit_id and (terms.recruit_id or link.recruit_id) != link.recruit_id:
-            return Turn(person, Remarks(someone_else=True))
-        terms, word = admission.follow(action.payload, person, context, environment)
-        notes = (word, *notes)
-    return _credit(person, terms, notes, event, environment)
+    def _on_old_button(self, token: str) -> Turn:
+        """Show which answer stands for that screen, and bring up the current one."""
+        chosen = render.chosen(self.environment.stored.label_given(self.person, token), self.context)
+        was_away = self.event.at - self.person.acted_at > REMINDER_SECONDS
+        remarks = Remarks(chosen=chosen, notes=self._article_reminder() if was_away else ())
+        return self._stay(debounce.note_action(self.person, self.event), remarks)
 
+    def _on_text(self, action: Typed) -> Turn:
+        person, context, words = self.person, self.context, self.context.words
+        state, text = person.state, _UNSTORABLE.sub("", action.text).strip()
+        wants_id = state.stage is Stage.IDENTIFYING
+        wants_comment = isinstance(context.study.design.question(state.stage, state.item), TextQuestion)
+        if debounce.is_redelivery(person, self.event) or action.token not in (None, person.prompt.token):
+            return self._refuse_text("")
+        if person.withdrawal_token or not (wants_id or wants_comment):
+            return self._refuse_text(words.use_buttons if _screen(person, context).options else "")
+        if wants_id and not any(source.accepts_id(text) for source in context.own_sources):
+            return self._refuse_text(words.bad_id)
+        if not 0 < len(text) <= TEXT_LIMIT:
+            return self._refuse_text(words.bad_comment)
+        if self._is_too_soon():
+            return self._refuse_as_too_soon()
+        if wants_id:
+            return self._resume(person.terms._replace(recruit_id=text), notes=())
+        return self._accept_answer(TYPED, label="", text=text)
 
-def _credit(person: Person, terms: Terms, notes: tuple[str, ...], event: Event, environment: Environment) -> Turn:
-    """Bring up their place, on these terms."""
-    before = person
-    person = debounce.acted(person, event)._replace(terms=terms, withdrawal_token=None)
-    context, state = Context.of(person, environment), person.state
-    if terms.source != before.terms.source and not context.open_ended:
-        state = replace(state, finished=False)
-    if state.stage is Stage.IDENTIFYING and terms.recruit_id:
-        state = flow.advance(state, GO, None, context).state
-    person = person._replace(state=flow.resume(state, context))
-    records = (TermsChanged(),) if terms != before.terms else ()
-    # Whatever question is open in a trial stays open. Outside one, the screen speaks of the terms.
-    if person.state.stage is not before.state.stage or (records and person.state.version is None):
-        person = person._replace(
-            prompt=_next_prompt(person, environment), seen_event_ids=debounce.seen_event_ids(before, event)
-        )
-    return Turn(
-        person, Remarks(new=bool(before.withdrawal_token) or person.prompt != before.prompt, notes=notes), records
-    )
+    def _refuse_text(self, reason: str) -> Turn:
+        notes = (*self._article_reminder(), self.context.say(reason, limit=f"{TEXT_LIMIT:,}")) if reason else ()
+        # The event is remembered. Otherwise, if it were delivered again later, it could be taken for a comment.
+        return self._stay(debounce.note_refusal(self.person, self.event), Remarks(notes=notes))
 
+    def _on_link(self, action: LinkOpened) -> Turn:
+        terms, notes = self.person.terms, self._article_reminder()
+        if action.payload:
+            link, is_own = admission.read_link_of_person(action.payload, self.context)
+            has_another_id = link and link.recruit_id and terms.recruit_id not in (None, link.recruit_id)
+            if action.shared and has_another_id:
+                return Turn(self.person, Remarks(someone_else=True))
+            terms, message = admission.terms_after_link(link, is_own, self.person, self.context, self.environment)
+            notes = (self.context.say(message), *notes)
+        return self._resume(terms, notes)
 
-def _asked(person: Person, action: Command, context: Context, environment: Environment) -> Turn:
-    prompt = person.prompt._replace(timed=False)
-    if action is Command.WITHDRAW:
-        if person.withdrawal_token:
-            return Turn(person)
-        prompt = prompt._replace(asked_at=environment.now())
-        return Turn(person._replace(prompt=prompt, withdrawal_token=environment.new_token()), Remarks(new=True))
-    if action is Command.HELP:
-        notes: tuple[str, ...] = (render.help_text(context),)
-    else:
-        notes = environment.consent_text(person), context.say(context.words.your_code, code=person.code)
-    return Turn(person._replace(prompt=prompt), Remarks(notes=notes))
+    def _resume(self, terms: Terms, notes: tuple[str, ...]) -> Turn:
+        """Bring up the person's place in the study, under terms that may be new."""
+        before = self.person
+        person = debounce.note_action(before, self.event)._replace(terms=terms, withdrawal_token=None)
+        context, state = Context.for_person(person, self.environment), person.state
+        if terms.source != before.terms.source and not context.open_ended:
+            state = replace(state, finished=False)
+        if state.stage is Stage.IDENTIFYING and terms.recruit_id:
+            state = flow.advance(state, GO, None, context).state
+        person = person._replace(state=flow.resume(state, context))
+        terms_changed = terms != before.terms
+        # A question of a trial stays open. Between trials the screen speaks of the terms, so new terms replace it.
+        if person.state.stage is not before.state.stage or (terms_changed and person.state.version is None):
+            event_ids = debounce.event_ids_with(before, self.event)
+            person = person._replace(prompt=self._next_prompt(person), seen_event_ids=event_ids)
+        is_new = bool(before.withdrawal_token) or person.prompt != before.prompt
+        return Turn(person, Remarks(new=is_new, notes=notes), (TermsChanged(),) if terms_changed else ())
 
+    def _on_command(self, command: Command) -> Turn:
+        person, context, environment = debounce.note_action(self.person, self.event), self.context, self.environment
+        # They are now reading something else, so the open question can no longer be timed.
+        prompt = person.prompt._replace(timed=False)
+        if command is Command.WITHDRAW:
+            if person.withdrawal_token:
+                return Turn(person)
+            prompt = prompt._replace(asked_at=environment.clock.now())
+            return Turn(person._replace(prompt=prompt, withdrawal_token=environment.new_token()), Remarks(new=True))
+        if command is Command.HELP:
+            notes: tuple[str, ...] = (render.help_text(context),)
+        else:
+            notes = environment.stored.consent_text(person), context.say(context.words.your_code, code=person.code)
+        return Turn(person._replace(prompt=prompt), Remarks(notes=notes))
 
-def _answer(
-    person: Person,
-    choice: str,
-    label: str,
-    event: Event,
-    context: Context,
-    environment: Environment,
-    measured: float | None = None,
-    text: str | None = None,
-) -> Turn:
-    state, prompt = person.state, person.prompt
-    if measured is not None and not 0 <= measured <= event.at - prompt.asked_at + CLOCK_SLACK_SECONDS:
-        measured = None
-    seconds = measured if measured is not None or not prompt.timed else environment.elapsed(prompt.asked_at, event.at)
-    seconds = None if seconds is None else round(seconds, 3)
-    answer = flow.heard(state, choice, seconds, context.study)
-    given = AnswerGiven(prompt, state, answer, label, seconds, measured is not None, text)
-    person, records = _active(person, event, context)
-    turn = _open(person, flow.advance(state, answer, seconds, context), environment)
-    return Turn(turn.who, Remarks(True, chosen=render.chosen(label, context)), (given, *records, *turn.records))
+    def _erase(self) -> Turn:
+        guest = Guest(ConsentStatus.WITHDRAWN, acted_at=self.event.at)
+        chosen = render.chosen(self.context.words.erase, self.context)
+        return Turn(guest, Remarks(new=True, chosen=chosen), (Erased(self.person),))
 
+    def _cancel_withdrawal(self) -> Turn:
+        person, records = self._note_answer()
+        prompt = person.prompt._replace(asked_at=self.environment.clock.now())
+        chosen = render.chosen(self.context.words.stay, self.context)
+        return Turn(person._replace(prompt=prompt), Remarks(new=True, chosen=chosen), records)
 
-def _active(person: Person, event: Event, context: Context) -> tuple[Person, tuple[Record, ...]]:
-    """They have given an answer that counts, which also calls off a withdrawal."""
-    trial, idle = person.state.trial, event.at - person.answered_at > 60 * context.newest.design.idle_minutes
-    person = person._replace(
-        answered_at=event.at,
-        acted_at=event.at,
-        seen_event_ids=debounce.seen_event_ids(person, event),
-        withdrawal_token=None,
-    )
-    return person, (ReturnedFromIdle(trial),) if trial and idle else ()
+    def _accept_answer(self, choice: str, label: str, measured: float | None = None, text: str | None = None) -> Turn:
+        """Record the answer to the open question, and open the next. `measured` is the channel's time for it."""
+        state, prompt, at = self.person.state, self.person.prompt, self.event.at
+        if measured is not None and not 0 <= measured <= at - prompt.asked_at + CLOCK_SLACK_SECONDS:
+            measured = None
+        seconds = measured
+        if seconds is None and prompt.timed:
+            seconds = self.environment.clock.elapsed(prompt.asked_at, at)
+        seconds = None if seconds is None else round(seconds, 3)
+        answer = flow.answer_for(state, choice, seconds, self.context.study)
+        given = AnswerGiven(prompt, state, answer, label, seconds, measured is not None, text)
+        person, records = self._note_answer()
+        turn = self._move_on(person, flow.advance(state, answer, seconds, self.context))
+        remarks = Remarks(new=True, chosen=render.chosen(label, self.context))
+        return Turn(turn.who, remarks, (given, *records, *turn.records))
 
+    def _note_answer(self) -> tuple[Person, tuple[Record, ...]]:
+        """The person after an answer that counts, and what to store of that. Any answer calls off a withdrawal."""
+        person, at, trial = self.person, self.event.at, self.person.state.trial
+        was_idle = at - person.answered_at > 60 * self.context.newest.design.idle_minutes
+        event_ids = debounce.event_ids_with(person, self.event)
+        person = person._replace(answered_at=at, acted_at=at, seen_event_ids=event_ids, withdrawal_token=None)
+        return person, (ReturnedFromIdle(trial),) if trial and was_idle else ()
 
-def _open(person: Person, step: Step, environment: Environment) -> Turn:
-    """Close the open question and open the next. Someone who is asked whether to withdraw stays so."""
-    person = person._replace(state=step.state, prompt=_next_prompt(person, environment))
-    return Turn(
-        person, Remarks(new=not person.withdrawal_token), (TrialStatusChanged(*step.progress),) if step.progress else ()
-    )
+    def _move_on(self, person: Person, step: Step) -> Turn:
+        """Close the open question and open the next. Someone who is being asked whether to withdraw sees no change."""
+        person = person._replace(state=step.state, prompt=self._next_prompt(person))
+        records = (TrialStatusChanged(*step.status_change),) if step.status_change else ()
+        return Turn(person, Remarks(new=not person.withdrawal_token), records)
 
+    def _next_prompt(self, person: Person) -> Prompt:
+        # While "Erase your data?" is on screen no new question appears, so the delay before erasing must not restart.
+        is_hidden = bool(person.withdrawal_token)
+        asked_at = person.prompt.asked_at if is_hidden else self.environment.clock.now()
+        return Prompt(self.environment.new_token(), person.prompt.step + 1, asked_at, timed=not is_hidden)
 
-def _next_prompt(person: Person, environment: Environment) -> Prompt:
-    # Beneath the withdrawal question nothing new appears, so the guard on erasing must not start again.
-    asked_at = person.prompt.asked_at if person.withdrawal_token else environment.now()
-    return Prompt(environment.new_token(), person.prompt.step + 1, asked_at, timed=not person.withdrawal_token)
+    def _stay(self, person: Person, remarks: Remarks) -> Turn:
+        """Keep the open question, unless it offers another article and an edit of the study has left none."""
+        state = flow.finish_if_no_articles_left(person.state, self.context)
+        if state is person.state:
+            return Turn(person, remarks)
+        return Turn(self._move_on(person, Step(state)).who, replace(remarks, new=True))
 
+    def _is_too_soon(self) -> bool:
+        return debounce.is_too_soon(self.person, self.event, self.environment.debounce_seconds)
 
-def _stay(person: Person, context: Context, environment: Environment, remarks: Remarks) -> Turn:
-    """Nothing was answered, so the open question stands, unless the study no longer asks it."""
-    state = flow.settle(person.state, context)
-    if state is person.state:
-        return Turn(person, remarks)
-    return Turn(_open(person, Step(state), environment).who, replace(remarks, new=True))
+    def _refuse_as_too_soon(self) -> Turn:
+        return Turn(debounce.note_refusal(self.person, self.event), Remarks(notice=self.context.words.too_fast))
 
-
-def _refuse(person: Person, event: Event, context: Context) -> Turn:
-    return Turn(debounce.refused(person, event), Remarks(notice=context.words.too_fast))
-
-
-def _whereabouts(person: Person, context: Context) -> tuple[str, ...]:
-    """For someone who comes back to a screen that does not name its article."""
-    trial = person.state.trial
-    if not trial or person.withdrawal_token or person.state.stage is Stage.TITLE:
-        return ()
-    return (context.say(context.words.in_article, article=context.study.articles[trial.article].title),)
-
-
-def _erase(person: Person, event: Event, context: Context) -> Turn:
-    guest = Guest(ConsentStatus.WITHDRAWN, acted_at=event.at)
-    return Turn(guest, Remarks(new=True, chosen=render.chosen(context.words.erase, context)), (Erased(person),))
+    def _article_reminder(self) -> tuple[str, ...]:
+        """A note with the article's title, for someone who comes back to a screen that does not show it."""
+        state, context = self.person.state, self.context
+        if not state.trial or self.person.withdrawal_token or state.stage is Stage.TITLE:
+            return ()
+        return (context.say(context.words.in_article, article=context.study.articles[state.trial.article].title),)

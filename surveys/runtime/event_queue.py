@@ -1,4 +1,16 @@
-"""The queue that every channel feeds. Events that arrive together share a transaction, and wait for its commit."""
+"""The one queue through which every channel's events reach the database.
+
+A channel posts an event and waits. One task takes events from the queue in order, has `TurnRunner` commit them, and
+only then passes each reply back. So a volunteer is never shown, and Telegram is never told, anything that a crash
+could undo. Four things are added to that loop:
+
+- Batching. A commit costs as much as about five answers, so events that arrive close together share a transaction.
+- Outages. While the database is unavailable, the batch is tried again and again, and nothing is confirmed.
+- Bad events. If a batch raises any other error, it is halved until the event at fault is found. That event interrupts
+  its own trial, and everyone else's events go through.
+- Plug-ins. Their decisions are made in worker processes after the commit, so a slow one holds up nobody else. The
+  reader's first reply is a `Waiting` screen. The decision then comes back through the queue as an event of its own.
+"""
 
 import asyncio
 import logging
@@ -20,10 +32,10 @@ log = logging.getLogger(__name__)
 
 BATCH_LIMIT = 200
 LONGEST_RETRY_SECONDS = 2
-# A transaction costs as much as five answers, so in a crowd they begin at least this far apart. Nobody can feel it.
+# When many people are answering, transactions begin at least this long after one another. It is too short to notice.
 GATHER_SECONDS = 0.05
 
-# Given None if there is nothing to tell the person.
+# Called with the reply to an event, or with None if there is nothing to tell the person.
 Listener = Callable[[Reply | None], object]
 
 
@@ -33,48 +45,58 @@ class _Posted(NamedTuple):
     on_decision: Listener | None
 
 
+class _DecisionUnderWay(NamedTuple):
+    task: asyncio.Task[None]
+    # Who wants the screen that the decision leads to.
+    listeners: set[Listener]
+
+
 class EventQueue:
     def __init__(self, runner: TurnRunner, gather_seconds: float = GATHER_SECONDS) -> None:
-        self.study, self.clock, self.healthy = runner.study, runner.clock, True
+        self.study, self.clock = runner.study, runner.clock
+        # False while the database is unavailable.
+        self.healthy = True
         self._runner, self._gather_seconds = runner, gather_seconds
-        self._last: tuple[float, Visitor | None] = 0.0, None
-        self._workers = Workers(
-            self.study.design.decision_seconds, self.study.design.model_workers, runner.readings_in_workers
-        )
-        # A future in the queue is resolved once everything before it is committed.
+        self._last_batch_at = 0.0
+        self._last_batch_visitor: Visitor | None = None
+        design = self.study.design
+        self._workers = Workers(design.decision_seconds, design.model_workers, runner.readings_in_workers)
+        # A future in the queue is resolved once every event before it is committed.
         self._queue: asyncio.Queue[_Posted | asyncio.Future[None]] = asyncio.Queue()
-        # By the token of each decision under way: its task, and who wants the screen that it leads to.
-        self._deciding: dict[str, tuple[asyncio.Task[None], set[Listener]]] = {}
+        # By the token of the `Waiting` screen that each decision will replace.
+        self._decisions: dict[str, _DecisionUnderWay] = {}
 
     @property
     def waiting(self) -> int:
+        """How many events are in the queue."""
         return self._queue.qsize()
 
     def post(self, event: Event, on_reply: Listener | None = None, on_decision: Listener | None = None) -> None:
-        """`on_reply` is called after the commit. If a plug-in is then deciding, `on_decision` gets the next screen."""
+        """Add an event. `on_reply` is called after its commit, and `on_decision` after a plug-in's decision on it."""
         self._queue.put_nowait(_Posted(event, on_reply, on_decision))
 
     async def ask(self, event: Event, patience: float | None = None) -> Reply | None:
-        """The reply. It is the `Waiting` screen only if a plug-in takes longer than `patience` seconds.
+        """Post an event, and return its reply. If the caller stops waiting, the event is still committed.
 
-        If the caller stops waiting, the event is still committed.
+        The reply is the `Waiting` screen only if a plug-in takes longer than `patience` seconds to decide.
         """
         loop = asyncio.get_running_loop()
-        first: asyncio.Future[Reply | None] = loop.create_future()
-        second: asyncio.Future[Reply | None] = loop.create_future()
-        self.post(event, lambda reply: None if first.done() else first.set_result(reply), second.set_result)
-        reply = await first
-        if reply and isinstance(reply.screen, Waiting) and (await asyncio.wait([second], timeout=patience))[0]:
-            return second.result() or reply
-        return reply
+        committed: asyncio.Future[Reply | None] = loop.create_future()
+        decided: asyncio.Future[Reply | None] = loop.create_future()
+        self.post(event, lambda reply: None if committed.done() else committed.set_result(reply), decided.set_result)
+        reply = await committed
+        if reply and isinstance(reply.screen, Waiting):
+            await asyncio.wait([decided], timeout=patience)
+        return (decided.done() and decided.result()) or reply
 
     async def wait_until_committed(self) -> None:
-        """Returns when all that was posted so far is committed, and so may be confirmed."""
+        """Returns when every event that was posted before this call is committed, and so may be confirmed."""
         self._queue.put_nowait(done := asyncio.get_running_loop().create_future())
         await done
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """Run the queue in the background for the length of an `async with` block."""
         task = asyncio.create_task(self.run())
         try:
             yield
@@ -83,33 +105,33 @@ class EventQueue:
             await asyncio.wait([task])
 
     async def run(self) -> None:
+        """Process events until cancelled."""
         try:
-            for arm, sample in self._runner.samples().items():
+            for arm, sample in self._runner.plugin_samples().items():
                 self._workers.prepare(arm, sample)
             while True:
-                batch = await self._gather()
+                batch = await self._next_batch()
                 if posted := [item for item in batch if isinstance(item, _Posted)]:
                     await self._process(posted)
                 for item in batch:
                     if isinstance(item, asyncio.Future) and not item.done():
                         item.set_result(None)
         finally:
-            # A decision that is dropped here is asked for again at its reader's next event.
-            for task, _ in self._deciding.values():
-                task.cancel()
+            # Nothing is lost by dropping a decision: it is asked for again at its reader's next event.
+            for decision in self._decisions.values():
+                decision.task.cancel()
             await self._workers.close()
 
-    async def _gather(self) -> list[_Posted | asyncio.Future[None]]:
+    async def _next_batch(self) -> list[_Posted | asyncio.Future[None]]:
         batch = [await self._queue.get()]
         if isinstance(first := batch[0], _Posted):
-            began, visitor = self._last
-            wait = began + self._gather_seconds - monotonic()
-            # Someone who is alone has nobody to wait for.
-            if wait > 0 and first.event.visitor != visitor and self._queue.qsize() < BATCH_LIMIT:
+            wait = self._last_batch_at + self._gather_seconds - monotonic()
+            # If the last batch was this same person's, they are probably alone, and waiting would gather nothing.
+            if wait > 0 and first.event.visitor != self._last_batch_visitor and self._queue.qsize() < BATCH_LIMIT:
                 await asyncio.sleep(wait)
-            # A plug-in's decisions must not make other people wait.
+            # A batch that a plug-in's decision started must not make the next one wait.
             if not isinstance(first.event.action, Decided | TrialFailed):
-                self._last = monotonic(), first.event.visitor
+                self._last_batch_at, self._last_batch_visitor = monotonic(), first.event.visitor
         while len(batch) < BATCH_LIMIT and not self._queue.empty():
             batch.append(self._queue.get_nowait())
         return batch
@@ -118,28 +140,16 @@ class EventQueue:
         try:
             outcomes = await self._commit([posted.event for posted in batch])
         except Exception:
-            await self._isolate(batch)
+            await self._isolate_bad_event(batch)
             return
         for posted, (reply, pending) in zip(batch, outcomes, strict=True):
             if pending:
-                self._await_decision(*pending, posted)
+                self._start_decision(*pending, posted)
             if posted.on_reply:
                 posted.on_reply(reply)
 
-    async def _isolate(self, batch: list[_Posted]) -> None:
-        """Find the event that cannot be processed, and let it cost only its own trial."""
-        if len(batch) > 1:
-            await self._process(batch[: len(batch) // 2])
-            await self._process(batch[len(batch) // 2 :])
-        elif isinstance((posted := batch[0]).event.action, TrialFailed):
-            log.exception("Its trial could not be marked as interrupted either. The event is skipped.")
-            if posted.on_reply:
-                posted.on_reply(None)
-        else:
-            log.exception("An event could not be processed, so its trial, if any, is interrupted.")
-            await self._process([posted._replace(event=replace(posted.event, action=TrialFailed()))])
-
     async def _commit(self, events: list[Event]) -> list[Outcome]:
+        """Commit the events, trying again for as long as the database is unavailable."""
         for failures in count():
             try:
                 outcomes = await self._runner.handle(events)
@@ -155,11 +165,26 @@ class EventQueue:
             log.info("The database is back.")
         return outcomes
 
-    def _await_decision(self, token: str, request: Request, posted: _Posted) -> None:
-        if token not in self._deciding:
-            self._deciding[token] = asyncio.create_task(self._decide(token, request, posted.event.visitor)), set()
+    async def _isolate_bad_event(self, batch: list[_Posted]) -> None:
+        """Find the event that made this batch fail, and replace it with one that interrupts its trial."""
+        if len(batch) > 1:
+            await self._process(batch[: len(batch) // 2])
+            await self._process(batch[len(batch) // 2 :])
+        elif isinstance((posted := batch[0]).event.action, TrialFailed):
+            log.exception("Its trial could not be marked as interrupted either. The event is skipped.")
+            if posted.on_reply:
+                posted.on_reply(None)
+        else:
+            log.exception("An event could not be processed, so its trial, if any, is interrupted.")
+            await self._process([posted._replace(event=replace(posted.event, action=TrialFailed()))])
+
+    def _start_decision(self, token: str, request: Request, posted: _Posted) -> None:
+        """Ask the plug-in, unless an earlier event of this reader has already done so."""
+        if token not in self._decisions:
+            task = asyncio.create_task(self._decide(token, request, posted.event.visitor))
+            self._decisions[token] = _DecisionUnderWay(task, set())
         if posted.on_decision:
-            self._deciding[token][1].add(posted.on_decision)
+            self._decisions[token].listeners.add(posted.on_decision)
 
     async def _decide(self, token: str, request: Request, visitor: Visitor) -> None:
         action: EventAction
@@ -169,13 +194,12 @@ class EventQueue:
             report_failure(request.trial, failure)
             action = TrialFailed(token)
 
-        def tell(reply: Reply | None) -> None:
-            listeners = self._deciding.pop(token)[1]
-            # With no reply, another process decided first, and its listeners are not these.
-            for listener in listeners:
+        def tell_listeners(reply: Reply | None) -> None:
+            for listener in self._decisions.pop(token).listeners:
                 if reply:
                     listener(reply)
                 else:
+                    # Another process committed a decision first. Fetch the screen that its decision led to.
                     self.post(Event(visitor, PageLoaded(), self.clock.now()), listener)
 
-        self.post(Event(visitor, action, self.clock.now()), tell)
+        self.post(Event(visitor, action, self.clock.now()), tell_listeners)

@@ -1,4 +1,4 @@
-"""A person to and from their row."""
+"""Converting between a `Person` and their row of the participants table."""
 
 from typing import Any
 
@@ -17,15 +17,16 @@ _STATE = TypeAdapter(State)
 
 
 def from_row(row: Any) -> Person:
-    """From a row of `SELECT_PEOPLE`. By position, since this runs for every answer."""
+    """The person in a row of `SELECT_PEOPLE`. Columns are read by position, which is faster than by name."""
     pseudonym, code, kind, channel, version, consent, consented_at = row[:7]
-    state, leaving, answered_at, acted_at, spent, key = row[14:]
+    state, withdrawal_token, answered_at, acted_at, event_ids, key = row[14:]
     who = pseudonym, code, Cohort(kind), ChannelKind(channel), version, consent, consented_at
-    place = Terms._make(row[7:10]), _STATE.validate_json(state), Prompt._make(row[10:14]), leaving
-    return Person(*who, *place, answered_at, acted_at, tuple(spent.split()), key)
+    place = Terms._make(row[7:10]), _STATE.validate_json(state), Prompt._make(row[10:14]), withdrawal_token
+    return Person(*who, *place, answered_at, acted_at, tuple(event_ids.split()), key)
 
 
 def fixed_columns(person: Person) -> dict[str, object]:
+    """The columns that are written once, at consent."""
     return {
         "pseudonym": person.pseudonym,
         "code": person.code,
@@ -42,6 +43,7 @@ def terms_columns(person: Person) -> dict[str, object]:
 
 
 def changing_columns(person: Person) -> dict[str, object]:
+    """The columns that are written after every turn."""
     return {
         "stage": person.state.stage.value,
         "state": _STATE.dump_json(person.state).decode(),

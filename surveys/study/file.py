@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -14,24 +14,22 @@ from pydantic_core import ErrorDetails
 from articles import read_text
 from hare_core.errors import InputError, suggestion
 from surveys.study.columns import MEASURES, RESERVED_COLUMNS
-from surveys.study.design import PRACTICE_ARM, Analysis, Arm, Design
-from surveys.study.questions import PAPER_RATINGS, Choice, Comment, Comprehension, Quiz, Rating
-from surveys.study.sources import DIRECT, Source
-from surveys.study.wording import Wording
+from surveys.study.design import PRACTICE_ARM, Arm, Design
+from surveys.study.questions import PAPER_RATINGS, NamedQuestion
+from surveys.study.sources import DIRECT
 
+# The path to a value in the file, such as ("arms", 2, "model").
 Key = tuple[str | int, ...]
 
-_LISTS: dict[str, type[BaseModel]] = {
-    "arms": Arm,
-    "ratings": Rating,
-    "choices": Choice,
-    "quiz": Quiz,
-    "comments": Comment,
-    "sources": Source,
+# The class of each section of the file, by its name. The keys at the top of the file are under "".
+SECTIONS: dict[str, type[BaseModel]] = {"": Design} | {
+    name: model
+    for name, field in Design.model_fields.items()
+    for model in (field.annotation, *get_args(field.annotation))
+    if isinstance(model, type) and issubclass(model, BaseModel)
 }
-_TABLES: dict[str, type[BaseModel]] = {"comprehension": Comprehension, "analysis": Analysis, "wording": Wording}
-SECTIONS = {"": Design} | _LISTS | _TABLES
-# What to do about a line that is not TOML: the first pattern found in the line, or in the parser's words after it.
+# Advice for a line that is not valid TOML. Each pattern is searched for in that line, followed by a newline and the
+# parser's message. The first that matches gives the advice.
 _REMEDIES = {
     "=\\s*[“”‘’„]": 'Use straight quotation marks ("), not curly ones.',
     "\xa0": "This line holds a no-break space, as text from a web page can. Type its spaces again.",
@@ -47,7 +45,7 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class StudyFile:
-    """What could be read: `design` leaves out the keys in `faults`."""
+    """A study.toml that may have mistakes. `faults` explains each invalid key, and `design` is read without those."""
 
     path: Path
     text: str
@@ -59,11 +57,12 @@ class StudyFile:
         return [self.problem(*fault) for fault in chain(self.faults.items(), _contradictions(self))]
 
     def place(self, section: str, i: int) -> int:
-        """Which [[section]] of the file is the design's i-th, given that faulty ones were left out."""
+        """The index in the file of the design's i-th [[section]]. They differ when invalid ones were left out."""
         faulty = {key[:2] for key in self.faults}
         return next(islice((n for n in count() if (section, n) not in faulty), i, None))
 
     def problem(self, key: Key, message: str) -> str:
+        """The message, after the file's name and the line of the key or of the nearest table around it."""
         lines = _key_lines(self.text)
         line = next((lines[key[:n]] for n in range(len(key), 0, -1) if key[:n] in lines), None)
         name = ".".join(part for part in key if isinstance(part, str))
@@ -82,7 +81,7 @@ def read_study_file(folder: Path) -> StudyFile:
     if not path.is_file():
         raise InputError(f"There is no study in {folder}. Make one with `hare init {folder}`, or set HARE_STUDY.")
     text = read_text(path)
-    return StudyFile(path, text, *_salvage(_parse(path, text)))
+    return StudyFile(path, text, *_validate(_parse(path, text)))
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
@@ -110,8 +109,8 @@ def _lower_keys(value: Any, path: Path) -> Any:
     return table
 
 
-def _salvage(settings: dict[str, Any]) -> tuple[Design, dict[Key, str]]:
-    """Note each invalid key and go on without it, so that one mistake does not hide the others."""
+def _validate(settings: dict[str, Any]) -> tuple[Design, dict[Key, str]]:
+    """The design without its invalid parts, and a message for each of those, so that one mistake hides no other."""
     try:
         return Design.model_validate(settings), {}
     except ValidationError as error:
@@ -152,18 +151,25 @@ def _unknown_key(name: str, section: str) -> str:
 
 
 def _header(section: str) -> str:
-    return f"[[{section}]]" if section in _LISTS else f"[{section}]"
+    is_list = get_origin(Design.model_fields[section].annotation) is tuple
+    return f"[[{section}]]" if is_list else f"[{section}]"
 
 
 def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
-    """Faults between keys. A reference is followed only into a section that was read whole."""
-    design, faulty = file.design, {key[0] for key in file.faults}
+    """Problems that no single key has. A name is looked up only in a section that has no invalid key."""
+    yield from _repeated_names(file)
+    yield from _missing_references(file)
+    yield from _unusable_completion_settings(file)
+
+
+def _repeated_names(file: StudyFile) -> Iterator[tuple[Key, str]]:
+    design = file.design
+    # A question's name becomes a column of the export, so all questions share one set of names with those columns.
     columns = set(RESERVED_COLUMNS)
+    named = [name for name, _ in design.question_lists() if issubclass(SECTIONS[name], NamedQuestion)]
     for section, field, taken in [
         ("arms", "name", {PRACTICE_ARM}),
-        ("ratings", "name", columns),
-        ("choices", "name", columns),
-        ("comments", "name", columns),
+        *((section, "name", columns) for section in named),
         ("sources", "name", {DIRECT}),
         ("sources", "link", set()),
     ]:
@@ -172,7 +178,13 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
             if name.lower() in taken or (taken is columns and name.endswith("_variant")):
                 yield (section, file.place(section, i), field), f"{name!r} is taken. Choose another {field}."
             taken.add(name.lower())
-        columns.update(PAPER_RATINGS if section == "ratings" else ())
+        if section == "ratings":
+            # The export always has a column for the paper's ratings, so only a rating can take one of their names.
+            columns.update(PAPER_RATINGS)
+
+
+def _missing_references(file: StudyFile) -> Iterator[tuple[Key, str]]:
+    design, faulty = file.design, {key[0] for key in file.faults}
     if not design.arms and "arms" not in faulty:
         yield ("arms",), "a study needs at least one arm."
     analysis = design.analysis
@@ -194,9 +206,12 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
         yield ("require_link",), "nobody could join, as there is no source. Add one under [[sources]]."
     if any(rating.start != 1 for rating in design.ratings) and "{start}" not in design.wording.scale:
         yield ("wording", "scale"), "a rating starts at 0, so write {start} for the number of its first point."
-    for i, source in enumerate(design.sources):
+
+
+def _unusable_completion_settings(file: StudyFile) -> Iterator[tuple[Key, str]]:
+    for i, source in enumerate(file.design.sources):
         key, code, url = ("sources", file.place("sources", i)), source.completion_code, source.completion_url or ""
-        # TOML has made a number of it, and 12E45 or 0xAB would come out as another.
+        # Without quotation marks, TOML reads a code such as 12E45 or 0xAB as a number, which is printed differently.
         if code and re.fullmatch(r"[\d.e+-]+|inf", code) and not re.search(rf"{re.escape(code)}(?![\w.])", file.text):
             yield (*key, "completion_code"), f'would be shown as {code}. Put it in "quotation marks".'
         for blank, needed in (("{id}", "needs_id"), ("{code}", "completion_code")):
@@ -205,7 +220,7 @@ def _contradictions(file: StudyFile) -> Iterator[tuple[Key, str]]:
 
 
 def _key_lines(text: str) -> dict[Key, int]:
-    """Where each table and key is written; tomllib keeps no positions."""
+    """The line number of each table and key. tomllib does not keep them, so the text is scanned again."""
     lines: dict[Key, int] = {}
     table: Key = ()
     in_long_string = False

@@ -1,4 +1,8 @@
-"""A version of a study: its design, its articles and its plug-ins' sources, named by a hash of all three."""
+"""A version of a study: its design, its articles and its plug-ins' source code, named by a hash of all three.
+
+Any edit makes a new version. Every version that was served is stored, so that a trial can finish under the one that it
+began with.
+"""
 
 import hashlib
 import json
@@ -16,18 +20,17 @@ from hare_core.errors import InputError, suggestion
 from surveys.study.design import Design
 from surveys.study.file import Key, read_study_file
 from surveys.study.plugins import checked, file_digests, loading_seconds, pin, source_digests
-from surveys.study.questions import When
+from surveys.study.questions import Quiz, TextQuestion, When
 from surveys.study.sources import Source
 from surveys.study.wording import Wording
 
-# For the time that we quote to volunteers: a careful pace, and a moment for each decision.
+# The consent text tells volunteers how long the study takes. That estimate assumes a careful reader.
 WORDS_PER_MINUTE = 200
 HAN_PER_MINUTE = 260
 SECONDS_PER_TAP = 2
-SECONDS_PER_QUESTION = 6
-SECONDS_PER_COMMENT = 30
 MINUTES_BEFORE_READING = 2
-# Chinese and Japanese go by the character. Thai, Lao, Burmese and Khmer have no spaces either, and short words.
+# Chinese and Japanese are counted by the character. Thai, Lao, Burmese and Khmer have no spaces either, so up to five
+# of their characters count as a word.
 _HAN, _UNSPACED = "\u3040-\u30ff\u3400-\u9fff", "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _WORD = re.compile(rf"([{_HAN}])|[{_UNSPACED}]{{1,5}}|\w[^\s{_HAN}{_UNSPACED}]*")
 
@@ -42,10 +45,12 @@ class Study:
 
     @cached_property
     def scored(self) -> tuple[str, ...]:
+        """The ids of all articles but the practice article."""
         return tuple(name for name in self.articles if name != self.design.practice_article)
 
     @cached_property
     def sample_articles(self) -> int:
+        """How many of the articles are the fiction that comes with this program."""
         return sum(map(articles.is_sample, self.articles.values()))
 
     @property
@@ -64,6 +69,10 @@ class Study:
     def keeps_ids(self) -> bool:
         return any(source.needs_id for source in self.design.sources)
 
+    @cached_property
+    def keeps_typed_text(self) -> bool:
+        return any(isinstance(question, TextQuestion) for question in self.design.questions)
+
     def successor(self, source: Source) -> Source | None:
         """What a source of an earlier version has become: the one with its name or, failing that, its link."""
         by_link = (other for other in self.design.sources if other.link == source.link)
@@ -71,12 +80,12 @@ class Study:
 
     @cached_property
     def minutes_per_article(self) -> float:
-        """The same in every arm: each sentence is either read or labelled or, under `all`, may be both."""
+        """The estimated time for one article. It is the same in every arm, since what is not read is labelled."""
         design, texts = self.design, self.articles.values()
         passes = 1 + (design.budget or 1) * (design.labelling == "all")
-        seconds = passes * fmean(sum(map(_seconds, article.sentences)) for article in texts)
-        quiz = SECONDS_PER_QUESTION * len(design.quiz) / len(texts)
-        return (seconds + self._question_seconds("article") + quiz + 3 * SECONDS_PER_TAP) / 60
+        seconds = passes * fmean(sum(map(_seconds_to_read, article.sentences)) for article in texts)
+        # Three screens have nothing but a button: the title, the start of the labelling, and "Next article".
+        return (seconds + self._question_seconds("article") + 3 * SECONDS_PER_TAP) / 60
 
     def quota(self, source: Source | None) -> int | None:
         """How many articles a person is asked for; None leaves it to them."""
@@ -90,23 +99,24 @@ class Study:
         once = (self._question_seconds("start") + self._question_seconds("end")) / 60
         return round(MINUTES_BEFORE_READING + once + count * self.minutes_per_article)
 
-    def _question_seconds(self, when: When) -> int:
-        tapped = sum(question.when == when for question in (*self.design.ratings, *self.design.choices))
-        typed = sum(comment.when == when for comment in self.design.comments)
-        return SECONDS_PER_QUESTION * tapped + SECONDS_PER_COMMENT * typed
+    def _question_seconds(self, when: When) -> float:
+        """The time for the questions asked at this point. A quiz question is spread over all the articles."""
+        asked = (question for question in self.design.questions if question.when == when)
+        return sum(q.seconds_to_answer / (len(self.articles) if isinstance(q, Quiz) else 1) for q in asked)
 
 
-def _seconds(sentence: str) -> float:
+def _seconds_to_read(sentence: str) -> float:
     return SECONDS_PER_TAP + sum(60 / (HAN_PER_MINUTE if han else WORDS_PER_MINUTE) for han in _WORD.findall(sentence))
 
 
 def article_version(article: Article) -> str:
+    """A hash of the article's id, text and features."""
     words = json.dumps([article.id, article.title, article.sentences]).encode()
     return digest("a", words + article.features)
 
 
 def contents(design: Design, texts: dict[str, Article], plugins: dict[str, str]) -> dict[str, Any]:
-    """A version as the store keeps it."""
+    """A version as the database keeps it. Its hash is the version's name."""
     return {
         "design": design.model_dump(mode="json"),
         "articles": {name: article_version(article) for name, article in texts.items()},
@@ -115,17 +125,18 @@ def contents(design: Design, texts: dict[str, Article], plugins: dict[str, str])
 
 
 def digest(prefix: str, data: bytes) -> str:
-    # The letter keeps a spreadsheet from reading a hash such as 12e45 as a number.
+    """A short hash. It begins with a letter, so that a spreadsheet does not read one such as 12e45 as a number."""
     return prefix + hashlib.sha256(data).hexdigest()[:15]
 
 
 def load_study(folder: Path) -> Study:
-    """Raises InputError with everything that is wrong in the folder."""
+    """The study in a folder. Raises InputError with everything that is wrong there."""
     file = read_study_file(folder)
     design, problems = file.design, list(file.problems)
 
     arms, plugins = [], dict[str, str]()
     for i, arm in enumerate(design.arms):
+        # `key` is the key of study.toml on whose line a problem is reported.
         key = "model"
         try:
             plugins |= source_digests(arm, folder)
@@ -171,12 +182,12 @@ def changes(old: Study, new: Study) -> Iterator[str]:
             yield f"{part} removed"
         elif before[part] != after[part]:
             values = f" from {before[part]!r} to {after[part]!r}"
-            yield f"{part} changed" + (
-                values if len(values) < 250 and not part.startswith(("article ", "source code ", "file ")) else ""
-            )
+            is_hash = part.startswith(("article ", "source code ", "file "))
+            yield f"{part} changed" + ("" if is_hash or len(values) >= 250 else values)
 
 
 def _parts(study: Study) -> dict[str, object]:
+    """Every setting, article and file of a version, under the name by which `changes` speaks of it."""
     parts: dict[str, object] = {}
     for key, value in study.design.model_dump(mode="json").items():
         if isinstance(value, list):

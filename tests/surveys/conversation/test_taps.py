@@ -72,7 +72,7 @@ async def test_a_failed_transaction_leaves_no_trace_in_the_model(run, monkeypatc
     await run.restart('arms = [{ model = "hide_next" }]')
     person = await run.reading()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("surveys.store.transaction.Transaction._flush", lambda transaction: 1 / 0)
+        patch.setattr("surveys.store.transaction.Transaction.flush", lambda transaction: 1 / 0)
         await person.tap("Reject")
     await person.tap("Accept")
     assert person.reply.state.item == 1

@@ -52,12 +52,14 @@ def steps(state, context):
         yield choice, flow.advance(state, choice, None, context).state
     match state.stage:
         case Stage.ASSIGNING:
-            article, arm = (flow.unseen(state, study)[0], "control") if state.history else ("cup-final", "practice")
-            yield "(assigned)", flow.begin(state, article, arm, 0, study)
+            article, arm = (
+                (flow.unseen_articles(state, study)[0], "control") if state.history else ("cup-final", "practice")
+            )
+            yield "(assigned)", flow.begin_trial(state, article, arm, 0, study)
         case Stage.DECIDING:
             if state.trial.reached < 3:
-                yield "(shown)", flow.show(state, state.trial.reached, 0.0, context).state
-            yield "(no_more)", flow.show(state, None, 0.0, context).state
+                yield "(shown)", flow.apply_decision(state, state.trial.reached, 0.0, context).state
+            yield "(no_more)", flow.apply_decision(state, None, 0.0, context).state
         case Stage.FINISHED:
             yield "(opened)", flow.resume(state, context)
     if state.stage in (Stage.TITLE, Stage.DECIDING):
@@ -67,8 +69,8 @@ def steps(state, context):
 def test_every_change_of_stage_is_in_the_table(sample_study):
     (sample_study / "study.toml").write_text(STUDY)
     study = load_study(sample_study)
-    context = Context.offered(study, ChannelKind.TELEGRAM)
-    found, seen, todo = set(), set(), [flow.enrol(study, needs_id=True)]
+    context = Context.for_guest(study, ChannelKind.TELEGRAM)
+    found, seen, todo = set(), set(), [flow.first_state(study, needs_id=True)]
     while todo:
         state = todo.pop()
         for on, after in steps(state, context):
