@@ -3,11 +3,11 @@
     python benchmarks/fit_forecast.py people-*.jsonl
 
 Each person is shown sentences at random, once alone and once after five other people. At moments along the way, the
-signs of the sentences to come are set against that person's labels. The fit is a Poisson regression with a free level
-for each moment, so it learns only which of them are wanted more. Every file weighs the same.
+features of the sentences to come are paired with that person's labels. The fit is a Poisson regression with a free
+intercept for each moment, so it learns only which sentences are wanted more than others. Every file weighs the same.
 
-That fit makes too little of other people's labels, so their coefficient is then multiplied by whichever of EMPHASES
-gives the most advantage on the same files.
+That fit gives too little weight to other people's labels, so their coefficient is then multiplied by whichever of
+EMPHASES gives the most advantage on the same files.
 """
 
 import argparse
@@ -25,28 +25,32 @@ from analysis.evaluation.replay import Replayer
 from hare_core import Build, builder
 from hare_core.document import Floats
 from hare_core.models.forecast.model import Forecast
-from surveys.export.measures import trial_measures
+from surveys.study.measures import trial_measures
 
 SHIPPED = Path(__file__).parents[1] / "hare_core" / "models" / "forecast" / "coefficients.json"
 NAMES = list(Forecast.coefficients)
-SHOWN, MOMENTS, AHEAD, RIDGE = 0.6, 12, 40, 0.05
+SHOWN = 0.6  # the probability that a sentence is shown
+MOMENTS = 12  # about this many are sampled from each reading
+AHEAD = 40  # the sentences to come that each moment includes
+RIDGE = 0.05  # the penalty on the coefficients, relative to the curvature of the loss
 EMPHASES = (1, 1.5, 2, 3)
 
-Moment = tuple[Floats, Floats, Floats]  # of the sentences to come: signs, lengths, and shares of what was wanted
+Moment = tuple[Floats, Floats, Floats]  # the coming sentences' features, lengths, and shares of the wanted characters
 
 
 def moments(trials: Sequence[Labelled]) -> list[Moment]:
+    """Returns the training examples, which are sampled while each trial is replayed with random decisions."""
     found: list[Moment] = []
     rng = np.random.default_rng(0)
 
     class Sampler(Forecast):
         def show(self, i: int) -> bool:
             if rng.random() < MOMENTS / len(self.document) and wanted[i : i + AHEAD].any():
-                by_name = self.signs()
-                signs = np.transpose([by_name[name] for name in NAMES])
-                # As in `advantage`, but that someone who wanted next to nothing does not outweigh the rest.
+                by_name = self.features()
+                features = np.transpose([by_name[name] for name in NAMES])
+                # As in `advantage`, with a floor, so that someone who wanted almost nothing does not outweigh the rest.
                 shares = wanted * self.lengths / max(wanted @ self.lengths, 0.1 * self.lengths.sum())
-                found.append((signs[i : i + AHEAD], self.lengths[i : i + AHEAD], shares[i : i + AHEAD]))
+                found.append((features[i : i + AHEAD], self.lengths[i : i + AHEAD], shares[i : i + AHEAD]))
             return rng.random() < SHOWN
 
     for others in (0, 5):
@@ -58,13 +62,14 @@ def moments(trials: Sequence[Labelled]) -> list[Moment]:
 
 
 def regress(sets: Sequence[list[Moment]]) -> dict[str, float]:
+    """Returns each feature's coefficient. Each item of `sets` holds the moments of one file."""
     pooled = [
-        (signs, lengths, shares / total)
+        (features, lengths, shares / total)
         for each in sets
         for total in [sum(shares.sum() for _, _, shares in each)]
-        for signs, lengths, shares in each
+        for features, lengths, shares in each
     ]
-    signs, lengths, shares = map(np.concatenate, zip(*pooled, strict=True))
+    features, lengths, shares = map(np.concatenate, zip(*pooled, strict=True))
     sizes = [len(each) for _, each, _ in pooled]
     starts = np.cumsum([0, *sizes[:-1]])
 
@@ -73,9 +78,9 @@ def regress(sets: Sequence[list[Moment]]) -> dict[str, float]:
 
     coefficients, ridge = np.zeros(len(NAMES)), None
     for _ in range(8):  # Newton's method
-        expected = lengths * np.exp(signs @ coefficients)
+        expected = lengths * np.exp(features @ coefficients)
         expected /= per_moment(expected)
-        centred = signs - per_moment(signs * expected[:, None])
+        centred = features - per_moment(features * expected[:, None])
         curvature = (centred.T * expected * per_moment(shares)) @ centred
         ridge = RIDGE * np.diag(curvature.diagonal() + 1e-6) if ridge is None else ridge
         coefficients += np.linalg.solve(curvature + ridge, centred.T @ shares - ridge @ coefficients)
@@ -87,7 +92,7 @@ def forecast_with(coefficients: Mapping[str, float]) -> Build:
 
 
 def advantage(build: Build | None, trials: Iterable[Labelled]) -> float:
-    """The mean over readings, in points."""
+    """Returns a model's mean advantage over the replayed trials, in percentage points."""
     replayer, found = Replayer(build), []
     for trial in trials:
         offered = replayer.offer(trial)
@@ -103,6 +108,7 @@ def fit(sets: Sequence[Sequence[Labelled]]) -> dict[str, float]:
 
 
 def at_half(path: Path) -> list[Labelled]:
+    """Returns the trials in a file of labels, each with a budget of half the article."""
     trials, corpus = from_file(path, Encoding(), budget=0.5)
     store_embeddings(corpus.unencoded, Encoding.encoder)
     return trials

@@ -31,7 +31,10 @@ def advantages(entries: Sequence[Entry], readers: int) -> pd.DataFrame:
 
 
 def costs(name: str, document: Document, rng: np.random.Generator) -> tuple[float, ...]:
-    """Milliseconds for a decision and for a tap (an answer, and the decisions up to the next sentence)."""
+    """Returns the mean and slowest decision and the slowest tap, in CPU milliseconds, and the KiB that a reading holds.
+
+    A tap is an answer and the decisions up to the next sentence that is shown.
+    """
     create(name, document)  # what readers share is worked out once
     decisions, taps = [], []
     for seed in range(10):

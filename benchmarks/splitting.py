@@ -34,7 +34,7 @@ def splitters() -> dict[str, Splitter]:
 
 
 def ends(sentences: Iterable[str]) -> set[int]:
-    """Where each sentence ends, counted without spaces. The end of the text earns nothing."""
+    """Returns where each sentence ends, counted without spaces. The trivial end of the text is left out."""
     offsets = set(accumulate(len("".join(sentence.split())) for sentence in sentences))
     return offsets - {0, max(offsets)}
 

@@ -1,4 +1,8 @@
-"""From a model's name or class, and parameters as a user typed them, to a model."""
+"""Builds a model from its name or class, after checking the parameters that a user gave it.
+
+A model declares its parameters as the keyword arguments of its constructor. Their annotations and defaults say which
+values are valid.
+"""
 
 import inspect
 from collections.abc import Mapping
@@ -17,17 +21,19 @@ from hare_core.errors import InputError, suggestion
 from hare_core.model import Build, Model
 from hare_core.models import MODELS
 
-_WORDINGS: dict[Any, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_REQUIREMENTS: dict[Any, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 _STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 
 
 @dataclass(frozen=True)
 class _Parameter:
+    """One keyword argument of a model's constructor."""
+
     default: Any
     adapter: TypeAdapter[Any]
-    wording: str  # what a value must be
+    requirement: str  # completes "The parameter must be ..." in an error message
 
-    def takes(self, value: Any) -> bool:
+    def is_valid(self, value: Any) -> bool:
         try:
             self.adapter.validate_python(value.item() if isinstance(value, np.generic) else value)
         except ValidationError:
@@ -36,7 +42,7 @@ class _Parameter:
 
 
 def create(model: str | type, /, document: Document, seed: int = 0, **given: Any) -> Model:
-    """A fresh model for one reading.
+    """Returns a new model for one reading of `document`. `given` holds the model's parameters.
 
     >>> model = create("show_modulo", Document([[1.0]] * 4), k=3)
     >>> [i for i in range(4) if model.show(i)]
@@ -46,7 +52,10 @@ def create(model: str | type, /, document: Document, seed: int = 0, **given: Any
 
 
 def builder(model: str | type, given: Mapping[str, Any], files: Mapping[str, Path] | None = None) -> Build:
-    """`create` for many readings, with the parameters checked once. `files` becomes `document.reading.files`."""
+    """Returns a function that makes a new model from a document and a seed. The parameters are checked once, here.
+
+    The models find `files` in `document.reading.files`.
+    """
     constructor, values = model_class(model), parameters(model, given)
     # A model may change a list that it was given, and the next reading must not notice.
     mutable = any(isinstance(value, list | dict | set) for value in values.values())
@@ -68,13 +77,15 @@ def model_class(model: str | type) -> type:
 
 
 def parameters(model: str | type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """All of a model's parameters: those given, checked, and the defaults of the rest.
+    """Returns all of a model's parameters: those given, and the defaults of the rest.
+
+    Raises InputError with every parameter that is unknown, missing or invalid.
 
     >>> parameters("coverage_opt", {"c": 2})
     {'beta': 4, 'c': 2}
     """
-    declared = _declared(model_class(model))
-    name = model if isinstance(model, str) else _name(model)
+    declared = _declared_parameters(model_class(model))
+    name = model if isinstance(model, str) else _model_name(model)
     problems = [
         f"{name} has no parameter {key!r}. " + (suggestion(key, declared) if declared else "It takes none.")
         for key in given
@@ -84,19 +95,21 @@ def parameters(model: str | type, given: Mapping[str, Any]) -> dict[str, Any]:
         if key not in given:
             if parameter.default is inspect.Parameter.empty:
                 problems.append(f"{name} needs the parameter {key!r}. Give it a value.")
-        elif not parameter.takes(given[key]):
-            problems.append(f"The parameter {key} of {name} must be {parameter.wording}, not {given[key]!r}.")
+        elif not parameter.is_valid(given[key]):
+            problems.append(f"The parameter {key} of {name} must be {parameter.requirement}, not {given[key]!r}.")
     if problems:
         raise InputError(*problems)
     return {key: given.get(key, parameter.default) for key, parameter in declared.items()}
 
 
-def _name(model: type) -> str:
+def _model_name(model: type) -> str:
+    """Returns a built-in model's name in study.toml, or else the name of the class."""
     return next((name for name, built_in in MODELS.items() if built_in is model), model.__name__)
 
 
 @lru_cache(maxsize=256)
-def _declared(model: type) -> dict[str, _Parameter]:
+def _declared_parameters(model: type) -> dict[str, _Parameter]:
+    """Returns the parameters of a model's constructor, other than the document and the seed."""
     signature = inspect.signature(model)
     try:
         signature.bind_partial("document", seed=0)
@@ -106,31 +119,35 @@ def _declared(model: type) -> dict[str, _Parameter]:
             "Begin its constructor with: def __init__(self, document, seed"
         ) from None
     # A dataclass field that a factory fills is state, not a parameter.
-    state = [f.name for f in fields(model) if f.default_factory is not MISSING] if is_dataclass(model) else []
+    state_fields = [f.name for f in fields(model) if f.default_factory is not MISSING] if is_dataclass(model) else []
     return {
-        each.name: _parameter(each)
-        for each in list(signature.parameters.values())[1:]
-        if each.kind in (each.KEYWORD_ONLY, each.POSITIONAL_OR_KEYWORD) and each.name not in ("seed", *state)
+        argument.name: _parameter(argument)
+        for argument in list(signature.parameters.values())[1:]
+        if argument.kind in (argument.KEYWORD_ONLY, argument.POSITIONAL_OR_KEYWORD)
+        and argument.name not in ("seed", *state_fields)
     }
 
 
 def _parameter(declared: inspect.Parameter) -> _Parameter:
-    """Goes by the annotation, or else the default. Only what TOML writes as one plain value is checked."""
+    """Returns the check for one argument, going by its annotation or else by the type of its default.
+
+    Only booleans, numbers, strings and `Literal` choices are checked. A parameter of any other type takes any value.
+    """
     kind, limits = declared.annotation, None
-    if isinstance(kind, str):  # postponed
-        kind = {known.__name__: known for known in _WORDINGS}.get(kind, declared.empty)
+    if isinstance(kind, str):  # under `from __future__ import annotations`, an annotation is a string
+        kind = {known.__name__: known for known in _REQUIREMENTS}.get(kind, declared.empty)
     if get_origin(kind) is Annotated:
-        kind, *notes = get_args(kind)
-        limits = next((note for note in notes if isinstance(note, FieldInfo) and note.description), None)
+        kind, *metadata = get_args(kind)
+        limits = next((note for note in metadata if isinstance(note, FieldInfo) and note.description), None)
     if kind is declared.empty:
-        # A default of 2 does not say that 2.5 is wrong.
+        # A default of 2 does not mean that 2.5 is invalid, so any number is allowed.
         kind = float if type(declared.default) is int else type(declared.default)
     if get_origin(kind) is Literal:
-        wording = f"one of {', '.join(map(str, get_args(kind)))}"
-    elif not isinstance(kind, type) or kind not in _WORDINGS:
-        kind, wording = Any, "anything"
+        requirement = f"one of {', '.join(map(str, get_args(kind)))}"
+    elif not isinstance(kind, type) or kind not in _REQUIREMENTS:
+        kind, requirement = Any, "anything"
     elif limits:
-        kind, wording = Annotated[kind, limits], str(limits.description)
+        kind, requirement = Annotated[kind, limits], str(limits.description)
     else:
-        wording = _WORDINGS[kind]
-    return _Parameter(declared.default, TypeAdapter(kind, config=_STRICT), wording)
+        requirement = _REQUIREMENTS[kind]
+    return _Parameter(declared.default, TypeAdapter(kind, config=_STRICT), requirement)

@@ -1,8 +1,12 @@
-"""The battery that every model must pass, built in or not.
+"""The checks that every model must pass, whether it is built in or a plug-in.
 
-A study stores each decision, and after a restart tells a new model the answers without asking it again. So a model
-must not fail, must decide, must bear being rebuilt, and must keep its readers apart. It need not be quick, nor repeat
-itself: those get a note.
+A study stores each decision. After a restart, it builds the model again and tells it the stored answers. So it is a
+*fault* if a model raises an exception, returns something other than a boolean, fails when it is rebuilt, or lets one
+reader's answers change what another reader sees. A model that is slow, or does not repeat its decisions, can still be
+used in a study, and only gets a *note*.
+
+The checks run the model through scripted readings (`_Case`). Each is run once, and then repeated in three ways that
+should show the same sentences: rebuilt halfway, from the start, and interleaved with a second reader.
 """
 
 import random
@@ -25,9 +29,9 @@ from hare_core.plugins import describe_failure
 from hare_core.reading import Reading
 
 T = TypeVar("T")
-NOTICED_SECONDS = 0.05  # a sentence
+SLOW_SECONDS = 0.05  # readers notice a model that takes longer than this for each sentence
 _SEEDS = (0, 1, 12345, 2**31)
-_UNREPEATABLE = (
+_UNREPEATABLE_ADVICE = (
     "A study stores its decisions, so it can run, but `evaluate` and `replay` will not repeat it. To make them, keep "
     "all state on self, change it only in observe, and take random numbers from self.chance(i)"
 )
@@ -35,14 +39,18 @@ _UNREPEATABLE = (
 
 @dataclass(frozen=True)
 class Finding:
-    text: str  # a sentence without its subject, the model
+    """A fault or a note about a model."""
+
+    text: str  # a sentence that lacks its subject: the caller puts the model's name in front
     is_fault: bool  # otherwise a note
 
 
 def check_model(
     model: str | type, parameters: Mapping[str, Any] | None = None, documents: Sequence[Document] = ()
 ) -> list[str]:
-    """What is wrong with a model, each fault once; empty if it is fit for a study. By default on made-up articles.
+    """Returns a message for each of a model's faults, or an empty list if it can be used in a study.
+
+    Without `documents`, the model is run on synthetic articles.
 
     >>> check_model("hide_next", {"n": 3})
     []
@@ -52,73 +60,81 @@ def check_model(
     except InputError as error:
         return list(error.problems)
     name = model if isinstance(model, str) else model.__name__
-    findings = run_checks(build, documents or list(_made_up()), (None, 0.5), seconds=5)
+    findings = run_checks(build, documents or list(_synthetic_documents()), (None, 0.5), seconds=5)
     return [f"{name} {finding.text}" for finding in findings if finding.is_fault]
 
 
 def run_checks(
     build: Build, documents: Sequence[Document], budgets: Sequence[float | None], seconds: float
 ) -> list[Finding]:
-    """Faults and notes. After `seconds`, it stops as soon as the model lets it."""
-    watch = _Watch(build, time.perf_counter() + seconds)
+    """Returns the faults and notes that scripted readings of `documents` reveal, each kind once.
+
+    After `seconds`, the checks end before the next call to the model. A call that is under way is not interrupted.
+    """
+    monitor = _Monitor(build, time.perf_counter() + seconds)
     found: dict[str, Finding] = {}
     for case in _cases(documents, budgets):
         try:
-            before = _global_randomness()
-            shown = case.read(watch)
-            found = _compare(watch, case, shown, before != _global_randomness()) | found
+            random_state = _global_random_state()
+            shown = case.read(monitor)
+            uses_global_random = random_state != _global_random_state()
+            found = _check_repeatable(monitor, case, shown, uses_global_random) | found
         except _OutOfTime:
             break
-        except _Undecided as error:
-            found.setdefault("undecided", Finding(str(error), True))
+        except _NotBoolean as error:
+            found.setdefault("undecided", Finding(str(error), is_fault=True))
         except (Exception, SystemExit) as error:
             cause = describe_failure(error)
-            how = ", when built anew and told the answers so far, as after a restart" if watch.rebuilding else ""
-            found.setdefault(cause.partition(": ")[0], Finding(f"fails on {case.name}{how}: {cause}.", True))
-    return [*found.values(), *watch.notes()]
+            how = ", when built anew and told the answers so far, as after a restart" if monitor.rebuilding else ""
+            place = cause.partition(": ")[0]  # the plug-in's file and line, or else the exception's type
+            found.setdefault(place, Finding(f"fails on {case.name}{how}: {cause}.", is_fault=True))
+    return [*found.values(), *monitor.notes()]
 
 
 class _OutOfTime(BaseException):
-    pass
+    """The deadline has passed. This is not an Exception, so that it is never reported as the model's failure."""
 
 
-class _Undecided(Exception):
-    pass
+class _NotBoolean(Exception):
+    """A model's `show` returned something other than a boolean."""
 
 
-class _Watch:
-    """Builds the model inside a wrapper, which keeps the time and looks at each decision."""
+class _Monitor:
+    """A `Build` that wraps each model, to time its calls, enforce the deadline, and check and count its decisions."""
 
     def __init__(self, build: Build, deadline: float) -> None:
         self._build, self._deadline = build, deadline
         self._seconds, self._decisions = 0.0, Counter[bool]()
-        self.rebuilding = False
+        self.rebuilding = False  # whether the current reading imitates a restart, which a failure's message mentions
 
     def __call__(self, document: Document, seed: int) -> Model:
-        watch, model = self, self._timed(self._build, document, seed)
+        monitor, model = self, self._timed(self._build, document, seed)
 
-        class Watched(Model):
+        class MonitoredModel(Model):
             def show(self, i: int) -> bool:
-                decision: object = watch._timed(model.show, i)
+                decision: object = monitor._timed(model.show, i)
                 if not isinstance(decision, bool | np.bool_):
-                    raise _Undecided(f"returned {decision!r} from show({i}). Return True or False.")
-                watch._decisions[bool(decision)] += 1
+                    raise _NotBoolean(f"returned {decision!r} from show({i}). Return True or False.")
+                monitor._decisions[bool(decision)] += 1
                 return bool(decision)
 
             def observe(self, i: int, accepted: bool) -> None:
-                watch._timed(model.observe, i, accepted)
+                monitor._timed(model.observe, i, accepted)
 
-        return Watched(document, seed)
+        return MonitoredModel(document, seed)
 
     def notes(self) -> Iterator[Finding]:
         if len(self._decisions) == 1 and self._decisions.total() > 100:
             never = "hid" if self._decisions[True] else "showed"
-            yield Finding(f"never {never} a sentence in a trial run. Are `show` and `observe` spelt right?", False)
-        if (each := self._seconds / max(1, self._decisions.total())) > NOTICED_SECONDS:
             yield Finding(
-                f"is slow: about {each * 1000:,.0f} ms a sentence, so it was checked only in part. Its readers will "
-                "wait, and may guess their arm from that. Do heavy work once an article, with document.shared.",
-                False,
+                f"never {never} a sentence in a trial run. Are `show` and `observe` spelt right?", is_fault=False
+            )
+        seconds_each = self._seconds / max(1, self._decisions.total())
+        if seconds_each > SLOW_SECONDS:
+            yield Finding(
+                f"is slow: about {seconds_each * 1000:,.0f} ms a sentence, so it was checked only in part. Its readers "
+                "will wait, and may guess their arm from that. Do heavy work once an article, with document.shared.",
+                is_fault=False,
             )
 
     def _timed(self, call: Callable[..., T], *arguments: object) -> T:
@@ -131,6 +147,8 @@ class _Watch:
 
 @dataclass(frozen=True)
 class _Case:
+    """A scripted reading. Each `read` method runs it with a new model, and returns the sentences that were shown."""
+
     name: str
     document: Document
     seed: int
@@ -138,68 +156,71 @@ class _Case:
     seconds: Sequence[float | None]
     budget: float | None
     earlier: Sequence[EarlierReading]
-    limit: int | None = None  # where the reader stops
+    limit: int | None = None  # the reader stops after this many sentences
 
     def begin(self, build: Build) -> Reading:
         return Reading(build, self.document, self.seed, self.budget, self.earlier)
 
-    def read(self, watch: _Watch) -> list[int]:
-        watch.rebuilding = False
-        return list(islice(self.begin(watch).answered(self.accepts, self.seconds), self.limit))
+    def read(self, monitor: _Monitor) -> list[int]:
+        monitor.rebuilding = False
+        return list(islice(self.begin(monitor).answered(self.accepts, self.seconds), self.limit))
 
-    def read_rebuilt(self, watch: _Watch, heard: list[int]) -> list[int]:
-        watch.rebuilding = True
-        rebuilt = self.begin(watch)
-        for i in heard:
+    def read_rebuilt(self, monitor: _Monitor, already_shown: list[int]) -> list[int]:
+        """Tells the model the answers to the sentences `already_shown`, as after a restart, and reads on from there."""
+        monitor.rebuilding = True
+        rebuilt = self.begin(monitor)
+        for i in already_shown:
             rebuilt.hear(i, self.accepts[i], self.seconds[i])
-        return list(islice(chain(heard, rebuilt.answered(self.accepts, self.seconds)), self.limit))
+        return list(islice(chain(already_shown, rebuilt.answered(self.accepts, self.seconds)), self.limit))
 
-    def read_in_company(self, watch: _Watch) -> list[int]:
-        """While someone else reads the same article, and gives the opposite answers."""
-        watch.rebuilding = False
-        own, other = self.begin(watch), self.begin(watch).answered([not accepted for accepted in self.accepts])
+    def read_interleaved(self, monitor: _Monitor) -> list[int]:
+        """Reads while a second person reads the same article and gives the opposite answers."""
+        monitor.rebuilding = False
+        own = self.begin(monitor)
+        other = self.begin(monitor).answered([not accepted for accepted in self.accepts])
         while len(own.shown) != self.limit and (i := own.next()) is not None:
             own.hear(i, self.accepts[i], self.seconds[i])
             next(other, None)
         return own.shown
 
 
-def _compare(watch: _Watch, case: _Case, shown: list[int], is_random: bool) -> dict[str, Finding]:
-    """The same reading again: rebuilt halfway, alone, and in company."""
-    rebuilt = case.read_rebuilt(watch, shown[: (len(shown) + 1) // 2])
-    if is_random:
+def _check_repeatable(monitor: _Monitor, case: _Case, shown: list[int], uses_global_random: bool) -> dict[str, Finding]:
+    """Repeats a case that first showed `shown`, and returns a finding, keyed by its kind, if the model differs."""
+    rebuilt = case.read_rebuilt(monitor, shown[: (len(shown) + 1) // 2])
+    if uses_global_random:
         text = "uses Python's or numpy's global random numbers"
-    elif case.read(watch) != shown:
+    elif case.read(monitor) != shown:
         text = "decides differently a second time: it is random, or its readings share something that they change"
-    elif (in_company := case.read_in_company(watch)) != shown:
-        # Chance does not go the same way again and again.
-        if all(case.read_in_company(watch) == in_company and case.read(watch) == shown for _ in range(8)):
+    elif (interleaved := case.read_interleaved(monitor)) != shown:
+        # A random model would not give the same two results eight more times, so the second reader is the cause.
+        if all(case.read_interleaved(monitor) == interleaved and case.read(monitor) == shown for _ in range(8)):
             text = "decides for one reader by another's answers. Keep all state on self, and make it in __init__."
-            return {"company": Finding(text, True)}
+            return {"shared state": Finding(text, is_fault=True)}
         text = "decides at random"
     elif rebuilt != shown:
         text = "decides differently when built anew and told the answers so far, as after a restart"
     else:
         return {}
-    return {"unrepeatable": Finding(f"{text}. {_UNREPEATABLE}.", False)}
+    return {"unrepeatable": Finding(f"{text}. {_UNREPEATABLE_ADVICE}.", is_fault=False)}
 
 
 def _cases(documents: Sequence[Document], budgets: Sequence[float | None]) -> Iterator[_Case]:
-    rng, seeds, turns = np.random.default_rng(0), cycle(_SEEDS), cycle(budgets)
+    """Yields readings of each document with mixed answers, all accepts and all rejects, under the budgets in turn."""
+    rng, seeds, budget_cycle = np.random.default_rng(0), cycle(_SEEDS), cycle(budgets)
     earlier: list[EarlierReading] = []
     for document in documents:
         n, name = len(document), document.id or f"an article of {len(document)} sentences"
         mixed = (rng.random(n) < 0.6).tolist()
         # Any answer may lack its time, as one given across a restart does.
         seconds = [None if i % 5 == 3 else 1 + length / 20 for i, length in enumerate(document.lengths)]
-        if not earlier:  # short, so that a slow model too meets every check
+        if not earlier:  # the first case is short, so that even a slow model gets through every kind of check
             yield _Case(name, document, 0, [i % 2 == 1 for i in range(n)], seconds, budgets[0], (), limit=2)
         for answers, accepts in (
             ("with mixed answers", mixed),
             ("all accepted", [True] * n),
             ("all rejected", [False] * n),
         ):
-            yield _Case(f"{name}, {answers}", document, next(seeds), accepts, seconds, next(turns), earlier[-3:])
+            yield _Case(f"{name}, {answers}", document, next(seeds), accepts, seconds, next(budget_cycle), earlier[-3:])
         earlier.append(EarlierReading.of(partial(_itself, document), range(0, n, 2), mixed, seconds, "stop"))
 
 
@@ -207,12 +228,14 @@ def _itself(document: Document) -> Document:
     return document
 
 
-def _global_randomness() -> object:
-    legacy: Any = np.random.get_state()
-    return random.getstate(), legacy[1].tobytes(), legacy[2:]
+def _global_random_state() -> object:
+    """Returns a value that changes whenever Python's or numpy's global random generator is used."""
+    numpy_state: Any = np.random.get_state()
+    return random.getstate(), numpy_state[1].tobytes(), numpy_state[2:]
 
 
-def _made_up() -> Iterator[Document]:
+def _synthetic_documents() -> Iterator[Document]:
+    """Yields articles with random embeddings, including the edge cases that tend to break a model."""
     rng = np.random.default_rng(0)
     topics = rng.normal(size=(4, 768)) * 0.35 + rng.normal(size=768) * 0.35
 

@@ -1,6 +1,7 @@
-"""What a model knows of one reading, beside the article.
+"""What a model knows about the reader and the reading, besides the article.
 
-It comes as `document.reading`, so that it cannot clash with a plug-in's own parameters and attributes.
+A model finds it in `document.reading`. It is not passed to the constructor, where it could clash with a plug-in's own
+parameters and attributes.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,13 +16,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class EarlierReading:
-    """An article that this person has read before. `accepts` and `seconds` go with `shown`."""
+    """An article that this person has read before. `accepts` and `seconds` have one item for each item of `shown`."""
 
     open_document: Callable[[], "Document"]
     shown: tuple[int, ...]
     accepts: tuple[bool, ...]
     seconds: tuple[float | None, ...]
-    labels: Mapping[int, bool]  # by position: those given after the reading
+    labels: Mapping[int, bool]  # the labels given after the reading, by sentence position
     ended_by: str  # as in the export: stop, end or budget, if it was finished
 
     @classmethod
@@ -34,12 +35,16 @@ class EarlierReading:
         ended_by: str,
         relabelled: bool = False,
     ) -> Self:
-        """Of someone whose answer to every sentence is known. They label the unread ones or, if `relabelled`, all."""
-        later = dict(enumerate(answers))
-        for i in () if relabelled else shown:
-            del later[i]
+        """Returns the reading of a simulated or replayed person, from their `answers` and `seconds` for every sentence.
+
+        Its `labels` are the answers to the sentences that were not shown or, if `relabelled`, to all sentences.
+        """
+        labels = dict(enumerate(answers))
+        if not relabelled:
+            for i in shown:
+                del labels[i]
         accepts, times = tuple(answers[i] for i in shown), tuple(seconds[i] for i in shown)
-        return cls(open_document, tuple(shown), accepts, times, later, ended_by)
+        return cls(open_document, tuple(shown), accepts, times, labels, ended_by)
 
     @cached_property
     def document(self) -> "Document":
@@ -47,21 +52,23 @@ class EarlierReading:
 
     @cached_property
     def share_read(self) -> float:
-        """Of the article's characters."""
+        """The share of the article's characters that was shown."""
         return sum(self.document.lengths[i] for i in self.shown) / max(1, sum(self.document.lengths))
 
 
 @dataclass(frozen=True)
 class ReadingContext:
-    seconds: Sequence[float | None]  # by position; None until a sentence is answered, or if it was not timed
-    budget: float | None = None  # a share of the article's characters
+    """The reading that is under way. docs/models.md describes the fields for those who write models."""
+
+    seconds: Sequence[float | None]  # the time taken to answer each sentence; None if unanswered or not timed
+    budget: float | None = None  # the reading ends once this share of the article's characters has been shown
     earlier: tuple[EarlierReading, ...] = ()  # oldest first
-    person: str = ""  # as an export names them
-    others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)  # people's labels of this article
+    person: str = ""  # the reader's code in an export
+    others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)  # this article's labels, by person
     files: Mapping[str, Path] = field(default_factory=dict)  # where each of the arm's `files` is
 
     def __post_init__(self) -> None:
-        # Wherever the labels came from, a model learns its own reader's only by asking.
+        # Remove the reader's own labels from `others`, or the model would know their answers in advance.
         if self.person in self.others:
             others = {person: labels for person, labels in self.others.items() if person != self.person}
             object.__setattr__(self, "others", others)

@@ -16,21 +16,22 @@ Indices = NDArray[np.intp]
 T = TypeVar("T")
 
 SUMMARIZERS = ("lex_rank", "sum_basic", "text_rank")
-_LONG = 500  # sentences
+_LONG_ARTICLE = 500  # sentences
 
 
 class Document:
-    """The sentences' embeddings (one row each, unnormalised), and what follows from them.
+    """An article's sentences, their embeddings (one row each, unnormalised), and values computed from them.
 
-    `rankings` maps a summarizer's name to its score for each sentence; the scores are rescaled to
-    [0, 1]. Without `concepts`, they are found on first use, which needs scikit-learn.
+    `rankings` maps a summarizer's name to its score for each sentence. The scores are rescaled to [0, 1]. If `concepts`
+    is not given, it is computed on first use, which needs scikit-learn.
 
     >>> document = Document([[1, 0], [3, 4]], rankings={"sum_basic": [7, 2]})
     >>> len(document), float(document.similarity[0, 1]), document.ranking("sum_basic").tolist()
     (2, 0.6, [1.0, 0.0])
     """
 
-    # All else is in __dict__, which the readings of an article have in common.
+    # Each reading gets its own view of the document (see `within`). The views share one __dict__, and so share
+    # every cached value. `reading` differs between views, so it is kept in a slot.
     __slots__ = ("__dict__", "__weakref__", "reading")
 
     def __init__(
@@ -43,31 +44,32 @@ class Document:
         title: str = "",
         id: str = "",
     ) -> None:
-        self.embeddings = _numbers("embeddings", embeddings, (None, None), "one row for each sentence")
+        self.embeddings = _checked_array("embeddings", embeddings, (None, None), "one row for each sentence")
         n, width = self.embeddings.shape
         self.rankings: Mapping[str, Floats] = MappingProxyType(
             {
-                name: _rescaled(_numbers(f"scores of {name}", scores, (n,), f"one for each of {n} sentences"))
+                name: _rescaled(_checked_array(f"scores of {name}", scores, (n,), f"one for each of {n} sentences"))
                 for name, scores in (rankings or {}).items()
             }
         )
         if concepts is not None:
-            self.concepts = _numbers("concepts", concepts, (None, width), f"rows of {width}, as embeddings")
+            self.concepts = _checked_array("concepts", concepts, (None, width), f"rows of {width}, as embeddings")
         self.sentences, self.title, self.id = ("",) * n if sentences is None else tuple(sentences), title, id
         if len(self.sentences) != n:
             raise InputError(f"There are {len(self.sentences)} sentences and {n} embeddings. Give one for each.")
-        # In characters. Without the text, every sentence counts the same.
+        # Lengths are in characters. Without the text, every sentence counts the same.
         self.lengths = (1,) * n if sentences is None else tuple(map(len, self.sentences))
         self.reading = ReadingContext(seconds=(None,) * n)
         self._shared: dict[Hashable, Any] = {}
 
     def within(self, reading: ReadingContext) -> Self:
-        """The same document, with all that has been or will be worked out from it, as one reading's model sees it."""
+        """Returns a view of this document with its own `reading`. All views share their arrays and cached values."""
         view = object.__new__(type(self))
         view.__dict__, view.reading = self.__dict__, reading
         return view
 
     def __eq__(self, other: object) -> bool:
+        """Two views of one document are equal."""
         return isinstance(other, Document) and self._shared is other._shared
 
     def __hash__(self) -> int:
@@ -75,7 +77,7 @@ class Document:
 
     @property
     def nbytes(self) -> int:
-        """About the most that it holds, with the similarities and what the built-in models share."""
+        """An upper estimate of the document's memory, once its cached values are computed."""
         n = len(self)
         return self.embeddings.nbytes + 20 * n * n + 2000 * n + 4 * sum(self.lengths)
 
@@ -84,7 +86,7 @@ class Document:
 
     @cached_property
     def concepts(self) -> Floats:
-        """The paper's four K-Means centres."""
+        """The article's topics, which the paper defines as four K-Means centres of the embeddings."""
         return read_only(find_concepts(self.embeddings))
 
     @cached_property
@@ -93,14 +95,14 @@ class Document:
         return cosine(self.embeddings, self.embeddings)
 
     def similarity_to(self, i: int) -> Floats:
-        """A row of `similarity`. In a long article, the whole costs far more than the few rows that are needed."""
-        if len(self) <= _LONG or "similarity" in vars(self):
+        """Returns row `i` of `similarity`. For a long article, it avoids computing the whole matrix."""
+        if len(self) <= _LONG_ARTICLE or "similarity" in vars(self):
             return np.asarray(self.similarity[i])
-        return np.asarray(np.round(self._units @ self._units[i], 12))
+        return np.asarray(np.round(self._unit_embeddings @ self._unit_embeddings[i], 12))
 
     @cached_property
-    def _units(self) -> Floats:
-        return unit(self.embeddings)
+    def _unit_embeddings(self) -> Floats:
+        return unit_rows(self.embeddings)
 
     @cached_property
     def concept_similarity(self) -> Floats:
@@ -108,21 +110,22 @@ class Document:
         return cosine(self.embeddings, self.concepts)
 
     def ranking(self, summarizer: str) -> Floats:
+        """Returns a summarizer's score for each sentence, from 0 to 1."""
         if summarizer not in self.rankings:
             raise InputError(f"This document has no {summarizer} scores. Pass them to Document in rankings.")
         return self.rankings[summarizer]
 
     def shared(self, compute: Callable[..., T], *arguments: Hashable) -> T:
-        """`compute(document, *arguments)`, worked out once for all the models on this document."""
+        """Returns `compute(document, *arguments)`, computed once and cached for every reader of the article."""
         key = (compute, arguments)
         if key not in self._shared:
-            # What every reader gets must not depend on the first.
+            # `compute` gets an empty reading context, so that the result cannot depend on who asked first.
             self._shared[key] = compute(self.within(ReadingContext((None,) * len(self))), *arguments)
         return cast(T, self._shared[key])
 
 
 def find_concepts(embeddings: ArrayLike, k: int = 4, seed: int = 0) -> Floats:
-    """K-Means centres; fewer than `k` when there are fewer distinct sentences."""
+    """Returns `k` K-Means centres of the embeddings, or fewer if there are fewer distinct sentences."""
     from sklearn.cluster import KMeans
 
     points = np.asarray(embeddings, dtype=np.float64)
@@ -132,18 +135,18 @@ def find_concepts(embeddings: ArrayLike, k: int = 4, seed: int = 0) -> Floats:
 
 
 def cosine(rows: Floats, columns: Floats) -> Floats:
-    """A zero vector is similar to nothing."""
+    """Returns the cosine similarity of each vector in `rows` to each in `columns`. It is 0 for a vector of zeros."""
     # Rounding lets repeated sentences tie, which the last bits of a matrix product would prevent.
-    return read_only(np.round(unit(rows) @ unit(columns).T, 12))
+    return read_only(np.round(unit_rows(rows) @ unit_rows(columns).T, 12))
 
 
-def places(scores: Floats) -> Indices:
-    """Each sentence's place by score, 0 for the best, ties to the earlier: the top m have place < m."""
+def ranks(scores: Floats) -> Indices:
+    """Returns each sentence's rank: 0 for the highest score, with ties going to the earlier sentence."""
     return (-scores).argsort(kind="stable").argsort()
 
 
 def sigmoid(x: Floats) -> Floats:
-    """In a form that cannot overflow."""
+    """Returns 1 / (1 + exp(-x)), computed in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
@@ -152,17 +155,20 @@ def read_only(array: Floats) -> Floats:
     return array
 
 
-def unit(vectors: Floats) -> Floats:
+def unit_rows(vectors: Floats) -> Floats:
+    """Returns the vectors scaled to length 1. A vector of zeros stays as it is."""
     norms: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.where(norms > 0, norms, 1)
 
 
 def _rescaled(scores: Floats) -> Floats:
+    """Returns the scores rescaled to [0, 1], or all 1 if they are equal."""
     spread = np.ptp(scores)
     return read_only((scores - scores.min()) / spread if spread else np.ones_like(scores))
 
 
-def _numbers(name: str, values: ArrayLike, shape: tuple[int | None, ...], expected: str) -> Floats:
+def _checked_array(name: str, values: ArrayLike, shape: tuple[int | None, ...], expected: str) -> Floats:
+    """Returns `values` as a read-only array of finite numbers. In `shape`, None stands for any size."""
     array = np.array(values, dtype=np.float64)
     fits = array.ndim == len(shape) and all(a in (None, b) for a, b in zip(shape, array.shape, strict=True))
     if not fits or not array.size:

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Something that the user can mend. Each problem names its cause and the remedy."""
+    """A mistake that the user can correct. Each of its `problems` is a message that names the cause and the remedy."""
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)
@@ -16,7 +16,7 @@ class InputError(ValueError):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The sentence that follows "unknown <word>".
+    """Returns a hint for a message about an unknown `word`: the closest known name, or else a list of them all.
 
     >>> suggestion("contorl", ["control", "lr"])
     "Did you mean 'control'?"

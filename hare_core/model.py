@@ -1,4 +1,4 @@
-"""What every model is."""
+"""The base class of all models, and the types with which they annotate their parameters."""
 
 from collections.abc import Callable
 from hashlib import blake2b
@@ -10,10 +10,11 @@ from hare_core.document import Document
 
 
 class Model:
-    """Goes through a document in order, shows or hides each sentence, and hears about those shown.
+    """Decides, for each sentence of a document in order, whether to show it, and is told the reader's answers.
 
-    After a restart a model is built anew and told the stored answers, so `observe` must not count on a `show`
-    before it. A subclass's parameters are the keyword arguments of its constructor after `document` and `seed`.
+    After a restart, a model is built again and told the stored answers, so `observe` must not rely on `show` having
+    been called before it. A subclass's parameters are the keyword arguments of its constructor after `document` and
+    `seed`.
     """
 
     def __init__(self, document: Document, seed: int = 0) -> None:
@@ -25,17 +26,17 @@ class Model:
         raise NotImplementedError("a model needs a method show(self, i)")
 
     def observe(self, i: int, accepted: bool) -> None:
-        """Hear the reader's answer to sentence `i`."""
+        """Receives the reader's answer to sentence `i`."""
 
     def chance(self, i: int) -> float:
-        """A uniform draw from [0, 1) that depends on the seed and `i` alone."""
+        """Returns a uniform random number in [0, 1). It depends only on the seed and `i`, so it survives a restart."""
         digest = blake2b(b"%d %d" % (self.seed, i), digest_size=6).digest()
         return int.from_bytes(digest) / 2**48
 
 
-Build = Callable[[Document, int], Model]  # from a document and a seed
+Build = Callable[[Document, int], Model]  # makes a model from a document and a seed
 
-# Kinds of parameter. The description completes "must be ...".
+# Annotations that limit a parameter's values. In an error message, the description completes "must be ...".
 Probability = Annotated[float, Field(ge=0, le=1, description="a number from 0 to 1")]
 Similarity = Annotated[float, Field(ge=-1, le=1, description="a number from -1 to 1")]
 Positive = Annotated[float, Field(gt=0, description="a number above 0")]

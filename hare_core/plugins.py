@@ -1,4 +1,4 @@
-"""An experimenter's own model: how it is named, and its class from its source text."""
+"""Loads plug-ins: the models that experimenters write in Python files of their own."""
 
 import sys
 import traceback
@@ -9,12 +9,14 @@ from typing import Self
 
 from hare_core.errors import InputError, suggestion
 
-_PREFIX = "hare_plugin_"
+_MODULE_PREFIX = (
+    "hare_plugin_"  # starts the name of each plug-in's module, by which its frames are found in a traceback
+)
 
 
 @dataclass(frozen=True)
 class ModelName:
-    """An arm's `model`: a built-in's name, or a file and a class in it.
+    """The value of an arm's `model` key: a built-in model's name, or a plug-in's `file:Class`.
 
     >>> ModelName.parse("C:/my_models.py:MyModel"), ModelName.parse("lr").is_plugin
     (ModelName(file='C:/my_models.py', name='MyModel'), False)
@@ -37,8 +39,8 @@ class ModelName:
 
 
 def model_from_source(source: str, class_name: str, filename: str) -> type:
-    """Run `source` as a module and take the class from it. `filename` is for messages."""
-    module = ModuleType(_PREFIX + sha256(f"{filename}\n{source}".encode()).hexdigest()[:16])
+    """Runs `source` as a module, and returns its class `class_name`. `filename` appears in error messages."""
+    module = ModuleType(_MODULE_PREFIX + sha256(f"{filename}\n{source}".encode()).hexdigest()[:16])
     module.__file__ = filename
     sys.modules[module.__name__] = module  # dataclasses look their module up
     try:
@@ -49,8 +51,8 @@ def model_from_source(source: str, class_name: str, filename: str) -> type:
         raise InputError(f"{describe_failure(error)}. Mend it so that the file can be imported.") from None
     classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
     if class_name not in classes:
-        own = [name for name, value in classes.items() if value.__module__ == module.__name__]
-        raise InputError(f"{filename} has no class called {class_name!r}. {suggestion(class_name, own)}")
+        defined_here = [name for name, value in classes.items() if value.__module__ == module.__name__]
+        raise InputError(f"{filename} has no class called {class_name!r}. {suggestion(class_name, defined_here)}")
     model = classes[class_name]
     for method in ("show(self, i)", "observe(self, i, accepted)"):
         if not callable(getattr(model, method.partition("(")[0], None)):
@@ -59,9 +61,9 @@ def model_from_source(source: str, class_name: str, filename: str) -> type:
 
 
 def describe_failure(error: BaseException) -> str:
-    """An exception in one line, with the innermost place in a plug-in that it passed through."""
+    """Returns an exception as one line, starting with the file and line of its innermost plug-in frame, if any."""
     where = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__", "").startswith(_PREFIX):
+        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
             where = f"{frame.f_code.co_filename}, line {line}: "
     return f"{where}{type(error).__name__}: {error}".rstrip(". :")

@@ -9,7 +9,7 @@ from hare_core.model import Build, Model
 
 
 def budget_spent(lengths: Sequence[int], shown: Sequence[int], budget: float | None) -> bool:
-    """A reading ends with the sentence that brings it to `budget`, a share of the article's characters.
+    """Returns whether the sentences shown have reached `budget`, a share of the article's characters.
 
     >>> budget_spent([10, 20, 70], [0], 0.3), budget_spent([10, 20, 70], [0, 1], 0.3)
     (False, True)
@@ -18,7 +18,7 @@ def budget_spent(lengths: Sequence[int], shown: Sequence[int], budget: float | N
 
 
 class Reading:
-    """One person's way through one article. The arguments after `seed` are those of `ReadingContext`.
+    """One person's reading of one article. The arguments after `seed` are those of `ReadingContext`.
 
     >>> from hare_core import builder
     >>> under_way = Reading(builder("hide_next", {}), Document([[1.0]] * 6), seed=0, budget=0.3)
@@ -45,12 +45,15 @@ class Reading:
         self._lengths, self._budget = document.lengths, budget
         self._seconds: list[float | None] = [None] * len(document)
         self._asked = 0  # show() has been asked about every sentence before this one
-        self._waiting: int | None = None
+        self._waiting: int | None = None  # the sentence that has been shown and not yet answered
         context = ReadingContext(self._seconds, budget, tuple(earlier), person, others or {})
         self.model = build(document.within(context), seed)
 
     def next(self) -> int | None:
-        """The sentence to show; None at the end, or once the budget is spent. It stands until it is heard."""
+        """Returns the sentence to show, or None at the end of the article or once the budget is spent.
+
+        It returns the same sentence until `hear` is given the answer.
+        """
         if self._waiting is None and not budget_spent(self._lengths, self.shown, self._budget):
             for i in range(self._asked, len(self._lengths)):
                 self._asked = i + 1
@@ -60,25 +63,26 @@ class Reading:
         return self._waiting
 
     def hear(self, i: int, accepted: bool, seconds: float | None = None) -> None:
-        """Tell the model an answer. This never asks it anything, so a rebuilt model can be told the stored ones."""
+        """Tells the model an answer. This never calls `show`, so a rebuilt model can be told the stored ones."""
         self.shown.append(i)
         self._asked, self._waiting, self._seconds[i] = i + 1, None, seconds
         self.model.observe(i, accepted)
 
     def answered(self, accepts: Sequence[bool], seconds: Sequence[float | None] | None = None) -> Iterator[int]:
-        """The sentences shown to someone whose answer to each is known, for as long as they go on."""
+        """Yields each sentence that is shown, and answers it from `accepts`, which has an answer for every sentence."""
         while (i := self.next()) is not None:
             yield i
             self.hear(i, accepts[i], seconds[i] if seconds else None)
 
 
 def reading(model: Model, accepts: Sequence[bool]) -> Iterator[int]:
-    """`Reading.answered` for a model that is already built, and so knows of no budget."""
+    """Yields the sentences that an already built model shows, with no budget, to a reader who answers `accepts`."""
     if not len(accepts):
         return iter(())
-    return Reading(lambda _document, _seed: model, _blank(len(accepts)), 0).answered(accepts)
+    return Reading(lambda _document, _seed: model, _placeholder_document(len(accepts)), 0).answered(accepts)
 
 
 @lru_cache(maxsize=64)
-def _blank(sentences: int) -> Document:
+def _placeholder_document(sentences: int) -> Document:
+    """Returns a placeholder document. `Reading` needs only its length, because the model has the real one."""
     return Document([[0.0]] * sentences)

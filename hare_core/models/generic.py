@@ -1,15 +1,21 @@
-"""Models that follow a generic summarizer's ranking (Bohn and Ling, section 4.2)."""
+"""Models that follow the ranking of a generic summarizer, which is the same for every reader."""
 
 from typing import Literal
 
-from hare_core.document import Document, places
+from hare_core.document import Document, ranks
 from hare_core.model import Model, Probability
 
 Summarizer = Literal["lex_rank", "sum_basic", "text_rank"]
 
 
 class GenFixed(Model):
-    """Shows the top `fraction` of the sentences, rounded down."""
+    """Shows the sentences that a summarizer ranks highest, whatever the reader answers.
+
+    - `summarizer`: whose ranking to follow.
+    - `fraction`: the share of the sentences to show. The number of sentences is rounded down.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.2.
+    """
 
     def __init__(
         self,
@@ -19,15 +25,24 @@ class GenFixed(Model):
         fraction: Probability = 0.75,
     ) -> None:
         super().__init__(document, seed)
-        self.places = document.shared(_places, summarizer)
-        self.top = int(fraction * len(document))
+        self.ranks = document.shared(_summarizer_ranks, summarizer)
+        self.top_count = int(fraction * len(document))
 
     def show(self, i: int) -> bool:
-        return self.places[i] < self.top
+        return self.ranks[i] < self.top_count
 
 
 class GenDynamic(Model):
-    """Shows fewer of the top sentences the better the rejected ones ranked; explores with `epsilon`."""
+    """Shows the sentences that a summarizer ranks highest, and fewer of them if high-scoring ones are rejected.
+
+    It shows everything until the first reject. From then on, the share that it hides is the mean score of the rejected
+    sentences.
+
+    - `summarizer`: whose ranking to follow.
+    - `epsilon`: the probability of showing a sentence that would otherwise be hidden.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.2.
+    """
 
     def __init__(
         self,
@@ -38,21 +53,21 @@ class GenDynamic(Model):
     ) -> None:
         super().__init__(document, seed)
         self.scores = document.ranking(summarizer)
-        self.places = document.shared(_places, summarizer)
+        self.ranks = document.shared(_summarizer_ranks, summarizer)
         self.epsilon = epsilon
-        self.top = len(document)
-        self.rejects = 0
-        self.rejected_score = 0.0
+        self.top_count = len(document)
+        self.reject_count = 0
+        self.rejected_score_sum = 0.0
 
     def show(self, i: int) -> bool:
-        return self.places[i] < self.top or self.chance(i) < self.epsilon
+        return self.ranks[i] < self.top_count or self.chance(i) < self.epsilon
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
-            self.rejects += 1
-            self.rejected_score += self.scores[i]
-            self.top = int((1 - self.rejected_score / self.rejects) * len(self.document))
+            self.reject_count += 1
+            self.rejected_score_sum += self.scores[i]
+            self.top_count = int((1 - self.rejected_score_sum / self.reject_count) * len(self.document))
 
 
-def _places(document: Document, summarizer: str) -> tuple[int, ...]:
-    return tuple(places(document.ranking(summarizer)).tolist())
+def _summarizer_ranks(document: Document, summarizer: str) -> tuple[int, ...]:
+    return tuple(ranks(document.ranking(summarizer)).tolist())

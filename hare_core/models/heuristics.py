@@ -1,4 +1,4 @@
-"""The control and the simple heuristics (Bohn and Ling, section 4.1)."""
+"""The control, and the models that follow one simple rule."""
 
 import numpy as np
 
@@ -7,14 +7,17 @@ from hare_core.model import Count, Model, Similarity
 
 
 class Control(Model):
-    """Shows every sentence."""
+    """Shows every sentence. It is the baseline with which Bohn and Ling, "Hone as You Read", compare the others."""
 
     def show(self, i: int) -> bool:
         return True
 
 
 class ShowModulo(Model):
-    """Shows every `k`th sentence, from the first."""
+    """Shows every `k`th sentence, starting with the first, whatever the reader answers.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.1.
+    """
 
     def __init__(self, document: Document, seed: int = 0, k: Count = 2) -> None:
         super().__init__(document, seed)
@@ -25,7 +28,9 @@ class ShowModulo(Model):
 
 
 class HideNext(Model):
-    """A reject hides the next `n` sentences.
+    """After a reject, hides the next `n` sentences.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.1.
 
     >>> model = HideNext(Document(np.eye(4)), n=2)
     >>> model.observe(0, accepted=False)
@@ -36,37 +41,47 @@ class HideNext(Model):
     def __init__(self, document: Document, seed: int = 0, n: Count = 2) -> None:
         super().__init__(document, seed)
         self.n = n
-        self.resume = 0
+        self.resume_at = 0
 
     def show(self, i: int) -> bool:
-        return i >= self.resume
+        return i >= self.resume_at
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
-            self.resume = i + 1 + self.n
+            self.resume_at = i + 1 + self.n
 
 
 class HideNextSimilar(Model):
-    """A reject hides the unbroken run of following sentences more similar to it than `threshold`."""
+    """After a reject, hides the following sentences until it reaches one that is not similar to the rejected one.
+
+    - `threshold`: two sentences are similar if the cosine similarity of their embeddings is above this.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.1.
+    """
 
     def __init__(self, document: Document, seed: int = 0, threshold: Similarity = 0.5) -> None:
         super().__init__(document, seed)
         self.threshold = threshold
-        self.resume = 0
+        self.resume_at = 0
 
     def show(self, i: int) -> bool:
-        return i >= self.resume
+        return i >= self.resume_at
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
             similarity = self.document.similarity_to(i)
-            self.resume = i + 1
-            while self.resume < len(similarity) and similarity[self.resume] > self.threshold:
-                self.resume += 1
+            self.resume_at = i + 1
+            while self.resume_at < len(similarity) and similarity[self.resume_at] > self.threshold:
+                self.resume_at += 1
 
 
 class HideAllSimilar(Model):
-    """A reject hides every later sentence more similar to it than `threshold`."""
+    """After a reject, hides every later sentence that is similar to the rejected one.
+
+    - `threshold`: two sentences are similar if the cosine similarity of their embeddings is above this.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.1.
+    """
 
     def __init__(self, document: Document, seed: int = 0, threshold: Similarity = 0.6) -> None:
         super().__init__(document, seed)

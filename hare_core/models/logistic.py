@@ -1,4 +1,4 @@
-"""Models that predict the reader's answers by logistic regression (Bohn and Ling, section 4.3)."""
+"""Models that predict the reader's answers by logistic regression on the sentences' embeddings."""
 
 from hare_core.document import Document
 from hare_core.model import Model, Positive, Probability
@@ -6,11 +6,18 @@ from hare_core.models.regression import Regression
 
 
 class _Logistic(Model):
+    """Shows the sentences for which it predicts an accept, and some others at random.
+
+    A regression needs both an accept and a reject. While all answers are the same, that answer is the prediction. The
+    first sentence is always shown.
+    """
+
     def __init__(self, document: Document, seed: int) -> None:
         super().__init__(document, seed)
         self.regression = Regression(document)
 
     def exploration(self, i: int) -> float:
+        """Returns the probability of showing sentence `i` whatever the prediction."""
         raise NotImplementedError
 
     def show(self, i: int) -> bool:
@@ -24,7 +31,12 @@ class _Logistic(Model):
 
 
 class GreedyLogistic(_Logistic):
-    """Shows what it expects to be accepted, and any sentence with probability `epsilon`."""
+    """Shows the sentences that a logistic regression on the answers so far expects the reader to accept.
+
+    - `epsilon`: the probability of showing a sentence whatever the prediction.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.3.
+    """
 
     def __init__(self, document: Document, seed: int = 0, epsilon: Probability = 0.4) -> None:
         super().__init__(document, seed)
@@ -35,7 +47,12 @@ class GreedyLogistic(_Logistic):
 
 
 class DecreasingLogistic(_Logistic):
-    """Explores less and less on the way through the article; the faster, the larger `beta`."""
+    """Like `GreedyLogistic`, but its `epsilon` falls from nearly 1 at the first sentence to 0 at the last.
+
+    - `beta`: the larger it is, the sooner `epsilon` falls.
+
+    Source: Bohn and Ling, "Hone as You Read", section 4.3.
+    """
 
     def __init__(self, document: Document, seed: int = 0, beta: Positive = 1) -> None:
         super().__init__(document, seed)

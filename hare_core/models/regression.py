@@ -1,7 +1,11 @@
-"""scikit-learn's default logistic regression (C = 1, free intercept), refitted as answers arrive.
+"""scikit-learn's default logistic regression (C = 1, unpenalised intercept), refitted as answers arrive.
 
-The bot cannot afford to import scikit-learn. There are far fewer answers than dimensions, so this
-works on dot products: the weights are a sum of the answered embeddings, times `coefficients`.
+It is written in numpy because scikit-learn is too heavy for the serving process to import.
+
+There are far fewer answers than embedding dimensions, so it solves the dual problem. The weight vector is never formed:
+it is the sum of the answered sentences' embeddings, each times one of `coefficients`. A sentence's *margin*, the
+log-odds of an accept, then needs only dot products between embeddings. Only the margin's sign is used, so the fit stops
+as soon as that sign is certain.
 """
 
 from math import log1p
@@ -15,13 +19,15 @@ TIE = 1e-7
 
 
 class Regression:
+    """Predicts one reader's answers to a document's sentences from their answers so far."""
+
     def __init__(self, document: Document) -> None:
-        self.products = document.shared(_products)
+        self.dot_products = document.shared(_dot_products)
         self.answered: list[int] = []
         self.answers: list[bool] = []
         self.coefficients = np.zeros(0)
         self.intercept = 0.0
-        self.uncertainty = np.inf  # how far the last Newton step moved any margin
+        self.uncertainty = np.inf  # the most that the last Newton step moved a margin; infinite after a new answer
 
     def add(self, i: int, accepted: bool) -> None:
         self.answered.append(i)
@@ -29,24 +35,28 @@ class Regression:
         self.uncertainty = np.inf
 
     def predicts_accept(self, i: int) -> bool:
-        """Needs answers of both kinds. The fit goes on only until the sign of this margin is settled."""
-        if self.uncertainty == np.inf or not self._settled(margin := self._margin(i)):
+        """Returns whether an accept of sentence `i` is likelier than a reject. It needs an answer of each kind."""
+        if self.uncertainty == np.inf or not self._sign_is_certain(margin := self._margin(i)):
             margin = self._refit(i)
         return margin > TIE
 
     def _margin(self, i: int) -> float:
-        return float(self.products[i, self.answered] @ self.coefficients + self.intercept)
+        return float(self.dot_products[i, self.answered] @ self.coefficients + self.intercept)
 
-    def _settled(self, margin: float) -> bool:
+    def _sign_is_certain(self, margin: float) -> bool:
+        """Returns whether further Newton steps could no longer change the sign of `margin`."""
         # A Newton step of size s < 1 leaves an error of about s * s / 2.
         return self.uncertainty < max(min(abs(margin) / 2, 0.5), TIE / 10)
 
     def _refit(self, i: int) -> float:
-        """Newton's method, from the last fit, on: coefficients = answers - probabilities, summing to 0."""
+        """Returns the margin of sentence `i`, after improving the last fit by Newton's method.
+
+        At the optimum, each coefficient equals its answer minus its predicted probability, and they sum to 0.
+        """
         m = len(self.answered)
         # Rows: the answered sentences, then sentence i. Columns: their coefficients, then the intercept.
         rows = np.array([*self.answered, i])
-        design = self.products.take(rows, axis=0).take(rows, axis=1)
+        design = self.dot_products.take(rows, axis=0).take(rows, axis=1)
         design[:, m] = 1
         answers = np.array([*self.answers, False], dtype=np.float64)
         solution = np.zeros(m + 1)
@@ -56,25 +66,27 @@ class Regression:
         for _ in range(200):
             probabilities = sigmoid(margins)
             jacobian = design * (probabilities * (1 - probabilities) + 1e-12)[:, None]
+            # The last equation is not about sentence i: it keeps the sum of the coefficients at 0.
             jacobian[m] = 1
-            jacobian.reshape(-1)[:: m + 2] += 1
+            jacobian.reshape(-1)[:: m + 2] += 1  # adds 1 to the diagonal
             jacobian[m, m] = 0
             residual = answers - probabilities - solution
             residual[m] = 0
             step = np.linalg.solve(jacobian, residual)
             change = design @ step
             self.uncertainty = size = float(np.abs(change).max())
-            # On the logistic loss a step so shortened always descends, so no line search is needed.
+            # A large step that is shortened like this always lowers the logistic loss, so no line search is needed.
             length = log1p(size) / size if size > 1.5 else 1.0
             solution += length * step
             margins += length * change
-            if self._settled(margins[m]):
+            if self._sign_is_certain(margins[m]):
                 break
         self.coefficients, self.intercept = solution[:m], solution[m]
         return float(margins[m])
 
 
-def _products(document: Document) -> Floats:
+def _dot_products(document: Document) -> Floats:
+    """Returns the dot product of every pair of embeddings, after subtracting their mean."""
     # The intercept absorbs the mean, and without it the equations are better conditioned.
     centred = document.embeddings - document.embeddings.mean(axis=0)
     return read_only(centred @ centred.T)

@@ -1,38 +1,41 @@
-"""Yardsticks that know the reader, and choose just as many sentences as they will read."""
+"""Baselines that know the simulated reader (Bohn and Ling).
+
+Each returns the positions of exactly as many sentences as the reader will read. They cannot be arms of a study.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from hare_core.document import Document, places
+from hare_core.document import Document, ranks
 from hare_core.simulation.simulated_reader import SimulatedReader
 
 
 def oracle_greedy(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
-    """Adds the sentence that raises the score most, again and again."""
+    """Picks sentences one at a time, always the one that raises the score most."""
     similarity, importance = document.similarity, reader.importance
-    covered = np.full(len(document), -1.0)
-    totals = importance @ similarity  # the score, up to a factor, with each sentence added
+    covered = np.full(len(document), -1.0)  # each sentence's highest similarity to a chosen one
+    totals = importance @ similarity  # proportional to the score that adding each sentence would give
     chosen = []
     for _ in range(reader.length):
         best = int(totals.argmax())
         chosen.append(best)
         totals[best] = -np.inf
-        # Only the sentences that the new one covers better change anything, and soon they are few.
-        (better,) = (similarity[best] > covered).nonzero()
-        rows, after = similarity[better], similarity[best, better]
-        totals += importance[better] @ (np.maximum(rows.T, after) - np.maximum(rows.T, covered[better])).T
-        covered[better] = after
+        # For speed, update the totals only by the sentences whose coverage the new one improves, which are soon few.
+        (improved,) = (similarity[best] > covered).nonzero()
+        rows, after = similarity[improved], similarity[best, improved]
+        totals += importance[improved] @ (np.maximum(rows.T, after) - np.maximum(rows.T, covered[improved])).T
+        covered[improved] = after
     return sorted(chosen)
 
 
 def oracle_sorted(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
-    """The most important sentences."""
-    return [int(i) for i in np.flatnonzero(places(reader.importance) < reader.length)]
+    """Picks the sentences that are most important to the reader."""
+    return [int(i) for i in np.flatnonzero(ranks(reader.importance) < reader.length)]
 
 
 def oracle_uniform(document: Document, reader: SimulatedReader, seed: int) -> list[int]:
-    """Sentences at random."""
+    """Picks sentences at random."""
     return sorted(np.random.default_rng(seed).permutation(len(document))[: reader.length].tolist())
 
 

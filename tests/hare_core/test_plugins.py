@@ -10,7 +10,7 @@ METHODS = """
 """
 
 
-def test_the_model_in_the_docs_passes_the_battery_and_hides_repeats_after_a_reject():
+def test_the_model_in_the_docs_passes_the_checks_and_hides_repeats_after_a_reject():
     model = model_from_source(documented_code()[0], "MyModel", "my_models.py")
     document = Document([[1, 0], [1, 0], [1, 0], [0, 1]])
     assert check_model(model, {"threshold": 0.75}) == []

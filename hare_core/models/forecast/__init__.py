@@ -1,1 +1,1 @@
-"""`forecast`: signs that a reader will accept a sentence, a coefficient for each, and a plan for their time."""
+"""The `forecast` model: `features` describes each sentence, `model` predicts accepts, and `plan` picks sentences."""

@@ -1,4 +1,4 @@
-"""Spending a reader's time on the sentences that they are likeliest to accept."""
+"""Chooses the sentences that give the most accepted characters in the time that the reader has left."""
 
 from collections.abc import Sequence
 
@@ -8,46 +8,54 @@ from numpy.typing import NDArray
 from hare_core.context import EarlierReading
 from hare_core.document import Floats, sigmoid
 
-STEPS = 48  # amounts of further reading at which a plan is worked out
-_READ_TO_END = 0.2  # of strangers; the others stop anywhere
+STEPS = 48  # the characters left to read are divided into this many steps, between which the plan interpolates
+_READ_TO_END = 0.2  # the share of unknown readers assumed to finish; the rest are equally likely to stop anywhere
 
 
-def still_reading(shares: Floats, earlier: Sequence[EarlierReading]) -> Floats:
-    """The chance that this person reads on after each share of an article, going by where they stopped before."""
+def probability_still_reading(shares: Floats, earlier: Sequence[EarlierReading]) -> Floats:
+    """Returns the probability that this person is still reading after each of these shares of an article.
 
-    def stranger(share: Floats | float) -> Floats:
+    It is the mean of a curve for an unknown reader and a curve for each of the person's earlier readings.
+    """
+
+    def unknown_reader(share: Floats | float) -> Floats:
         return np.asarray(1 - (1 - _READ_TO_END) * share)
 
-    curves = [stranger(shares)]
-    for each in earlier:
-        read = each.share_read
+    curves = [unknown_reader(shares)]
+    for reading in earlier:
+        read = reading.share_read
         # Someone who did not press Stop would have read at least that much.
-        at_least = np.minimum(1, stranger(shares) / stranger(read))
-        curves.append(sigmoid((read - shares) / 0.08) if each.ended_by == "stop" else at_least)
+        at_least = np.minimum(1, unknown_reader(shares) / unknown_reader(read))
+        curves.append(sigmoid((read - shares) / 0.08) if reading.ended_by == "stop" else at_least)
     return np.asarray(np.mean(curves, axis=0))
 
 
 def worth_showing(
-    lengths: Floats, chances: Floats, allowance: float, reading_on: Floats, rate: float
+    lengths: Floats, probabilities: Floats, characters_left: float, still_reading: Floats, overrun_cost: float
 ) -> NDArray[np.bool_]:
-    """For each sentence to come, if none before it is shown: does the best plan show it?
+    """Returns, for each remaining sentence, whether the best plan shows it if all those before it are hidden.
 
-    The best plan has the most accepted characters, in expectation. It is found backwards from the last sentence,
-    for each of STEPS amounts of the `allowance` already spent; `reading_on` is the chance of getting that far.
-    The sentence that overruns the allowance pays `rate` for each character over, which any other text would earn.
+    The best plan has the most accepted characters in expectation. It is found by dynamic programming, backwards from
+    the last sentence, for each of STEPS numbers of characters already spent.
+
+    - `lengths`, `probabilities`: each sentence's characters, and its probability of being accepted.
+    - `characters_left`: how many more characters may be shown.
+    - `still_reading`: the probability that the reader gets as far as each step.
+    - `overrun_cost`: what the last sentence is charged for each character beyond `characters_left`. It should be what a
+      character of average text earns, so that ending on a long sentence gains nothing.
 
     >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 20, np.ones(STEPS), 0.4).tolist()
     [True, True, True]
     >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 10, np.ones(STEPS), 0.4).tolist()
     [False, False, True]
     """
-    spent = np.linspace(0, allowance, STEPS, endpoint=False)
-    after = spent + lengths[:, None]
-    gains = reading_on * (lengths * chances)[:, None] - rate * (after - allowance).clip(0)
-    goes_on = after < allowance
-    best, shows = np.zeros(STEPS), np.empty(len(lengths), dtype=bool)
+    spent = np.linspace(0, characters_left, STEPS, endpoint=False)
+    spent_after = spent + lengths[:, None]
+    gains = still_reading * (lengths * probabilities)[:, None] - overrun_cost * (spent_after - characters_left).clip(0)
+    has_room = spent_after < characters_left
+    best_value, shows = np.zeros(STEPS), np.empty(len(lengths), dtype=bool)
     for i in reversed(range(len(lengths))):
-        showing = gains[i] + goes_on[i] * np.interp(after[i], spent, best)
-        shows[i] = showing[0] >= best[0] - 1e-9
-        best = np.maximum(best, showing)
+        value_if_shown = gains[i] + has_room[i] * np.interp(spent_after[i], spent, best_value)
+        shows[i] = value_if_shown[0] >= best_value[0] - 1e-9
+        best_value = np.maximum(best_value, value_if_shown)
     return shows

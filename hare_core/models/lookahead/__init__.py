@@ -1,1 +1,1 @@
-"""`lookahead`: a belief about the reader, plans for the rest of the article, and a fitted rule over both."""
+"""The `lookahead` model. A decision passes through `belief`, `features` and `rule`, and `model` joins them."""

@@ -1,32 +1,38 @@
-"""A model that is not in the paper: it weighs each sentence against what the reader could get instead."""
+"""The `lookahead` model, which weighs each sentence against what the reader could be shown instead."""
 
 import numpy as np
 
 from hare_core.document import Document
 from hare_core.model import Model
 from hare_core.models.lookahead.belief import Belief, Prior
-from hare_core.models.lookahead.outlook import outlook
+from hare_core.models.lookahead.features import features_of_showing
 from hare_core.models.lookahead.rule import fitted_rule
 
 
 class Lookahead(Model):
-    """Infers how much the reader will read, and spends that on the sentences that cover the most.
+    """Infers how much the reader will read, and spends that on the sentences that best cover the article.
 
-    docs/method.md says how it works, and docs/evaluation.md how it does.
+    It aims at the paper's score. belief.py keeps a posterior over the reader's interests and reading length.
+    features.py plans the rest of the article with and without the sentence in question, and the small neural network in
+    rule.py decides from those plans. It has no parameters.
+
+    Source: this project, not the paper. docs/method.md describes it, and docs/evaluation.md says how well it does.
     """
 
     def __init__(self, document: Document, seed: int = 0) -> None:
         super().__init__(document, seed)
         self.belief = Belief.at_start(document.shared(Prior.of))
-        # The reader waits for every decision in a gap, and those take longer in a long article.
-        self.longest_gap = max(2, 1000 // len(document))
+        # The reader waits while each hidden sentence is decided, and decisions take longer in a long article.
+        self.max_hidden_in_a_row = max(2, 1000 // len(document))
         self.last_shown = -1
 
     def show(self, i: int) -> bool:
         if i == len(self.document) - 1:
-            return True  # there is nothing to save the reader's patience for
-        return i - self.last_shown > self.longest_gap or bool(fitted_rule()(outlook(self.belief, i))[0] > 0)
+            return True  # hiding the last sentence cannot make room for a better one
+        if i - self.last_shown > self.max_hidden_in_a_row:
+            return True
+        return bool(fitted_rule()(features_of_showing(self.belief, i))[0] > 0)
 
     def observe(self, i: int, accepted: bool) -> None:
-        self.belief.hear(i, slice(None), np.array([accepted]))
+        self.belief.observe(i, slice(None), np.array([accepted]))
         self.last_shown = i

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import articles
 from articles.folder import SAMPLE
 from hare_core import Document, EarlierReading, Reading, budget_spent, builder, create
-from hare_core.models.forecast import plan, signs
+from hare_core.models.forecast import features, plan
 from hare_core.models.forecast.model import Forecast
 from tests.hare_core.documents import made_up
 
@@ -28,8 +28,8 @@ def two_topics():
     return Document(embeddings, sentences=[f"Word{i:02} thing{i:02}." for i in range(20)])
 
 
-def test_each_sign_has_a_coefficient_of_its_name(sample):
-    assert create("forecast", sample[0]).signs().keys() == Forecast.coefficients.keys()
+def test_each_feature_has_a_coefficient_of_its_name(sample):
+    assert create("forecast", sample[0]).features().keys() == Forecast.coefficients.keys()
 
 
 @pytest.mark.parametrize("budget", [0.25, 0.5, 0.75])
@@ -50,17 +50,19 @@ def test_it_skips_a_sentence_that_is_quoted_again(sample):
 def test_it_favours_the_topic_that_this_person_accepted_in_other_articles(topic):
     document = two_topics()
     before = EarlierReading.of(two_topics, range(20), [i % 2 == topic for i in range(20)], [None] * 20, "end")
-    plain, informed = (Reading(BUILD, document, 0, 0.5, earlier).model.chances() for earlier in ([], [before] * 5))
+    plain, informed = (
+        Reading(BUILD, document, 0, 0.5, earlier).model.accept_probabilities() for earlier in ([], [before] * 5)
+    )
     assert (informed > plain)[topic::2].all() and (informed < plain)[1 - topic :: 2].all()
 
 
 def test_it_leaves_alone_the_labels_given_after_an_earlier_reading_and_one_under_another_encoder(sample):
     def after(document, labels):
         before = EarlierReading(lambda: document, (0, 1), (True, False), (None, None), labels, "budget")
-        return Reading(BUILD, sample[0], 0, 0.5, [before]).model.chances().tolist()
+        return Reading(BUILD, sample[0], 0, 0.5, [before]).model.accept_probabilities().tolist()
 
     assert after(sample[1], {5: True, 6: False}) == after(sample[1], {5: False, 6: True})
-    assert after(made_up(0), {}) == Reading(BUILD, sample[0], 0, 0.5).model.chances().tolist()
+    assert after(made_up(0), {}) == Reading(BUILD, sample[0], 0, 0.5).model.accept_probabilities().tolist()
 
 
 def test_it_follows_other_readers_but_never_its_own_readers_labels(sample):
@@ -94,7 +96,7 @@ def test_the_plan_is_as_good_as_the_best_of_all_choices():
 
 
 def test_text_without_spaces_has_words_too():
-    found = signs.of_text(Document(np.eye(3), sentences=["地震が起きた。", "地震が起きた。", "被害は小さい。"]))
+    found = features.of_text(Document(np.eye(3), sentences=["地震が起きた。", "地震が起きた。", "被害は小さい。"]))
     assert found["repeats"].round(2).tolist() == [0, 1, 0]
     assert np.expm1(found["new_words"]).round().tolist() == [6, 0, 6]
     assert found["capital"].all() and found["full_stop"].all()

@@ -8,7 +8,7 @@ import articles
 from articles.folder import SAMPLE
 from hare_core import READERS, Document, create, draw_reader, reading, score
 from hare_core.models.lookahead.belief import Belief, Prior
-from hare_core.models.lookahead.outlook import outlook
+from hare_core.models.lookahead.features import features_of_showing
 from hare_core.models.lookahead.rule import fitted_rule
 from tests.hare_core.documents import made_up
 
@@ -45,25 +45,27 @@ def test_it_does_not_look_at_the_concepts_that_readers_are_made_of(sample):
 def test_rejects_make_it_expect_a_shorter_reading_and_never_one_that_is_over(sample):
     belief = Belief.at_start(Prior.of(sample[0]), readings=2)
     for i in range(4):
-        belief.hear(i, slice(None), np.array([False, True]))
-    lengths, _ = belief.ahead()
+        belief.observe(i, slice(None), np.array([False, True]))
+    lengths, _ = belief.lengths_and_importance()
     rejecting, accepting = lengths @ np.arange(lengths.shape[1]) / lengths.sum(axis=1)
     assert rejecting < accepting
     assert not lengths[:, :4].any()
 
 
-def test_the_outlook_of_a_reading_is_the_same_alone_as_among_others(sample):
+def test_the_features_of_a_reading_are_the_same_alone_as_among_others(sample):
     belief = Belief.at_start(Prior.of(sample[1]), readings=3)
-    belief.hear(0, np.array([True, False, True]), np.array([True, False]))
+    belief.observe(0, np.array([True, False, True]), np.array([True, False]))
     alone = replace(belief, posterior=belief.posterior[2:], covered=belief.covered[2:], shown=belief.shown[2:])
-    for name, among_others in outlook(belief, 1).items():
-        assert outlook(alone, 1)[name][0] == pytest.approx(among_others[2], abs=1e-3), name
+    for name, among_others in features_of_showing(belief, 1).items():
+        assert features_of_showing(alone, 1)[name][0] == pytest.approx(among_others[2], abs=1e-3), name
 
 
-def test_the_rule_has_weights_for_each_column_of_the_outlook_and_finds_them_by_name(sample):
-    seen, rule = outlook(Belief.at_start(Prior.of(sample[0])), 3), fitted_rule()
-    assert {name: len(rows) for name, rows in rule.hidden.items()} == {name: each.size for name, each in seen.items()}
-    assert rule(dict(reversed(seen.items()))) == rule(seen)
+def test_the_rule_has_weights_for_each_column_of_the_features_and_finds_them_by_name(sample):
+    features, rule = features_of_showing(Belief.at_start(Prior.of(sample[0])), 3), fitted_rule()
+    assert {name: len(rows) for name, rows in rule.hidden.items()} == {
+        name: each.size for name, each in features.items()
+    }
+    assert rule(dict(reversed(features.items()))) == rule(features)
 
 
 @pytest.mark.filterwarnings("error")
