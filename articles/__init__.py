@@ -1,6 +1,6 @@
-"""Pages and files become sentences, and sentences become what the models need.
+"""Turns web pages and files into sentences (`ingest`), and sentences into the numbers that models use (`prepare`).
 
-What is exported here is all that serving needs, and imports nothing from the `articles` extra.
+The names exported here are all that the serving process needs. They import nothing from the `articles` extra.
 """
 
 from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, unpack

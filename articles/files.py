@@ -1,4 +1,4 @@
-"""Reading the files that people save, and writing ours whole."""
+"""Reads users' text files, with size limits and clear errors, and writes files atomically."""
 
 import os
 from collections.abc import Iterator
@@ -18,13 +18,16 @@ _NOT_TEXT = "this is not text in a known encoding. Save it as plain text in UTF-
 
 
 def decode(data: bytes, origin: object) -> str:
-    """UTF-8, UTF-16 or else Windows-1252, with Unix line ends and no byte order mark."""
-    return str(_recognise(data, origin)).replace("\r\n", "\n").replace("\r", "\n")
+    """Returns UTF-8, UTF-16 or else Windows-1252 bytes as text, with Unix line ends and no byte order mark.
+
+    `origin` names the file in an error message.
+    """
+    return str(_detect_encoding(data, origin)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _recognise(data: bytes, origin: object) -> CharsetMatch:
-    # Guessing from style misreads files: a lone "é" as Cyrillic, "£" as Polish. With a sample of one byte
-    # there is no style to go by, and the first encoding that fits the whole wins.
+def _detect_encoding(data: bytes, origin: object) -> CharsetMatch:
+    # charset_normalizer's statistical guesses misread files: a lone "é" as Cyrillic, "£" as Polish. A sample of one
+    # byte gives it no statistics, so it picks the first of our encodings that can decode all the data.
     match = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     if (best := match.best()) is None or "\0" in str(best):
         raise InputError(f"{origin}: {_NOT_TEXT}")
@@ -33,6 +36,7 @@ def _recognise(data: bytes, origin: object) -> CharsetMatch:
 
 @contextmanager
 def _opened(path: Path, limit: int) -> Iterator[BufferedReader]:
+    """Opens a file of at most `limit` bytes, and turns errors in reading or decoding it into InputError."""
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit // MB} MB. Shorten or divide it.")
@@ -50,15 +54,16 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_lines(path: Path, limit: int, longest: int) -> Iterator[str]:
-    """The lines of a file that is too large to hold. One of over `longest` characters comes in pieces."""
+    """Yields the lines of a large file without loading it all. A line over `longest` characters comes in pieces."""
     with _opened(path, limit) as file:
-        # Plain ASCII tells nothing of the encoding, and a sample must not stop inside a letter.
+        # Plain ASCII says nothing about the encoding, so take the first block that has other bytes as the sample.
         while (sample := file.read(MB)).isascii() and file.peek():
             pass
+        # Extend the sample until it does not end in the middle of a multi-byte character.
         while not sample[-2:].isascii() and file.peek() and len(sample) < 2 * MB:
             sample += file.read(1_000)
         file.seek(0)
-        encoding = _recognise(sample, path).encoding.replace("utf_8", "utf_8_sig")
+        encoding = _detect_encoding(sample, path).encoding.replace("utf_8", "utf_8_sig")
         with TextIOWrapper(file, encoding) as text:
             yield from iter(lambda: text.readline(longest), "")
 
@@ -68,7 +73,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Neither an interruption nor a power cut leaves a half-written file under this name."""
+    """Writes a file atomically: neither an interruption nor a power cut leaves it half-written."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The articles of a study folder: texts/ and the prepared/ features that belong to them."""
+"""Loads a study folder's articles: the sentences from texts/, and their features from prepared/."""
 
 import io
 import shutil
@@ -18,6 +18,8 @@ SAMPLE = Path(__file__).with_name("sample")
 
 @dataclass(frozen=True)
 class Article:
+    """An article that is ready for a study. `name` is its file's stem, and `features` the bytes of its .npz file."""
+
     id: str
     name: str
     title: str
@@ -34,7 +36,7 @@ class Article:
 
 
 def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_LANGUAGE) -> list[Article]:
-    """Every article, by id; or an InputError with everything that stands in the way."""
+    """Returns every article, sorted by id. Raises InputError with every text that is invalid or not prepared."""
     found, problems = read_texts(folder)
     articles = []
     for text in found:
@@ -50,7 +52,7 @@ def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_L
 
 
 def read_texts(folder: Path) -> tuple[list[Text], list[str]]:
-    """The sound texts, by id, and the problems of the others."""
+    """Returns the valid files in texts/, sorted by id, and a message for each problem in the others."""
     by_id: dict[str, Text] = {}
     problems: list[str] = []
     for path in sorted((folder / "texts").glob("*")):
@@ -79,7 +81,7 @@ def features_path(folder: Path, text: Text, encoder: str, language: str) -> Path
 
 
 def read_features(path: Path) -> bytes | None:
-    """None if the file is missing or damaged: either way, it is to be prepared again."""
+    """Returns the file's bytes, or None if it is missing or damaged, and so must be prepared again."""
     try:
         features = path.read_bytes()
         with zipfile.ZipFile(io.BytesIO(features)) as archive:

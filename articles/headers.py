@@ -1,4 +1,4 @@
-"""Where a CSV file's header is, and what separates its cells. Spreadsheets put titles above it, and use any of four."""
+"""Finds a CSV file's header row and delimiter. Spreadsheets may put a title above it, and differ in delimiter."""
 
 import csv
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 HEAD = 100_000
 HEAD_LINES = 100
 
-# The first occurs in no text, so that a lone column is not cut at its commas.
+# The first delimiter occurs in no real text, and wins ties. So a file with one column is not split at its commas.
 _DELIMITERS = "\x1f,;\t|"
 
 
@@ -20,7 +20,7 @@ class Header:
 
 
 def find_header(text: str, known: Collection[str]) -> Header:
-    """The first of the lines with the most `known` columns. The caller checks that those it needs are there.
+    """Returns the first line that has the most `known` column names. The caller checks for the columns it needs.
 
     >>> find_header("My sheet\\nsep=;\\nTitle; TEXT\\n", ["text", "title"])
     Header(lines_above=2, delimiter=';', columns=['title', 'text'])

@@ -26,6 +26,8 @@ _INVISIBLE = re.compile(
 
 @dataclass(frozen=True)
 class Text:
+    """A parsed file from texts/. `header` holds the `# name: value` fields at its top."""
+
     path: Path
     header: Mapping[str, str]
     sentences: tuple[str, ...]
@@ -40,7 +42,10 @@ class Text:
 
 
 def tidy(line: str) -> str:
-    """One spelling for lines that look the same."""
+    """Returns the line in Unicode NFC, with single spaces and no invisible characters.
+
+    Lines that look the same then compare as equal.
+    """
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).split())
 
 
@@ -50,7 +55,11 @@ def check_length(origin: str, text: str) -> None:
 
 
 def render(header: Mapping[str, str], sentences: Sequence[str], left_out: Sequence[tuple[int, str]] = ()) -> str:
-    """Each line that is `left_out` stands in its place as a comment, so that deleting its # puts it in."""
+    """Returns the content of a file in texts/.
+
+    `left_out` holds (position, line) pairs. Each line is written at its position as a comment, so that the experimenter
+    can restore it by deleting the #.
+    """
     fields = [f"# {name}: {tidy(value)}" for name, value in header.items() if value]
     lines = list(sentences)
     for place, line in reversed(left_out):
@@ -59,6 +68,7 @@ def render(header: Mapping[str, str], sentences: Sequence[str], left_out: Sequen
 
 
 def has_header(content: str) -> bool:
+    """Returns whether the content starts as a file in texts/ does."""
     return bool(re.match(r"\s*# ?id ?:", content, re.IGNORECASE))
 
 
@@ -67,6 +77,7 @@ def read(path: Path) -> Text:
 
 
 def parse(content: str, path: Path) -> Text:
+    """Returns the header and sentences. Raises InputError with every problem found, each with its line number."""
     header: dict[str, str] = {}
     sentences: list[str] = []
     problems: list[str] = []
@@ -75,7 +86,8 @@ def parse(content: str, path: Path) -> Text:
         field = _FIELD.fullmatch(line)
         below_header |= not line and {"id", "title"} <= header.keys()
         if field and not sentences:
-            # Only an editor's double spacing puts a field there. "# Update: it sailed." is a sentence left out.
+            # After the blank line that ends the header, "# Update: it sailed." is a comment, not an unknown field.
+            # A known field that is still missing does count there, because an editor may have double-spaced the file.
             if below_header and field[1] not in _FIELDS - header.keys():
                 continue
             name, value = field[1].lower(), field[2]

@@ -1,4 +1,4 @@
-"""Page furniture: lines that stand among an article's paragraphs and are no part of its story."""
+"""Recognises lines that are not part of an article's story: captions, bylines, links, notices and sub-headings."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from articles.ingest.splitting import ends_a_sentence
 
 _HEADING_WORDS = 14
 _HEADING_CHARACTERS = 120
-_FURNITURE_CHARACTERS = 400
+_BOILERPLATE_CHARACTERS = 400
 
 _CREDIT = (
     r"(?:photo(?:graph)?|image|picture|illustration|foto|video|caption|credit)s?"
@@ -16,7 +16,7 @@ _CREDIT = (
 _AGENCY = r"(?:Getty Images|Reuters|REUTERS|AFP|AP Photo|EPA|Shutterstock|Alamy)"
 _NAME = r"(?:[A-ZÀ-Þ][\w'’.-]* ){1,3}[A-ZÀ-Þ][\w'’-]+"
 _ROLE = r"(?i:correspondent|reporter|editor|writer|staff|contributor)"
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     "|".join(
         [
             # Captions
@@ -43,9 +43,9 @@ _FURNITURE = re.compile(
 )
 
 
-def sift(paragraphs: Sequence[str]) -> list[tuple[str, bool]]:
-    """Each paragraph that has words, and whether it is of the story."""
-    # Where a text goes without full stops, as Thai does, their absence marks no heading.
+def mark_story(paragraphs: Sequence[str]) -> list[tuple[str, bool]]:
+    """Returns each paragraph that has words, with True if it is part of the story and False if it is not."""
+    # A missing full stop suggests a heading only in a text that uses full stops. Thai, for example, does not.
     punctuated = any(map(ends_a_sentence, paragraphs))
     lines = [without_bullet(paragraph) for paragraph in paragraphs if re.search(r"\w", paragraph)]
     return [(line, not (is_boilerplate(line) or (punctuated and is_heading(line)))) for line in lines]
@@ -56,10 +56,10 @@ def without_bullet(line: str) -> str:
 
 
 def is_boilerplate(line: str) -> bool:
-    return len(line) <= _FURNITURE_CHARACTERS and bool(_FURNITURE.search(line))
+    return len(line) <= _BOILERPLATE_CHARACTERS and bool(_BOILERPLATE.search(line))
 
 
 def is_heading(line: str) -> bool:
-    """Short, and neither a finished sentence nor the lead-in to a quotation."""
+    """Returns whether the line is short, and neither a finished sentence nor the lead-in to a quotation."""
     short = len(line) <= _HEADING_CHARACTERS and len(line.split()) <= _HEADING_WORDS
     return short and not ends_a_sentence(line) and not line.endswith((":", ",", ";", "："))

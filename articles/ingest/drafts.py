@@ -1,4 +1,4 @@
-"""An article on its way in: split and checked, not yet in the study."""
+"""A draft is an article that has been split into sentences, and not yet written to the study's texts/."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,35 +10,35 @@ from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
 
 _HEADLINE_CHARACTERS = 200
-# Another alphabet read as Windows-1252 comes out as whole words of accented letters.
+# Text in another alphabet, wrongly read as Windows-1252 comes out as whole words of accented letters.
 _WRONG_CODE_PAGE = re.compile("[\xa1-\xff]{6}")
 
 
 @dataclass(frozen=True)
 class Draft:
-    origin: str  # how messages name it
+    origin: str  # the address, file or row that it came from, for messages
     title: str
     sentences: tuple[str, ...]
     name: str = ""  # the id that its source suggests
     url: str = ""
-    review: tuple[str, ...] = ()
-    left_out: tuple[tuple[int, str], ...] = ()  # doubtful sentences, each with the number of those before it
+    review: tuple[str, ...] = ()  # reasons for the experimenter to read it before volunteers do
+    left_out: tuple[tuple[int, str], ...] = ()  # lines that may not belong, each with its position among `sentences`
 
 
 def from_text(origin: str, title: str, text: str, language: str) -> Draft:
-    """Without a `title`, a headline above the text is taken for it."""
+    """Returns the draft of running text. If `title` is empty, a headline on the first line becomes the title."""
     title, paragraphs = tidy(title), prose.paragraphs(text)
     if paragraphs[1:] and (paragraphs[0] == title or (not title and _is_headline(paragraphs[0]))):
         title, *paragraphs = paragraphs
-    return from_paragraphs(origin, title, boilerplate.sift(paragraphs), language)
+    return from_paragraphs(origin, title, boilerplate.mark_story(paragraphs), language)
 
 
 def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, bool]], language: str) -> Draft:
-    """Each paragraph comes with whether it is of the story, or left out."""
+    """Returns the draft of (paragraph, is_story) pairs. Paragraphs that are not story go into `left_out`."""
     sentences: list[str] = []
     left_out: list[tuple[int, str]] = []
     for paragraph, is_story in paragraphs:
-        lines = _lines(islice(splitting.split_paragraph(paragraph, language), MAX_SENTENCES + 1))
+        lines = _clean_sentences(islice(splitting.split_paragraph(paragraph, language), MAX_SENTENCES + 1))
         if is_story:
             sentences += lines
             _check_count(origin, sentences)
@@ -48,15 +48,17 @@ def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, boo
 
 
 def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:
-    return Draft(origin, tidy(title), _lines(sentences))
+    """Returns the draft of a text that is already split."""
+    return Draft(origin, tidy(title), _clean_sentences(sentences))
 
 
-def _lines(sentences: Iterable[str]) -> tuple[str, ...]:
-    # In texts/, a line that opens with "# " is a comment.
+def _clean_sentences(sentences: Iterable[str]) -> tuple[str, ...]:
+    """Returns the non-empty sentences, tidied and without a leading "# ", which marks a comment in texts/."""
     return tuple(filter(None, (re.sub(r"^(?:#(?: |$))+", "", tidy(sentence)) for sentence in sentences)))
 
 
 def check(draft: Draft) -> None:
+    """Raises InputError if the draft is garbled, too short or too long."""
     count = len(draft.sentences)
     if sum(bool(_WRONG_CODE_PAGE.search(sentence)) for sentence in draft.sentences) > count / 2:
         raise InputError(f"{draft.origin}: its letters are garbled by an unknown encoding. Save it as UTF-8.")

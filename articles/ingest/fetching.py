@@ -1,4 +1,4 @@
-"""Downloading pages: several at once, each within a time and a size limit, and nothing that they link to."""
+"""Downloads web pages, several at once, each within a time and a size limit. It fetches nothing they link to."""
 
 import asyncio
 import ssl
@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from http.cookies import Morsel
+from http.cookies import BaseCookie
 from itertools import count
 from typing import TypeVar
 from urllib.parse import urljoin
@@ -23,7 +23,7 @@ from hare_core.errors import InputError
 T = TypeVar("T")
 
 AT_ONCE = 10
-LONGEST_WAIT = 60  # seconds, when a server asks for one
+LONGEST_WAIT = 60  # seconds; a server whose Retry-After asks for more is given up
 _TRIES = 5
 _REDIRECTS = 20  # as in browsers
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; hare-study)", "Accept": "text/html,text/plain,*/*;q=0.5"}
@@ -37,31 +37,42 @@ class Download:
     content_type: str  # the whole header, with its charset
 
 
-class _VerbatimJar(aiohttp.CookieJar):
-    """A cookie goes back as it came. aiohttp's own settings either add quotation marks or take them off."""
+class _VerbatimCookieJar(aiohttp.CookieJar):
+    """Sends each cookie back exactly as the site set it, as browsers do. A site may refuse one that was changed.
 
-    def _build_morsel(self, cookie: Morsel[str]) -> Morsel[str]:
-        return cookie
+    aiohttp's own settings cannot do this: `quote_cookie=True` adds quotation marks to some values, and
+    `quote_cookie=False` removes those that the site sent.
+    """
+
+    def filter_cookies(self, request_url: URL = URL()) -> BaseCookie[str]:  # noqa: B008 (a URL is immutable)
+        """Returns the cookies that aiohttp selects for this address, each with its original quoting."""
+        host = request_url.raw_host or ""
+        originals = {(cookie.key, cookie.value): cookie for cookie in self if host.endswith(cookie["domain"])}
+        selected = super().filter_cookies(request_url)
+        return BaseCookie({name: originals.get((name, cookie.value), cookie) for name, cookie in selected.items()})
 
 
 def fetch_all(
     urls: Sequence[str], timeout: float, read: Callable[[Download], T], progress: Callable[[int], None]
 ) -> list[T | InputError]:
-    """For each address in order, what `read` makes of its page, or the reason why there is none."""
+    """Returns, for each address in order, the result of `read` on its page, or the error that prevented it.
+
+    `timeout` is in seconds for each attempt at a page. `progress` is called with the number of pages finished.
+    """
     return asyncio.run(_fetch_all(urls, timeout, read, progress))
 
 
 async def _fetch_all(
     urls: Sequence[str], timeout: float, read: Callable[[Download], T], progress: Callable[[int], None]
 ) -> list[T | InputError]:
-    # A page's clock starts when it gets a slot, and it keeps the slot until read, which bounds the memory.
+    # A page's timeout starts only when it gets a slot. It keeps the slot until `read` is done, which bounds the memory.
     slots = asyncio.Semaphore(AT_ONCE)
     done = count(1)
-    busy_until: dict[str, float] = {}
-    trust = ssl.create_default_context()
-    trust.load_verify_locations(certifi.where())  # python.org's build for macOS comes with no certificates
+    busy_until: dict[str, float] = {}  # by host: the monotonic time until which it has asked us to wait
+    tls_context = ssl.create_default_context()
+    tls_context.load_verify_locations(certifi.where())  # python.org's build for macOS comes with no certificates
 
-    async def one(url: str) -> T | InputError:
+    async def fetch_and_read(url: str) -> T | InputError:
         async with slots:
             try:
                 download = await _fetch(session, url, timeout, busy_until)
@@ -73,23 +84,23 @@ async def _fetch_all(
 
     with ThreadPoolExecutor(1) as reader:
         async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=trust),
-            cookie_jar=_VerbatimJar(unsafe=True, quote_cookie=False),  # numeric addresses get theirs too
+            connector=aiohttp.TCPConnector(ssl=tls_context),
+            cookie_jar=_VerbatimCookieJar(unsafe=True, quote_cookie=False),  # `unsafe` lets IP addresses set cookies
             headers=_HEADERS,
-            timeout=aiohttp.ClientTimeout(),
+            timeout=aiohttp.ClientTimeout(),  # no limit here, because `_fetch` sets its own
             max_field_size=65_536,  # news sites send long security policies
             trust_env=True,
         ) as session:
-            return await asyncio.gather(*map(one, urls))
+            return await asyncio.gather(*map(fetch_and_read, urls))
 
 
 async def _fetch(session: aiohttp.ClientSession, url: str, timeout: float, busy_until: dict[str, float]) -> Download:
-    """A server that asks for a pause gets it, from all the links to it."""
+    """Downloads one page, or raises InputError. A busy server's Retry-After delays every request to its host."""
     try:
         host = URL(url).authority
         for _ in range(_TRIES):
             await asyncio.sleep(busy_until.get(host, 0) - time.monotonic())
-            async with asyncio.timeout(timeout), await _follow(session, url) as response:
+            async with asyncio.timeout(timeout), await _get_following_redirects(session, url) as response:
                 if (wait := _retry_after(response)) is None:
                     return await _download(url, response)
             if wait > LONGEST_WAIT:
@@ -111,8 +122,12 @@ async def _fetch(session: aiohttp.ClientSession, url: str, timeout: float, busy_
     raise InputError(f"{url}: {problem}")
 
 
-async def _follow(session: aiohttp.ClientSession, url: str) -> aiohttp.ClientResponse:
-    """Browsers escape what an address must not hold and unescape nothing. aiohttp does both or neither."""
+async def _get_following_redirects(session: aiohttp.ClientSession, url: str) -> aiohttp.ClientResponse:
+    """Requests `url`, follows its redirects, and returns the last response.
+
+    Browsers escape the characters that an address must not hold, and unescape nothing. aiohttp does both or neither,
+    which breaks signed links. So each address is escaped here, and aiohttp is not left to follow the redirects.
+    """
     address = url
     for _ in range(_REDIRECTS):
         exact = URL(safe_url_string(address.encode(errors="surrogateescape")), encoded=True)
@@ -125,7 +140,7 @@ async def _follow(session: aiohttp.ClientSession, url: str) -> aiohttp.ClientRes
 
 
 def _retry_after(response: aiohttp.ClientResponse) -> float | None:
-    """The seconds that a busy server asks for, as a number or a date."""
+    """Returns the seconds that a busy server asks us to wait, or None. Retry-After may be a number or a date."""
     asked = response.headers.get("Retry-After", "").strip() if response.status in (429, 503) else ""
     if asked.isdecimal():
         return float(asked)
@@ -133,6 +148,7 @@ def _retry_after(response: aiohttp.ClientResponse) -> float | None:
 
 
 async def _download(url: str, response: aiohttp.ClientResponse) -> Download:
+    """Reads the response's body. Raises InputError for an error status, a media file or a body that is too large."""
     if not response.ok:
         remedy = "Check the address." if response.status in (404, 410) else _SAVE_IT
         raise InputError(f"{url}: the server answered {response.status} {response.reason}. {remedy}")

@@ -1,4 +1,4 @@
-"""Why a person should read a text before volunteers do."""
+"""Finds reasons for the experimenter to read a text before volunteers do."""
 
 import re
 
@@ -12,6 +12,7 @@ _MARKUP = re.compile(r"</\w+>|<br ?/?>|&(?:amp|quot|nbsp|#\d+);|\\n")
 
 
 def flags(text: Text) -> list[str]:
+    """Returns a short phrase for each reason, starting with those recorded in the text's header when it was added."""
     sentences = text.sentences
     doubts = {
         "short": len(sentences) < _USUAL_SENTENCES.start,
@@ -22,4 +23,6 @@ def flags(text: Text) -> list[str]:
         "garbled letters": any(map(_GARBLED.search, sentences)),
         "leftover markup": any(map(_MARKUP.search, sentences)),
     }
-    return [flag for flag in (text.header.get("review"), *filter(doubts.get, doubts)) if flag]
+    found = [flag for flag, applies in doubts.items() if applies]
+    recorded = text.header.get("review")
+    return [recorded, *found] if recorded else found

@@ -12,7 +12,10 @@ _TITLE = re.compile(r"^title: *([\"']?)(.*?)\1 *$", re.IGNORECASE | re.MULTILINE
 
 
 def title_and_text(source: str) -> tuple[str, str]:
-    """Headings, images, captions, tables and code are left out; links and emphasis become their words."""
+    """Returns the title, or "" if there is none, and the paragraphs with blank lines between them.
+
+    Headings, images, captions, tables and code blocks are left out. Links and emphasis are reduced to their words.
+    """
     title, source = "", source.replace("\xa0", " ")
     if front := _FRONT_MATTER.match(source):
         title = named[2] if (named := _TITLE.search(front[1])) else ""
@@ -22,23 +25,28 @@ def title_and_text(source: str) -> tuple[str, str]:
     for opener, token in pairwise(MarkdownIt().enable(["table", "strikethrough"]).parse(source)):
         parts = [part for part in token.children or () if part.type != "text" or part.content.strip()]
         if opener.type == "heading_open" and not (title or paragraphs):
-            title = _words(token)
+            title = _plain_text(token)
         elif opener.type == "paragraph_open" and parts:
             image = parts[0].type == "image"
             prose = [part for part in parts if part.type not in ("image", "softbreak")]
-            caption = (image or after_image) and _is_all(prose, "em")
-            subheading = _is_all(prose, "strong") and len(_words(token).split()) < 8 and "." not in token.content
+            caption = (image or after_image) and _is_wholly_emphasised(prose, "em")
+            subheading = (
+                _is_wholly_emphasised(prose, "strong")
+                and len(_plain_text(token).split()) < 8
+                and "." not in token.content
+            )
             if not (caption or subheading):
-                paragraphs.append(_words(token))
+                paragraphs.append(_plain_text(token))
             after_image = image and not caption
     return title, "\n\n".join(paragraphs)
 
 
-def _words(inline: Token) -> str:
+def _plain_text(inline: Token) -> str:
     kept = {"softbreak": "\n", "hardbreak": "\n"}
     parts = inline.children or ()
     return "".join(p.content if p.type in ("text", "code_inline") else kept.get(p.type, "") for p in parts)
 
 
-def _is_all(parts: Sequence[Token], emphasis: str) -> bool:
+def _is_wholly_emphasised(parts: Sequence[Token], emphasis: str) -> bool:
+    """Returns whether the parts are a single span of `emphasis`, which is "em" or "strong"."""
     return [part.type for part in parts] == [f"{emphasis}_open", "text", f"{emphasis}_close"]

@@ -1,4 +1,8 @@
-"""Whatever `hare add` is given (addresses, files, lists of links, folders) becomes drafts."""
+"""Reads the sources given to `hare add` (web addresses, files, lists of links and folders) into drafts.
+
+Local sources are read first, and the links found in them are then downloaded together. A source that fails gives an
+InputError in place of its draft, so that it does not stop the others.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,6 +38,8 @@ _LISTED_URL = re.compile(
 
 @dataclass(frozen=True)
 class Link:
+    """A page that is yet to be downloaded, with the title and id that a table gave it, if any."""
+
     url: str
     title: str = ""
     name: str = ""
@@ -49,16 +55,16 @@ def gather(
     timeout: float,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Draft | InputError]:
-    """In the order given, a draft of each article or the reason why there is none."""
+    """Returns, in the order given, a draft of each article or the error that prevented it."""
     found: list[Found] = []
     for source in sources:
-        for item in _source(source.strip(), study, language):
+        for item in _read_source(source.strip(), study, language):
             found.append(item)
             if len(found) > MAX_ARTICLES:
                 raise InputError(f"{source}: over the limit of {MAX_ARTICLES:,} articles at a time. Give fewer.")
     urls = list(dict.fromkeys(item.url for item in found if isinstance(item, Link)))
     fetched = dict(zip(urls, _fetch(urls, language, timeout, progress), strict=True)) if urls else {}
-    return [_follow(item, fetched[item.url]) if isinstance(item, Link) else item for item in found]
+    return [_with_link_details(item, fetched[item.url]) if isinstance(item, Link) else item for item in found]
 
 
 def _fetch(
@@ -71,13 +77,14 @@ def _fetch(
         _, content = html_to_unicode(download.content_type, download.data, url=download.url)
         kind = download.content_type.partition(";")[0].strip().lower()
         if kind in ("text/plain", "text/markdown") and not _is_html(content):
-            return _prose(content, download.url, kind == "text/markdown", language)
-        return _page(content, download.url, language)
+            return _read_prose(content, download.url, kind == "text/markdown", language)
+        return _read_page(content, download.url, language)
 
     return fetch_all(urls, timeout, read, lambda done: progress(done, len(urls)))
 
 
-def _follow(link: Link, page: Draft | InputError) -> Draft | InputError:
+def _with_link_details(link: Link, page: Draft | InputError) -> Draft | InputError:
+    """Returns the downloaded page's draft with the link's address, id and title. An error is passed on."""
     if isinstance(page, InputError):
         return page
     return replace(page, title=texts.tidy(link.title) or page.title, name=link.name, url=link.url)
@@ -87,12 +94,12 @@ def _link(address: str, title: str = "", name: str = "") -> Link:
     return Link(f"https://{address}" if address.lower().startswith("www.") else address, title, name)
 
 
-def _source(source: str, study: Path, language: str) -> Iterator[Found]:
+def _read_source(source: str, study: Path, language: str) -> Iterator[Found]:
     if _URL.match(source) and ("://" in source or not Path(source).exists()):
         yield _link(source)
         return
     try:
-        files = _files(Path(source).expanduser(), study)
+        files = _list_files(Path(source).expanduser(), study)
     except InputError as error:
         yield error
         return
@@ -101,12 +108,13 @@ def _source(source: str, study: Path, language: str) -> Iterator[Found]:
         return
     for path in files:
         try:
-            yield from _file(path, language)
+            yield from _read_file(path, language)
         except InputError as error:
             yield error
 
 
-def _files(path: Path, study: Path) -> list[Path]:
+def _list_files(path: Path, study: Path) -> list[Path]:
+    """Returns the files that a path, a folder or a wildcard pattern stands for."""
     if path.is_dir():
         files = [file for file in _walk(path) if file.suffix.lower() in _READABLE + _WORKBOOKS + _DOCUMENTS]
         if not files:
@@ -115,8 +123,8 @@ def _files(path: Path, study: Path) -> list[Path]:
         files = [path]
     elif not (files := sorted(path.parent.glob(path.name))):  # Windows shells leave *.txt to the program
         raise InputError(f"{path}: no such file or folder. Check the path; a web address starts with https://.")
-    own = (study / "texts").resolve()  # these are in the study already, and are prepared in any case
-    return [file for file in files if file.resolve().parent != own]
+    study_texts = (study / "texts").resolve()  # these are in the study already, and are prepared in any case
+    return [file for file in files if file.resolve().parent != study_texts]
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -130,15 +138,16 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_page_assets(folder: Path) -> bool:
-    """Browsers save the frames and images of NAME.html in NAME_files."""
+    """Returns whether this is NAME_files, the folder in which a browser saves the frames and images of NAME.html."""
     page = folder.name.removesuffix("_files")
     return page != folder.name and any((folder.parent / f"{page}{suffix}").exists() for suffix in _PAGES)
 
 
-def _file(path: Path, language: str) -> Iterable[Found]:
+def _read_file(path: Path, language: str) -> Iterable[Found]:
+    """Returns the drafts or links in one file, whose format is told from its suffix and its content."""
     suffix, origin = path.suffix.lower(), str(path)
     if suffix in tables.CSV + tables.JSON_LINES:
-        return (_row(row, language) for row in tables.scan_records(path))
+        return (_read_row(row, language) for row in tables.scan_records(path))
     if suffix in _WORKBOOKS:
         raise InputError(f"{path}: a workbook cannot be read. Save the sheet as CSV and add that.")
     data = read_bytes(path)
@@ -147,19 +156,19 @@ def _file(path: Path, language: str) -> Iterable[Found]:
         raise InputError(f"{path}: this kind of document cannot be read. Save it as plain text (.txt).")
     content = html_to_unicode(None, data)[1] if suffix in _PAGES else decode(data, origin)
     if suffix in _PAGES or _is_html(content):
-        draft = _page(content, origin, language)
-    elif links := _links(content, path):
+        draft = _read_page(content, origin, language)
+    elif links := _read_links(content, path):
         return links
     elif texts.has_header(content):
         text = texts.parse(content, path)
         draft = Draft(origin, text.title, text.sentences, name=text.id)
     else:
-        draft = _prose(content, origin, suffix in _MARKDOWN, language)
+        draft = _read_prose(content, origin, suffix in _MARKDOWN, language)
     stem = texts.tidy(re.sub("[-_]", " ", path.stem))
     return [replace(draft, title=draft.title or stem[:1].upper() + stem[1:])]
 
 
-def _row(row: tables.Record | InputError, language: str) -> Found:
+def _read_row(row: tables.Record | InputError, language: str) -> Found:
     if isinstance(row, InputError):
         return row
     if row.sentences:
@@ -176,8 +185,11 @@ def _row(row: tables.Record | InputError, language: str) -> Found:
     return replace(draft, name=row.id, url=row.url)
 
 
-def _links(content: str, path: Path) -> list[Found]:
-    """Empty unless the file is a list of links, which may have a title and # comments."""
+def _read_links(content: str, path: Path) -> list[Found]:
+    """Returns the links if at least half of the file's lines are links, or else an empty list.
+
+    A list of links may have a title on its first line, and # comments. Any other line gives an error.
+    """
     texts.check_length(str(path), content)
     numbered = enumerate(map(str.strip, content.split("\n")), start=1)
     lines = [(n, _LISTED_URL.fullmatch(line)) for n, line in numbered if line and not line.startswith("#")]
@@ -190,14 +202,14 @@ def _links(content: str, path: Path) -> list[Found]:
     ]
 
 
-def _prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft:
+def _read_prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft:
     texts.check_length(origin, content)
     title, text = markdown.title_and_text(content) if is_markdown else ("", content)
     return drafts.from_text(origin, title, text, language)
 
 
-def _page(html: str, origin: str, language: str) -> Draft:
-    from articles.ingest.pages.extraction import extract  # a second of imports, which text files do without
+def _read_page(html: str, origin: str, language: str) -> Draft:
+    from articles.ingest.pages.extraction import extract  # takes a second to import, and only pages need it
 
     return extract(html, origin, language)
 

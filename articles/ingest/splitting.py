@@ -1,4 +1,8 @@
-"""A paragraph becomes sentences. The sentence is the stimulus, so a bad split is a bad trial."""
+"""Splits a paragraph into sentences. Volunteers answer one sentence at a time, so a bad split spoils a trial.
+
+The sentencex library proposes the boundaries. `_candidate_ends` adds those that it is known to miss, and `_is_boundary`
+rejects those that it is known to get wrong.
+"""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +23,7 @@ _QUOTATION_MARK = re.compile(rf"(?!(?<=\w)['’]\w)[{_QUOTES}{_EMOJI}()<>•]")
 # sentencex ignores case, and would take these for Me. (Maine), No., Sat. and so on.
 _NO_ABBREVIATION = re.compile(r"(?<= )(?:me|no|ill|sat|sun|wed|miss|mass|wash|ore|art|may)(?=\. +[A-Z])")
 _CLOSING = re.compile(rf"(?:[.!?…)\]）”’」』]|[{_QUOTES}](?!\w)| [»”](?!\w)| ?[{_EMOJI}])*")
-# It takes every lone capital for an initial. After these words, the letter is a label.
+# sentencex takes every lone capital for an initial. After these words, the letter is a label, as in "plan B."
 _LABELLED = (
     "annex|appendix|block|building|category|class|clause|concourse|deck|division|exhibit|factor|figure"
     "|form|gate|gen|generation|grade|group[eo]?|grupp[eo]|hall|hepatitis|influenza|item|league|letter|level|line|list"
@@ -29,7 +33,7 @@ _LABELLED = (
 _LONE_CAPITAL = re.compile(
     rf"\b(?P<before>\w++) (?P<letter>[A-Z])\.(?=[{_QUOTES})]* [{_QUOTES}(]*(?![A-Z]\.)(?P<after>[A-Z]\w*))"
 )
-# Where sentencex cuts and should not, with | for the cut.
+# Places where sentencex splits and should not. The text is matched with a | inserted at the proposed boundary.
 _FALSE_END = re.compile(
     r"""^\W*(?:\w|\d\d)\.\|                                  # an initial or a list's number, alone
     | \b(?:M[sxM]?|Mme|Mgr|Cdr|Spc|Atty|Amb|Assoc|Cllr|Ft)\.\|
@@ -56,7 +60,7 @@ def words(sentence: str) -> list[str]:
 
 
 def letters(text: str) -> str:
-    """Copies of a text differ in their quotation marks, dashes and spacing."""
+    """Returns only the letters and digits, in lower case, to compare texts whose punctuation and spacing differ."""
     return re.sub(r"\W", "", text).casefold()
 
 
@@ -65,6 +69,7 @@ def ends_a_sentence(line: str) -> bool:
 
 
 def _candidate_ends(paragraph: str, language: str) -> Iterator[int]:
+    """Yields the offsets at which a sentence may end, after any closing quotation marks and brackets."""
     # sentencex keeps a quotation whole, however many sentences it has, so it must not see the marks.
     # The same goes for brackets and bullet points.
     masked = _QUOTATION_MARK.sub(" ", paragraph)
@@ -77,27 +82,33 @@ def _candidate_ends(paragraph: str, language: str) -> Iterator[int]:
 
 
 def _ends_at_a_letter(paragraph: str) -> Iterator[int]:
-    """As in "plan B.", "from A to B." and "so did I.", or before a word that is no name, being also written small."""
+    """Yields the ends of sentences whose last word is one capital letter, which sentencex takes for an initial.
+
+    Examples are "plan B.", "from A to B." and "so did I.". The letter is also not an initial if the next word occurs in
+    lower case elsewhere in the paragraph, because that word is then no surname.
+    """
     vocabulary = set(words(paragraph))
     for lone in _LONE_CAPITAL.finditer(paragraph):
-        before, in_series = lone["before"], re.search(r" [A-Z],? $", paragraph[max(0, lone.start() - 4) : lone.start()])
+        before = lone["before"]
+        in_series = re.search(r" [A-Z],? $", paragraph[max(0, lone.start() - 4) : lone.start()])
         is_no_initial = in_series or lone["letter"] == "I" or lone["after"].lower() in vocabulary
         if re.fullmatch(_LABELLED, before.lower()) or (before.islower() and is_no_initial):
             yield lone.end()
 
 
 def _is_boundary(paragraph: str, start: int, end: int) -> bool:
+    """Returns whether the sentence that begins at `start` really ends at the candidate `end`."""
     sentence, following = paragraph[max(start, end - 60) : end], paragraph[end : end + 60]
     if not (re.search(r"\w", sentence) and re.search(r"\w", following)):
         return False
     if UNSPACED.search(sentence[-3:]):
         return True
-    if not following.startswith(" ") or starts_small(following):
+    if not following.startswith(" ") or starts_lowercase(following):
         return False
     return not _FALSE_END.search(f"{sentence}|{following}")
 
 
-def starts_small(text: str) -> bool:
-    """Names such as iPhone may open a sentence; other words in small letters may not."""
+def starts_lowercase(text: str) -> bool:
+    """Returns whether the first word is all in lower case, and so cannot start a sentence, as "iPhone" can."""
     word = text.split()[0]
     return word[0].isalpha() and word.islower() and not "\u10d0" <= word[0] <= "\u10ff"  # Georgian has no capitals

@@ -1,4 +1,4 @@
-"""Articles kept one to a row: CSV as spreadsheets save it, and JSON Lines."""
+"""Reads tables with one article in each row: CSV as spreadsheets save it, and JSON Lines."""
 
 import csv
 import json
@@ -18,10 +18,10 @@ MAX_ROWS = 200_000
 CSV = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 
-_TEXT = ("text", "article", "body", "content")
-_TITLE = ("title", "headline")
-_URL = ("url", "link")
-_PROBLEMS_TOLD = 10
+_TEXT_COLUMNS = ("text", "article", "body", "content")
+_TITLE_COLUMNS = ("title", "headline")
+_URL_COLUMNS = ("url", "link")
+_MAX_PROBLEMS = 10
 
 Row = tuple[str, dict[str, object]]  # its file and line, and its cells
 
@@ -39,13 +39,13 @@ class Record:
 
 
 def read_records(path: Path) -> list[Record]:
-    """Every row in order, or an InputError that names the first faulty ones."""
+    """Returns every row in order. Raises InputError with the first few faulty rows, if there are any."""
     records: list[Record] = []
     problems: list[str] = []
     for row in scan_records(path):
         if isinstance(row, Record):
             records.append(row)
-        elif len(problems) < _PROBLEMS_TOLD:
+        elif len(problems) < _MAX_PROBLEMS:
             problems.append(str(row))
         else:
             raise InputError(*problems, f"{path}: and there are more faulty rows.")
@@ -57,7 +57,7 @@ def read_records(path: Path) -> list[Record]:
 
 
 def scan_records(path: Path) -> Iterator[Record | InputError]:
-    """Each row, or what is wrong with it. Raises InputError if the rest of the file cannot be read."""
+    """Yields each row, or the error in it. Raises InputError if the rest of the file cannot be read."""
     if path.suffix.lower() not in CSV + JSON_LINES:
         raise InputError(f"{path}: not a table. Save it as CSV (.csv) or JSON Lines (.jsonl).")
     empty = True
@@ -69,6 +69,7 @@ def scan_records(path: Path) -> Iterator[Record | InputError]:
 
 
 def json_lines(path: Path) -> Iterator[Row | InputError]:
+    """Yields each non-blank line's place and fields, or the error in it. A value that is no object has no fields."""
     for number, line in enumerate(_lines(path), start=1):
         origin = f"{path}:{number}"
         _check_size(len(line), origin)
@@ -85,14 +86,15 @@ def json_lines(path: Path) -> Iterator[Row | InputError]:
 
 
 def _csv_rows(path: Path) -> Iterator[Row | InputError]:
+    """Yields each row below the header, or the error in it. Blank rows and repeats of the header are skipped."""
     header = _header(path)
-    columns, first = header.columns, header.lines_above + 2
-    origin, size = f"{path}:{first}", 0
+    columns, first_line = header.columns, header.lines_above + 2
+    origin, size = f"{path}:{first_line}", 0
 
     def lines() -> Iterator[str]:
-        """A row may go on for any number of lines, all of which the reader would hold."""
+        """Yields lines, and limits each row's size: an unclosed quote would make the rest of the file one row."""
         nonlocal size
-        for line in islice(_lines(path), first - 1, None):
+        for line in islice(_lines(path), first_line - 1, None):
             _check_size(size := size + len(line), origin)
             yield line
 
@@ -106,7 +108,7 @@ def _csv_rows(path: Path) -> Iterator[Row | InputError]:
                 )
             elif "".join(cells).strip() and list(map(column_name, cells)) != columns:
                 yield origin, dict(zip(columns, cells, strict=False))
-            origin, size = f"{path}:{first + rows.line_num}", 0
+            origin, size = f"{path}:{first_line + rows.line_num}", 0
     except csv.Error:
         yield InputError(
             f"{origin}: a quotation mark is out of place, so this row and those after it were not read. "
@@ -116,10 +118,10 @@ def _csv_rows(path: Path) -> Iterator[Row | InputError]:
 
 def _header(path: Path) -> Header:
     head = "".join(line[:HEAD] for line in islice(_lines(path), HEAD_LINES))
-    header = find_header(head, (*_TEXT, *_TITLE, *_URL, "id"))
-    if set(header.columns).isdisjoint(_TEXT + _URL):
+    header = find_header(head, (*_TEXT_COLUMNS, *_TITLE_COLUMNS, *_URL_COLUMNS, "id"))
+    if set(header.columns).isdisjoint(_TEXT_COLUMNS + _URL_COLUMNS):
         raise InputError(f"{path}: no column is headed `text`, `article` or `url`. Rename the one to read.")
-    if twice := [name for name in (*_TEXT, *_TITLE, *_URL) if header.columns.count(name) > 1]:
+    if twice := [name for name in (*_TEXT_COLUMNS, *_TITLE_COLUMNS, *_URL_COLUMNS) if header.columns.count(name) > 1]:
         raise InputError(f"{path}:{header.lines_above + 1}: two columns are headed `{twice[0]}`. Rename one.")
     return header
 
@@ -137,16 +139,19 @@ def _check_size(size: int, origin: str) -> None:
 
 
 def _record(origin: str, row: Mapping[str, object]) -> Record | InputError:
+    """Returns the row as a Record, taking each field from the first of its possible columns that is filled in."""
     fields = {column_name(name): value for name, value in row.items()}
 
-    def first(*names: str) -> str:
+    def cell(*names: str) -> str:
         values = (str(value).strip() for name in names if isinstance(value := fields.get(name), str | int))
         return next(filter(None, values), "")
 
     sentences = fields.get("sentences") or []
     if not isinstance(sentences, list) or not all(isinstance(sentence, str) for sentence in sentences):
         return InputError(f"{origin}: `sentences` must be a list of strings. For running text use `text`.")
-    record = Record(origin, first(*_TITLE), first(*_TEXT), tuple(sentences), first("id"), first(*_URL))
+    record = Record(
+        origin, cell(*_TITLE_COLUMNS), cell(*_TEXT_COLUMNS), tuple(sentences), cell("id"), cell(*_URL_COLUMNS)
+    )
     if not (record.text or record.sentences or record.url):
         return InputError(f"{origin}: no `text`, `article`, `sentences` or `url`. Fill in or delete the row.")
     try:

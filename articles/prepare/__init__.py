@@ -1,1 +1,1 @@
-"""From sentences to embeddings, concepts and rankings."""
+"""Computes an article's features from its sentences: embeddings, concepts and rankings."""

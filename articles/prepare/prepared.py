@@ -1,4 +1,4 @@
-"""Bringing prepared/ up to date with texts/. This is the heavy work: embeddings, concepts and rankings."""
+"""Brings a study's prepared/ folder up to date with its texts/. This is the slow part of `hare add`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,23 +12,25 @@ from articles.prepare.encoder import encode, locate
 from articles.texts import Text
 from hare_core import find_concepts
 
-# Among more sentences, a batch finds more of one length. An interruption loses the work on no more than these.
+# Texts are encoded in groups of about this many sentences. A larger group needs less padding in its batches, but
+# more work is lost if the command is interrupted.
 SENTENCES_AT_ONCE = 400
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A study's prepared/ folder, under its encoder and language."""
+    """A study's prepared/ folder, which holds each text's features for this encoder and language."""
 
     study: Path
     encoder: str
     language: str
 
     def lacks(self, texts: Sequence[Text]) -> list[Text]:
+        """Returns the texts whose features are missing or damaged."""
         return [text for text in texts if not read_features(self._path(text))]
 
     def prepare(self, texts: Sequence[Text]) -> Iterator[Text]:
-        """Yields each text once its features are stored."""
+        """Computes and stores each text's features, and yields the text once they are stored."""
         from articles.prepare.ranking import rank  # slow to import, and most runs have nothing to prepare
 
         for group in _groups(texts):
@@ -40,7 +42,7 @@ class Prepared:
                 yield text
 
     def keep_only(self, texts: Sequence[Text]) -> None:
-        """Delete the features of texts that have since been changed or deleted."""
+        """Deletes the features of all texts but these. A file that is not named by a content key is left alone."""
         for path in set((self.study / "prepared").glob("*.npz")) - set(map(self._path, texts)):
             if re.fullmatch("[0-9a-f]{20}", path.stem):
                 path.unlink(missing_ok=True)
@@ -50,6 +52,7 @@ class Prepared:
 
 
 def _groups(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
+    """Yields runs of whole texts. Each but the last has at least SENTENCES_AT_ONCE sentences."""
     start = size = 0
     for end, text in enumerate(texts, start=1):
         size += len(text.sentences)

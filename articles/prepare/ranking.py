@@ -1,4 +1,4 @@
-"""Sentence scores from sumy's three summarizers, on our own sentences and words."""
+"""Scores sentences with sumy's three summarizers, using our own sentence and word splitting."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -28,7 +28,7 @@ _DIGITS = 12  # beyond these, scores differ by the order of additions alone
 
 @dataclass(frozen=True, eq=False)
 class _Sentence:
-    """sumy keys its scores by sentence. Its own class compares by text, so repeats overwrite each other."""
+    """Replaces sumy's sentence class, which compares by text, so that a repeated sentence keeps its own score."""
 
     words: Sequence[str]
 
@@ -37,7 +37,7 @@ class _LexRank(LexRankSummarizer):  # type: ignore[misc]
     def _create_matrix(
         self, sentences: object, threshold: float, tf: Sequence[Mapping[str, float]], idf: Mapping[str, float]
     ) -> Scores:
-        """sumy's matrix, without its loop over pairs, whose sums follow the process's hash order."""
+        """Returns sumy's link matrix, computed with arrays. The sums in sumy's loop vary with the hash seed."""
         if not idf:
             return np.zeros((len(tf), len(tf)))
         weights = DictVectorizer().fit_transform([{w: f * idf[w] for w, f in row.items()} for row in tf])
@@ -48,7 +48,7 @@ class _LexRank(LexRankSummarizer):  # type: ignore[misc]
 class _SumBasic(SumBasicSummarizer):  # type: ignore[misc]
     @staticmethod
     def _compute_average_probability_of_words(frequency: Mapping[str, float], words: Sequence[str]) -> float:
-        """Added one by one: `sum` rounds differently from Python 3.12 on, and one tie can reorder an article."""
+        """Adds the terms one by one. `sum` rounds differently from Python 3.12 on, which could change a ranking."""
         return reduce(add, (frequency[word] for word in words), 0.0) / max(1, len(words))
 
 
@@ -60,7 +60,7 @@ def rank(sentences: Sequence[str], language: str = DEFAULT_LANGUAGE) -> dict[str
 
 @cache
 def _summarizers(language: str) -> dict[str, Any]:
-    """Where sumy has no stemmer or no stop words for a language, its words are taken as they are."""
+    """Returns the summarizers by name. They go without a stemmer or stop words if sumy has none for the language."""
     stem: Callable[[str], str] = null_stemmer
     stop_words: frozenset[str] = frozenset()
     with suppress(LookupError):
@@ -80,7 +80,8 @@ def _summarizers(language: str) -> dict[str, Any]:
 def _scores(summarizer: Any, document: SimpleNamespace) -> Scores:
     scores = np.zeros(len(document.sentences))
 
-    # sumy returns sentences only, but shows the ratings to a function that is passed as their count.
+    # sumy returns sentences without their ratings. But it accepts a function in place of the number of sentences to
+    # return, and passes the ratings to that function.
     def record(rated: Sequence[Any]) -> list[Any]:
         for sentence in rated:
             scores[sentence.order] = sentence.rating

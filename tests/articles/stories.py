@@ -31,7 +31,7 @@ def tagged(sentences):
 
 
 def news_page(story, head=""):
-    """A page with every kind of furniture between its paragraphs."""
+    """A page with every kind of boilerplate between its paragraphs."""
     boilerplate = [
         '<p class="byline">Ann Lee reports from the scene.</p><p>By Ann Lee and Bo Marsh</p>',
         '<figure><img src="/photo.jpg"><figcaption>The crowd waits in the rain.</figcaption></figure>',

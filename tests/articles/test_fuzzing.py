@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from articles import texts
-from articles.ingest.sources import _file
+from articles.ingest.sources import _read_file
 from articles.ingest.tables import read_records
 from articles.ingest.text_folder import TextFolder
 from hare_core.errors import InputError
@@ -79,7 +79,7 @@ def test_any_file_gives_articles_that_read_back_or_is_named_as_faulty(name, data
         path.write_bytes(data.draw(files(name)))
         try:
             # Below `gather`, so that nothing that looks like a link is fetched.
-            for found in _file(path, "en"):
+            for found in _read_file(path, "en"):
                 if hasattr(found, "sentences"):
                     added = TextFolder(Path(folder)).add(found)
                     assert texts.read(added.path).sentences == found.sentences

@@ -1,4 +1,4 @@
-"""The article in a web page. trafilatura finds it, and newspaper4k gives a second opinion."""
+"""Extracts the article from a web page. The trafilatura library finds it, and newspaper4k gives a second opinion."""
 
 import re
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from trafilatura.metadata import extract_metadata
 
 from articles.ingest import drafts
 from articles.ingest.drafts import Draft
-from articles.ingest.pages import walls
-from articles.ingest.pages.layout import Paragraph, lay_out, size
-from articles.ingest.pages.story import choose
-from articles.ingest.pages.unseen import drop, remove_unseen
+from articles.ingest.pages import paywalls
+from articles.ingest.pages.hidden import drop, remove_hidden
+from articles.ingest.pages.layout import Paragraph, size, split_paragraphs
+from articles.ingest.pages.story import choose_story
 from articles.texts import check_length, tidy
 from hare_core.errors import InputError
 
-AGREEMENT = 0.9
+AGREEMENT = 0.9  # a draft is flagged for review if the second extractor's text overlaps it less than this
 MAX_ELEMENTS = 50_000
 _BY_HAND = "Paste its text into a .txt file and add that."
 
@@ -31,34 +31,35 @@ _CAPTION_CLASS = re.compile(r"caption|byline|(?:photo|image|media)[-_]*credit|re
 
 
 def extract(html: str, origin: str, language: str) -> Draft:
+    """Returns the draft of the page's article, with any doubts in its `review`. Raises InputError if none is found."""
     tree = trafilatura.load_html(html)
     if tree is None:
         raise InputError(f"{origin}: no article was found in this page. {_BY_HAND}")
     if sum(1 for _ in tree.iter()) > MAX_ELEMENTS:
         raise InputError(f"{origin}: too long, over the limit of {MAX_ELEMENTS:,} HTML elements. {_BY_HAND}")
-    on_page = tidy(
+    page_text = tidy(
         " ".join(tree.xpath("//text()[not(ancestor::nav | ancestor::footer | ../self::script | ../self::style)]"))
     )
-    remove_unseen(tree)
+    remove_hidden(tree)
     check_length(origin, tidy(tree.text_content()))
     metadata = extract_metadata(tree, extensive=False)
     title = tidy(metadata.title or "")
     _drop_captions(tree)
-    paragraphs = lay_out(tree)
+    paragraphs = split_paragraphs(tree)
     first, second = _ask_extractors(tree, paragraphs, language)
-    told, doubtful = choose(paragraphs, first, second or first, title, (metadata.author or "").split("; "))
-    shown = told | doubtful
-    draft = drafts.from_paragraphs(origin, title, [(p.text, p in told) for p in paragraphs if p in shown], language)
-    walls.refuse_walls(origin, draft.sentences, on_page, html)
+    story, doubtful = choose_story(paragraphs, first, second or first, title, (metadata.author or "").split("; "))
+    kept = story | doubtful
+    draft = drafts.from_paragraphs(origin, title, [(p.text, p in story) for p in paragraphs if p in kept], language)
+    paywalls.refuse_if_blocked(origin, draft.sentences, page_text, html)
     drafts.check(draft)
 
     declared = re.split("[-_]", tree.get("lang", ""))[0].lower()
-    agreement = 2 * size(told & second) / (size(told) + size(second & shown))
+    agreement = 2 * size(story & second) / (size(story) + size(second & kept))
     doubts = {
         "no second extractor could confirm the text": not second,
         f"the two extractors agree on only {int(agreement * 100)}%": second and agreement < AGREEMENT,
-        "holds text that neither extractor found": not told <= first | second,
-        "may be cut off by a paywall": walls.may_be_cut_off([p.text for p in shown], html),
+        "holds text that neither extractor found": not story <= first | second,
+        "may be cut off by a paywall": paywalls.may_be_cut_off([p.text for p in kept], html),
         f"the page gives its language as {declared[:8]}": declared not in ("", language),
     }
     return replace(draft, review=tuple(filter(doubts.get, doubts)))
@@ -75,7 +76,10 @@ def _drop_captions(tree: HtmlElement) -> None:
 def _ask_extractors(
     tree: HtmlElement, paragraphs: Sequence[Paragraph], language: str
 ) -> tuple[set[Paragraph], set[Paragraph]]:
-    """What each takes for the article. They return bare text, so each paragraph is first given a number."""
+    """Returns the paragraphs that trafilatura, and those that newspaper4k, take for the article.
+
+    Both return bare text, so a numbered marker is first written into each paragraph. This changes `tree`.
+    """
     longest = [max(paragraph.runs, key=lambda run: len(run.text.strip())) for paragraph in paragraphs]
     for number, run in enumerate(longest):
         setattr(run.element, run.slot, f" {tidy(run.text)}¦{number}¦ ")

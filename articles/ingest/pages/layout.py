@@ -1,4 +1,4 @@
-"""A page's text as a browser breaks it into paragraphs."""
+"""Breaks a page's text into paragraphs, as a browser does."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from articles.ingest.boilerplate import without_bullet
 from articles.texts import tidy
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_IN_THE_FLOW = ("p", "li", "ul", "ol", "blockquote", "dl", "dd", "dt", "pre")
+_NOT_CONTAINERS = ("p", "li", "ul", "ol", "blockquote", "dl", "dd", "dt", "pre")
 _BLOCKS = re.compile(
     "h[1-6r]|address|article|aside|blockquote|body|caption|center|d[dlt]|details|dialog|div|fieldset|figcaption|figure"
     "|footer|form|head|header|hgroup|html|legend|li|main|nav|[ou]l|p|pre|section|summary|table|t[dhr]|title"
@@ -24,17 +24,19 @@ class Run:
     """A stretch of text between two tags: an element's `text` or its `tail`."""
 
     element: HtmlElement
-    slot: str
+    slot: str  # "text" or "tail"
     text: str
     within: tuple[HtmlElement, ...]  # the inline elements around it
 
 
 @dataclass(frozen=True, eq=False)
 class Paragraph:
+    """Text that a browser shows as one paragraph. `block` is the nearest block-level element around it."""
+
     number: int  # its place on the page
     block: HtmlElement
     runs: tuple[Run, ...]
-    after_rule: bool  # whether a line is drawn above it
+    after_rule: bool  # whether a horizontal rule comes before it
 
     @cached_property
     def text(self) -> str:
@@ -46,14 +48,16 @@ class Paragraph:
 
     @cached_property
     def container(self) -> HtmlElement:
-        """What holds it and its neighbours. Lists and quotations stand among the paragraphs around them."""
+        """The element that holds this paragraph and its neighbours. Lists and block quotes do not count as one."""
         return next(
-            e for e in (self.block, *self.block.iterancestors()) if e.tag not in _IN_THE_FLOW or e.getparent() is None
+            e
+            for e in (self.block, *self.block.iterancestors())
+            if e.tag not in _NOT_CONTAINERS or e.getparent() is None
         )
 
     @property
-    def look(self) -> str:
-        return look_of(self.block)
+    def css_class(self) -> str:
+        return first_class(self.block)
 
     @property
     def is_quoted(self) -> bool:
@@ -68,13 +72,13 @@ class Paragraph:
         return self.share("i", "em", "small") > 0.8 or "italic" in self.block.get("style", "")
 
     def share(self, *tags: str) -> float:
-        """How many of its letters stand within such tags."""
+        """Returns the share of the paragraph's letters that are inside any of these tags."""
         sizes = [(len(re.sub(r"\W", "", run.text)), any(e.tag in tags for e in run.within)) for run in self.runs]
         return sum(count for count, tagged in sizes if tagged) / max(1, sum(count for count, _ in sizes))
 
 
-def look_of(element: HtmlElement) -> str:
-    """Its first class, which as a rule names the thing. Later ones vary it."""
+def first_class(element: HtmlElement) -> str:
+    """Returns the element's first CSS class, which usually says what it is. Later classes tend to be variations."""
     return "".join(element.get("class", "").split()[:1])
 
 
@@ -82,14 +86,14 @@ def size(paragraphs: Iterable[Paragraph]) -> int:
     return sum(len(paragraph.text) for paragraph in paragraphs)
 
 
-def lay_out(tree: HtmlElement) -> list[Paragraph]:
-    """In the page's order. Each has a letter or a digit."""
+def split_paragraphs(tree: HtmlElement) -> list[Paragraph]:
+    """Returns the paragraphs that have a letter or a digit, in the page's order."""
     paragraphs: list[Paragraph] = []
     blocks, runs, after_rule = [tree], list[Run](), False
     inline: list[tuple[HtmlElement, ...]] = [()]
     for event, element in iterwalk(tree, events=("start", "end")):
         starts, is_block = event == "start", _BLOCKS.fullmatch(element.tag)
-        # A line that goes on in small letters was only wrapped.
+        # A <br> ends a paragraph too, unless the text goes on in lower case, which means that it was only wrapped.
         if is_block or (starts and element.tag == "br" and not (element.tail or "").lstrip()[:1].islower()):
             text = tidy("".join(run.text for run in runs))
             if re.search(r"[^\W_]", text):

@@ -1,6 +1,11 @@
-"""Which of a page's paragraphs are its story.
+"""Chooses which of a page's paragraphs are its story.
 
-The extractors find most of it. The page's structure says what belongs with that, and what only stands beside it.
+The two extractors find most of the story, but each misses some paragraphs and takes some that do not belong. So one
+*typical* paragraph of the body is picked from what they found. The body is then the paragraphs with the same markup,
+and those on which the extractors agree, leaving out side bars and the like. The lead, between the headline and the
+body, is added. Repeats and the sign-off are removed.
+
+Throughout, `first` and `second` are the paragraphs that each extractor found.
 """
 
 import re
@@ -13,16 +18,16 @@ from itertools import pairwise
 from lxml.html import HtmlElement
 
 from articles.ingest import boilerplate
-from articles.ingest.pages.layout import HEADINGS, Paragraph, look_of, size
-from articles.ingest.pages.signoffs import invites, without_sign_off
+from articles.ingest.pages.layout import HEADINGS, Paragraph, first_class, size
+from articles.ingest.pages.signoffs import is_invitation, without_sign_off
 from articles.ingest.splitting import ends_a_sentence, letters
 
 _LEAD_PARAGRAPHS = 3
 _CLAUSE_WORDS = 6
 _STORY_CHARACTERS = 600
-_BESIDE_TAGS = ("aside", "nav", "footer", "figure", "form", "address", "table", "head")
-_BESIDE_ROLES = ("complementary", "navigation", "contentinfo", "note", "alert", "doc-endnotes")
-_BESIDE_NAMES = re.compile(
+_PERIPHERAL_TAGS = ("aside", "nav", "footer", "figure", "form", "address", "table", "head")
+_PERIPHERAL_ROLES = ("complementary", "navigation", "contentinfo", "note", "alert", "doc-endnotes")
+_PERIPHERAL_NAMES = re.compile(
     r"(?<![a-z])(?:about|ads?|advert\w*|aside|author|bio|(?:fact|info)-?box|comments?|cookies?|consent|disclaimer|disclosure"
     r"|donat\w+|follow|footer|gallery|modal|nav|newsletter|notice|promo\w*|pull-?quote|recommended|references"
     r"|related|share|side-?bar|sign-?up|slideshow|social|sponsor\w*|subscri(?:be|ption)|tags|video|widget)"
@@ -34,78 +39,84 @@ _BESIDE_NAMES = re.compile(
 class Outline:
     """Where on the page the story is."""
 
-    usual: Paragraph  # one that is surely of its body
+    typical: Paragraph  # a paragraph that is surely part of the body
     headline: Paragraph | None
-    below: Sequence[Paragraph]  # from there to the next story's headline
-    near: set[Paragraph]  # those of them in the smallest element that holds both the headline and the body
-    beside: set[Paragraph]  # in side bars, comments, adverts and the like
+    below: Sequence[Paragraph]  # the paragraphs from the headline to the next story's headline
+    near: set[Paragraph]  # those of `below` in the smallest element that holds both the headline and the body
+    peripheral: set[Paragraph]  # the paragraphs in side bars, comments, adverts and the like
 
 
-def choose(
+def choose_story(
     paragraphs: Sequence[Paragraph], first: Set[Paragraph], second: Set[Paragraph], title: str, authors: Sequence[str]
 ) -> tuple[set[Paragraph], set[Paragraph]]:
-    """The story, and the paragraphs that might belong to it, given what each of the two extractors found."""
+    """Returns the paragraphs of the story, and the doubtful ones that the experimenter may want to restore."""
     lines = {p for p in paragraphs if not (_is_heading(p) or p.text == title or boilerplate.is_boilerplate(p.text))}
-    # Where a text goes without full stops, as Thai does, their absence marks no heading.
+    # A missing full stop suggests a heading only in a text that uses full stops. Thai, for example, does not.
     punctuated = any(ends_a_sentence(p.text) for p in lines & first)
-    prose = {p for p in lines if not (_is_signpost(p) or (punctuated and boilerplate.is_heading(p.text)))}
+    prose = {p for p in lines if not (_is_link_elsewhere(p) or (punctuated and boilerplate.is_heading(p.text)))}
     if not (found := [p for p in paragraphs if p in prose and p in first]):
         return set(), set()
-    usual = _usual(found, [p for p in paragraphs if p in prose and p in second])
-    outline = _outline(paragraphs, usual, max(usual.number, found[-1].number), title)
-    near = (outline.near & prose) - outline.beside
+    typical = _typical_paragraph(found, [p for p in paragraphs if p in prose and p in second])
+    outline = _outline(paragraphs, typical, max(typical.number, found[-1].number), title)
+    near = (outline.near & prose) - outline.peripheral
 
-    body = _body(outline, prose, first, second) | {usual, *(p for p in found if p.container is usual.container)}
+    body = _body(outline, prose, first, second) | {typical, *(p for p in found if p.container is typical.container)}
     start, end = min(p.number for p in body), max(p.number for p in body)
-    between = {p for p in found if start < p.number < end and (p in second or p not in outline.beside or p.is_quoted)}
+    between = {
+        p for p in found if start < p.number < end and (p in second or p not in outline.peripheral or p.is_quoted)
+    }
     above = {p for p in near if p.number < start and _may_lead(p, outline)}
     lead = above if outline.headline and len(above - first - second) <= _LEAD_PARAGRAPHS else above & first
     chosen = sorted(body | between | lead, key=lambda p: p.number)
-    running = {p for p in body if p.look == usual.look and not p.is_quoted}
-    story = without_sign_off(_without_repeats(chosen, running), usual, authors)
+    running = {p for p in body if p.css_class == typical.css_class and not p.is_quoted}
+    story = without_sign_off(_without_repeats(chosen, running), typical, authors)
 
-    told = " ".join(letters(p.text) for p in story)
+    story_letters = " ".join(letters(p.text) for p in story)
     candidates = {*chosen, *first, *second, *above, *(p for p in near if p.block.tag == "p")} & lines
-    unfinished = {p for p in (lines & first & second) - outline.beside if len(p.text.split()) >= _CLAUSE_WORDS}
+    unfinished = {p for p in (lines & first & second) - outline.peripheral if len(p.text.split()) >= _CLAUSE_WORDS}
     doubtful = {p for p in candidates if ends_a_sentence(p.text)} | unfinished
-    return set(story), {p for p in doubtful if letters(p.text) not in told}
+    return set(story), {p for p in doubtful if letters(p.text) not in story_letters}
 
 
-def _outline(paragraphs: Sequence[Paragraph], usual: Paragraph, last_found: int, title: str) -> Outline:
-    around = [usual.container, *usual.container.iterancestors()]
+def _outline(paragraphs: Sequence[Paragraph], typical: Paragraph, last_found: int, title: str) -> Outline:
+    around = [typical.container, *typical.container.iterancestors()]
 
-    headline = _headline(paragraphs[: usual.number], title)
+    headline = _headline(paragraphs[: typical.number], title)
     over_headline = list(headline.block.iterancestors()) if headline else []
     frame = next((e for e in over_headline if e in around), around[:2][-1])
     next_story = (p.number for p in paragraphs[last_found:] if p.block.tag == "h1")
     below = paragraphs[headline.number + 1 if headline else 0 : next(next_story, None)]
-    inside, looks = set(frame.iter()), set(map(look_of, around)) - {""}
+    inside, story_classes = set(frame.iter()), set(map(first_class, around)) - {""}
 
     @cache
-    def is_beside(element: HtmlElement) -> bool:
+    def is_peripheral(element: HtmlElement) -> bool:
         if element in around or element in over_headline:
             return False
-        # A site may call every box a widget, those around the story too.
-        names = "" if look_of(element) in looks else f"{element.get('class', '')} {element.get('id', '')}"
-        named = _BESIDE_NAMES.search(re.sub("(?<=[a-z])(?=[A-Z])", "-", names).lower())
-        marked = element.tag in _BESIDE_TAGS or element.get("role") in _BESIDE_ROLES
+        # A class that the story's own ancestors have says nothing: a site may call every box a "widget".
+        names = "" if first_class(element) in story_classes else f"{element.get('class', '')} {element.get('id', '')}"
+        named = _PERIPHERAL_NAMES.search(re.sub("(?<=[a-z])(?=[A-Z])", "-", names).lower())
+        marked = element.tag in _PERIPHERAL_TAGS or element.get("role") in _PERIPHERAL_ROLES
         is_another = element.tag == "article" and next(element.iter(*HEADINGS), None) is not None
-        return bool(named or marked or is_another or is_beside(element.getparent()))
+        return bool(named or marked or is_another or is_peripheral(element.getparent()))
 
-    near, beside = {p for p in below if p.block in inside}, {p for p in paragraphs if is_beside(p.block)}
-    return Outline(usual, headline, below, near, beside)
+    near, peripheral = {p for p in below if p.block in inside}, {p for p in paragraphs if is_peripheral(p.block)}
+    return Outline(typical, headline, below, near, peripheral)
 
 
-def _usual(found: Sequence[Paragraph], seconded: Sequence[Paragraph]) -> Paragraph:
-    """The longest of the commonest kind. An <article> with the headline comes first, if it has a story's worth."""
-    declared = ([p for p in either if p.block.xpath("ancestor::article[.//h1]")] for either in (found, seconded))
+def _typical_paragraph(found: Sequence[Paragraph], found_by_second: Sequence[Paragraph]) -> Paragraph:
+    """Returns the longest paragraph of the markup that holds the most text.
+
+    If an <article> with an <h1> holds enough text for a story, only its paragraphs are considered.
+    """
+    declared = ([p for p in either if p.block.xpath("ancestor::article[.//h1]")] for either in (found, found_by_second))
     kinds = defaultdict(list)
     for paragraph in next((story for story in declared if size(story) > _STORY_CHARACTERS), found):
-        kinds[paragraph.container, paragraph.block.tag, paragraph.look].append(paragraph)
+        kinds[paragraph.container, paragraph.block.tag, paragraph.css_class].append(paragraph)
     return max(max(kinds.values(), key=size), key=lambda p: len(p.text))
 
 
 def _headline(above: Sequence[Paragraph], title: str) -> Paragraph | None:
+    """Returns the last paragraph above the body that matches the page's title, or else the last <h1>."""
     headings = [p for p in above if p.block.tag in HEADINGS]
     titles = [p for p in headings if letters(p.text) in letters(title) and len(p.text) > len(title) / 3]
     plain = [p for p in above if p.text == title and p.block.tag != "title"]
@@ -113,16 +124,16 @@ def _headline(above: Sequence[Paragraph], title: str) -> Paragraph | None:
 
 
 def _body(outline: Outline, prose: Set[Paragraph], first: Set[Paragraph], second: Set[Paragraph]) -> set[Paragraph]:
-    """The paragraphs that both extractors found, and those that the page's template made like the usual one."""
-    usual, home = outline.usual, outline.usual.container
+    """Returns the paragraphs that both extractors found, and those with the same markup as the typical one."""
+    typical, body_container = outline.typical, outline.typical.container
     alike = [
         p
         for p in outline.below
         if p in prose
-        and (p.block.tag, p.look) == (usual.block.tag, usual.look)
-        and (p in first or (p not in outline.beside and (p in second or ends_a_sentence(p.text))))
+        and (p.block.tag, p.css_class) == (typical.block.tag, typical.css_class)
+        and (p in first or (p not in outline.peripheral and (p in second or ends_a_sentence(p.text))))
     ]
-    counts = Counter(p.container for p in alike if p not in outline.beside)
+    counts = Counter(p.container for p in alike if p not in outline.peripheral)
     # A box that opens with a heading of its own is, as a rule, about something else.
     titled = {
         p.container
@@ -131,50 +142,63 @@ def _body(outline: Outline, prose: Set[Paragraph], first: Set[Paragraph], second
     }
 
     def continues(paragraph: Paragraph) -> bool:
+        """Returns whether a paragraph with the typical markup is in a container that continues the story."""
         box, is_near = paragraph.container, paragraph in outline.near
-        is_neighbour = box.getparent() in (home, home.getparent()) or box is home.getparent()
-        is_twin = look_of(box) == look_of(home) and (look_of(home) or box.getparent() is home.getparent())
+        is_neighbour = (
+            box.getparent() in (body_container, body_container.getparent()) or box is body_container.getparent()
+        )
+        is_like_body_container = first_class(box) == first_class(body_container) and (
+            first_class(body_container) or box.getparent() is body_container.getparent()
+        )
         runs_on = counts[box] > 1 and box not in titled
         if not is_near:
-            return bool(is_twin and runs_on and look_of(home))
-        return bool(usual.look or is_twin or (runs_on and (is_neighbour or paragraph in first or paragraph in second)))
+            return bool(is_like_body_container and runs_on and first_class(body_container))
+        return bool(
+            typical.css_class
+            or is_like_body_container
+            or (runs_on and (is_neighbour or paragraph in first or paragraph in second))
+        )
 
     agreed = {
         p
         for p in prose & first & second
-        if p in outline.near or not (p.container in titled or home.xpath("ancestor-or-self::article"))
+        if p in outline.near or not (p.container in titled or body_container.xpath("ancestor-or-self::article"))
     }
-    return set(filter(continues, alike)) | (agreed - outline.beside)
+    return set(filter(continues, alike)) | (agreed - outline.peripheral)
 
 
 def _may_lead(paragraph: Paragraph, outline: Outline) -> bool:
+    """Returns whether a paragraph above the body could be its lead, rather than a caption or an invitation."""
     if not ends_a_sentence(paragraph.text) or len(paragraph.text) < 30 or paragraph.block.tag == "li":
         return False
-    shared = {*outline.usual.block.iterancestors(), *(outline.headline or outline.usual).block.iterancestors()}
+    shared = {*outline.typical.block.iterancestors(), *(outline.headline or outline.typical).block.iterancestors()}
     wrapper = [e for e in (paragraph.block, *paragraph.block.iterancestors()) if e not in shared][-1:]
     is_caption = paragraph.block.tag != "p" and any(e.find(".//img") is not None for e in wrapper)
-    return not (is_caption or invites(paragraph))
+    return not (is_caption or is_invitation(paragraph))
 
 
 def _is_heading(paragraph: Paragraph) -> bool:
-    """Blogs set a sub-heading as a bold paragraph, and some papers their lead as a heading."""
+    """Returns whether this is a heading. A short bold paragraph is one, and a long sentence in an <h2> is not."""
     text = paragraph.text
     if paragraph.block.tag in HEADINGS:
         return paragraph.block.tag == "h1" or len(text) < 75 or not text.endswith(".")
     return len(text) < 60 and "." not in text and paragraph.is_bold
 
 
-def _is_signpost(paragraph: Paragraph) -> bool:
-    """A link to another story. A sentence of this one may be all link too, but has a full stop and the usual type."""
+def _is_link_elsewhere(paragraph: Paragraph) -> bool:
+    """Returns whether the paragraph only points elsewhere, as a link to another story does.
+
+    A sentence of this story may be all link too, but it ends in a full stop and is neither bold nor italic.
+    """
     if not paragraph.links or paragraph.share("a") < 0.8:
-        return paragraph.is_italic and invites(paragraph)
+        return paragraph.is_italic and is_invitation(paragraph)
     is_quoted_or_stated = paragraph.text.endswith((".", "。", '"', "”", ".’", ".)")) and paragraph.block.tag != "li"
     return paragraph.is_bold or paragraph.is_italic or not (is_quoted_or_stated and ends_a_sentence(paragraph.text))
 
 
 def _without_repeats(story: Sequence[Paragraph], body: Set[Paragraph]) -> list[Paragraph]:
-    """Summaries and pull quotes repeat the body, and a page may hold a copy of it for small screens."""
-    told = " ".join(letters(p.text) for p in story if p in body)
+    """Returns the story without summaries, pull quotes and copies for small screens, which all repeat the body."""
+    story_letters = " ".join(letters(p.text) for p in story if p in body)
     first_in: dict[str, HtmlElement] = {}
     kept = []
     for paragraph in story:
@@ -182,7 +206,7 @@ def _without_repeats(story: Sequence[Paragraph], body: Set[Paragraph]) -> list[P
         if paragraph in body:
             is_repeat = first_in.setdefault(text, paragraph.container) is not paragraph.container
         else:
-            is_repeat = text in told
+            is_repeat = text in story_letters
         if len(text) < 30 or not is_repeat:
             kept.append(paragraph)
     return kept

@@ -1,6 +1,6 @@
 import pytest
 
-from articles.ingest.boilerplate import sift
+from articles.ingest.boilerplate import mark_story
 
 STORY = "The ferry sailed."
 
@@ -22,8 +22,8 @@ STORY = "The ferry sailed."
         "© 2031 The Daily Tide.",
     ],
 )
-def test_furniture_is_left_out(line):
-    assert sift([STORY, line]) == [(STORY, True), (line, False)]
+def test_boilerplate_is_left_out(line):
+    assert mark_story([STORY, line]) == [(STORY, True), (line, False)]
 
 
 @pytest.mark.parametrize(
@@ -44,4 +44,4 @@ def test_furniture_is_left_out(line):
     ],
 )
 def test_sentences_that_resemble_it_are_kept(line):
-    assert sift([STORY, line]) == [(STORY, True), (line, True)]
+    assert mark_story([STORY, line]) == [(STORY, True), (line, True)]

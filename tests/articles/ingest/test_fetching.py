@@ -67,6 +67,14 @@ def test_a_cookie_goes_back_as_it_came(take, site, cookie):
     assert site.cookies == [None, cookie]
 
 
+def test_a_cookie_goes_only_to_its_own_path_and_with_its_latest_quoting(take, site):
+    last = site.put("/elsewhere", prose(MOSS), "text/plain")
+    third = site.put("/in/third", "", status=302, Location=last)
+    second = site.put("/in/second", "", status=302, Location=third, **{"Set-Cookie": "pass=a; Path=/in"})
+    take(site.put("/first", "", status=302, Location=second, **{"Set-Cookie": 'pass="a"; Path=/in'}))
+    assert site.cookies == [None, 'pass="a"', "pass=a", None]
+
+
 @pytest.mark.parametrize(
     ("written", "sent"),
     [

@@ -1,11 +1,11 @@
-"""Paywalls and cookie walls, which stand where the article should."""
+"""Detects a paywall or a cookie notice that a site shows in place of the article."""
 
 import re
 from collections.abc import Sequence
 
 from hare_core.errors import InputError
 
-_STUB_SENTENCES = 10
+_STUB_SENTENCES = 10  # fewer than this, on a page with a paywall, are taken for a teaser
 _PAYWALL = re.compile(
     r"(?:subscribe|register|(?:sign|log) (?:in|up)|account)\b[^.]{0,40}"
     r"\bto (?:continue|keep reading|read|unlock)"
@@ -25,7 +25,8 @@ _WE_USE_COOKIES = re.compile(
 )
 
 
-def refuse_walls(origin: str, sentences: Sequence[str], visible: str, html: str) -> None:
+def refuse_if_blocked(origin: str, sentences: Sequence[str], visible: str, html: str) -> None:
+    """Raises InputError if the extracted sentences are a cookie notice, a paywall's teaser, or missing."""
     about_consent = sum(bool(_CONSENT.search(sentence)) for sentence in sentences)
     remedy = "Open it in your browser, save the page and add the saved file."
     if about_consent >= len(sentences) / 2 and _WE_USE_COOKIES.search(" ".join(sentences) or visible):
@@ -37,4 +38,5 @@ def refuse_walls(origin: str, sentences: Sequence[str], visible: str, html: str)
 
 
 def may_be_cut_off(lines: Sequence[str], html: str) -> bool:
+    """Returns whether the text or the page's metadata mentions a paywall."""
     return any(map(_PAYWALL.search, lines)) or bool(_NOT_FREE.search(html))
