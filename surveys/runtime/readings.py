@@ -1,4 +1,10 @@
-"""The models of the readings under way in one process. One that is not at hand is rebuilt from the stored answers."""
+"""A cache of the models of the readings that are under way.
+
+A reading is one person's pass through one article, and has its own instance of a model. The cache only saves time.
+A model that is not in it is built again from its `ModelInputs`, and told the answers that are stored in the trial.
+
+The bot's process has one cache for the built-in models, and each worker process has one for its plug-in.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -11,6 +17,7 @@ from articles import Article
 from surveys.conversation.states import Trial
 from surveys.study.plugins import PinnedModel
 
+# The most readings, and the most bytes of their articles' documents, that one process keeps in memory.
 KEPT_READINGS = 8192
 KEPT_BYTES = 192 * 2**20
 
@@ -26,12 +33,12 @@ class Earlier:
 
 @dataclass(frozen=True)
 class ModelInputs:
-    """All that stays the same through a reading."""
+    """What a reading's model is built from. None of it changes during the reading."""
 
     model: PinnedModel
     article: Article
     budget: float | None
-    person: str
+    person: str  # their participant code
     earlier: tuple[Earlier, ...]
 
 
@@ -39,32 +46,35 @@ class ModelFailure(Exception):
     """The model raised, crashed or missed its deadline."""
 
 
-class Unopened(Exception):
-    """This process does not have that reading. Ask again with its `ModelInputs`."""
+class NotCached(Exception):
+    """This process has no model for that reading. Call `decide` again with the reading's `ModelInputs`."""
 
 
-class Behind(Exception):
-    """The model has heard one more of the answers, and not yet all. Ask again."""
+class StillReplaying(Exception):
+    """The model was told one more of the stored answers, and there are others left. Call `decide` again."""
 
 
 @dataclass(slots=True)
-class _Kept:
+class _CachedReading:
     article: Article
     reading: hare_core.Reading
-    heard: Trial | None = None
+    last_trial: Trial | None = None  # as it was at the last call of `decide`
 
-    def follows(self, trial: Trial) -> bool:
-        """It may have heard an answer whose transaction then failed."""
-        if not (heard := self.heard):
+    def agrees_with(self, trial: Trial) -> bool:
+        """Whether the trial begins with the answers given to the model. It may not, after a failed transaction."""
+        if not (last := self.last_trial):
             return True
-        n = len(heard.shown)
-        return (heard.shown, heard.accepts, heard.seconds) == (trial.shown[:n], trial.accepts[:n], trial.seconds[:n])
+        n = len(last.shown)
+        return (last.shown, last.accepts, last.seconds) == (trial.shown[:n], trial.accepts[:n], trial.seconds[:n])
 
 
-class _Documents(LRUCache[Article, hare_core.Document]):
-    """Readers of one article share its document. Their models hold on to it, so they go when it does."""
+class _DocumentCache(LRUCache[Article, hare_core.Document]):
+    """One document for each article, shared by its readers.
 
-    def __init__(self, readings: LRUCache[Hashable, _Kept]) -> None:
+    Evicting a document also evicts its readings, because their models would keep it in memory.
+    """
+
+    def __init__(self, readings: LRUCache[Hashable, _CachedReading]) -> None:
         super().__init__(KEPT_BYTES, getsizeof=lambda document: min(document.nbytes, KEPT_BYTES))
         self._readings = readings
 
@@ -74,64 +84,74 @@ class _Documents(LRUCache[Article, hare_core.Document]):
 
     def popitem(self) -> tuple[Article, hare_core.Document]:
         article, document = super().popitem()
-        for key in [key for key, kept in self._readings.items() if kept.article == article]:
+        for key in [key for key, cached in self._readings.items() if cached.article == article]:
             del self._readings[key]
         return article, document
 
 
 class Readings:
+    """The cache. The caller chooses the key that identifies each reading."""
+
     def __init__(self) -> None:
-        self._kept: LRUCache[Hashable, _Kept] = LRUCache(KEPT_READINGS)
-        self._documents = _Documents(self._kept)
+        self._cache: LRUCache[Hashable, _CachedReading] = LRUCache(KEPT_READINGS)
+        self._documents = _DocumentCache(self._cache)
 
     def has(self, key: Hashable, trial: Trial) -> bool:
-        return key in self._kept and self._kept[key].follows(trial)
+        """Whether `decide` can do without the reading's `ModelInputs`."""
+        return key in self._cache and self._cache[key].agrees_with(trial)
 
     def decide(
-        self, key: Hashable, trial: Trial, opening: ModelInputs | None = None, stepwise: bool = False
+        self, key: Hashable, trial: Trial, inputs: ModelInputs | None = None, stepwise: bool = False
     ) -> int | None:
-        """The position that the model shows after the trial's answers so far; None at the end."""
-        kept = self._kept.pop(key, None)
-        if not (opening or (kept and kept.follows(trial))):
-            raise Unopened
+        """The position of the sentence that the model shows next, or None if it shows no more.
+
+        The model is first told those of the trial's answers that it has not heard. With `inputs` it is built anew,
+        and so is told them all. With `stepwise`, a call tells it only one, and raises `StillReplaying` if more are
+        left. Whatever the model raises becomes a `ModelFailure`.
+        """
+        # It is out of the cache while the model runs, so that a model that fails is not used again.
+        cached = self._cache.pop(key, None)
+        if not (inputs or (cached and cached.agrees_with(trial))):
+            raise NotCached
         try:
-            if opening:
-                kept = _Kept(opening.article, self.open(opening, trial.seed))
-            assert kept
-            unheard = range(len(kept.reading.shown), len(trial.shown))
-            behind = stepwise and len(unheard) > 1
-            for n in unheard[:1] if behind else unheard:
-                kept.reading.hear(trial.shown[n], trial.accepts[n], trial.seconds[n])
-            kept.heard, position = trial, None if behind else kept.reading.next()
+            if inputs:
+                cached = _CachedReading(inputs.article, self.build(inputs, trial.seed))
+            assert cached
+            unheard = range(len(cached.reading.shown), len(trial.shown))
+            more_to_replay = stepwise and len(unheard) > 1
+            for n in unheard[:1] if more_to_replay else unheard:
+                cached.reading.hear(trial.shown[n], trial.accepts[n], trial.seconds[n])
+            cached.last_trial = trial
+            position = None if more_to_replay else cached.reading.next()
         except (Exception, SystemExit) as error:
             raise ModelFailure(hare_core.describe_failure(error)) from None
-        if behind:
-            self._kept[key] = kept
-            raise Behind
-        if position is not None and self._documents.get(kept.article):
-            self._kept[key] = kept
+        if more_to_replay:
+            self._cache[key] = cached
+            raise StillReplaying
+        # `get` also marks the document as recently used. If it has been evicted meanwhile, the reading goes too.
+        if position is not None and self._documents.get(cached.article):
+            self._cache[key] = cached
         return position
 
-    def open(self, opening: ModelInputs, seed: int) -> hare_core.Reading:
+    def build(self, inputs: ModelInputs, seed: int) -> hare_core.Reading:
+        """A new reading, whose model has been told no answers. It is not put in the cache."""
         earlier = [
             hare_core.EarlierReading(
-                partial(self._documents.__getitem__, each.article),
+                partial(self._documents.__getitem__, each.article),  # loaded only if the model looks at it
                 each.trial.shown,
                 each.trial.accepts,
                 each.trial.seconds,
                 each.labels,
                 str(each.trial.ended_by),
             )
-            for each in opening.earlier
+            for each in inputs.earlier
         ]
-        document = self._documents[opening.article]
-        return hare_core.Reading(
-            opening.model.builder(), document, seed, opening.budget, earlier, person=opening.person
-        )
+        document = self._documents[inputs.article]
+        return hare_core.Reading(inputs.model.builder(), document, seed, inputs.budget, earlier, person=inputs.person)
 
     def forget(self, key: Hashable) -> None:
-        self._kept.pop(key, None)
+        self._cache.pop(key, None)
 
     def keep_only(self, keys: set[Hashable]) -> None:
-        for key in self._kept.keys() - keys:
+        for key in self._cache.keys() - keys:
             self.forget(key)

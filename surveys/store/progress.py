@@ -46,7 +46,7 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     people = of_kind(participants, pilot)
 
     stages, sources = Counter[str](), Counter[str]()
-    columns = participants.c["stage", "source"]
+    columns = participants.c.stage, participants.c.source
     for stage, source, n in connection.execute(select(*columns, func.count()).where(people).group_by(*columns)):
         stages[stage] += n
         sources[present_name.get(source, source)] += n

@@ -1,4 +1,4 @@
-"""What `check` finds in a study folder: problems, which stand in the way of a launch, and notes, which do not."""
+"""What `hare check` finds in a study folder: problems, which prevent a launch, and notes, which do not."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from surveys.study.questions import Rating
 from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
 
-_EASE = Rating.model_validate({"name": "ease"}).text
+_DEFAULT_EASE_QUESTION = Rating.model_validate({"name": "ease"}).text
 
 
 def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
@@ -33,11 +33,15 @@ def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
 
 
 def source_problems(folder: Path) -> Iterator[str]:
-    """Sources whose links cannot work. These do not keep a study that is under way from restarting."""
+    """The problems with each source's `id_pattern`.
+
+    They are not part of `examine`, so that they cannot keep a study that is under way from restarting.
+    """
     file = read_study_file(folder)
     for i, source in enumerate(file.design.sources):
-        key, shortest = ("sources", file.place("sources", i), "id_pattern"), shortest_id(source.id_pattern)
-        room = PAYLOAD_LIMIT - len(source.link) - 1
+        key = "sources", file.place("sources", i), "id_pattern"
+        shortest = shortest_id(source.id_pattern)
+        room = PAYLOAD_LIMIT - len(f"{source.link}_")
         if source.id_pattern.pattern != ".*" and not source.needs_id:
             yield file.problem(key, "has no effect, and no id is kept, unless you add needs_id = true.")
         elif shortest == math.inf:
@@ -50,7 +54,7 @@ def source_problems(folder: Path) -> Iterator[str]:
 
 
 def notes(study: Study, folder: Path) -> Iterator[str]:
-    """What is allowed, but may not be meant."""
+    """A note on each setting that is allowed, but that the experimenter may not have meant."""
     design = study.design
     if design.encoder.rpartition("/")[2] != DEFAULT_ENCODER.rpartition("/")[2]:
         yield (
@@ -64,8 +68,10 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
             f"the fictional sample makes up {study.sample_articles} of the articles, and the consent screen says so. "
             "To leave them out, delete them from texts/."
         )
-    for source in (None, *design.sources):
-        if (quota := study.quota(source)) and quota > len(study.scored) and (not source or source.articles_per_person):
+    for source in (None, *design.sources):  # None stands for the people who come without a source's link
+        quota = study.quota(source)
+        sets_quota = source is None or source.articles_per_person
+        if sets_quota and quota and quota > len(study.scored):
             yield f"articles_per_person is {quota}, but there are only {len(study.scored)} articles."
         if source and source.pays and not quota:
             yield f"{source.name} has no articles_per_person, so its completion code can be had after one article."
@@ -73,12 +79,13 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
         yield "exclude_failed_attention has no effect, as no rating has `expect`."
     if design.analysis.exclude_failed_comprehension and not design.comprehension:
         yield "exclude_failed_comprehension has no effect, as there is no [comprehension]."
-    uncontrolled = "control" not in (design.baseline, design.arm(design.baseline).model)
-    if uncontrolled and len(design.arms) > 1 and not design.analysis.baseline:
+    baseline_is_control = "control" in (design.baseline, design.arm(design.baseline).model)
+    if not baseline_is_control and len(design.arms) > 1 and not design.analysis.baseline:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
     if len(design.arms) == 1 and "one of several methods" in design.wording.debrief:
         yield "there is one arm, but `debrief` tells volunteers that one of several methods was drawn. Reword it."
-    if any(arm.feedback == "dwell" for arm in design.arms) and any(r.text == _EASE for r in design.ratings):
+    asks_about_ease = any(rating.text == _DEFAULT_EASE_QUESTION for rating in design.ratings)
+    if asks_about_ease and any(arm.feedback == "dwell" for arm in design.arms):
         yield "a rating asks how easy it was to accept or reject, which readers under `dwell` never do. Reword it."
     if design.quiz and (unasked := set(study.scored) - {quiz.article for quiz in design.quiz}):
         yield f"{len(unasked)} of the articles have no [[quiz]], so `quiz` will be missing for their trials."

@@ -1,4 +1,4 @@
-"""A new study folder."""
+"""Creating a new study folder."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from surveys.study.wording import Wording
 
 
 def create_study(folder: Path, sample: bool) -> None:
+    """Write study.toml from the template and create texts/, which with `sample` gets the sample articles."""
     path = folder / "study.toml"
     if path.exists():
         raise InputError(f"{path} already exists, and was left as it is. Choose another folder for a new study.")
@@ -19,6 +20,7 @@ def create_study(folder: Path, sample: bool) -> None:
 
 
 def _default_wording() -> str:
+    """Every default text as commented-out TOML, for the experimenter to uncomment and edit."""
     settings = (
         f'{name} = """\n{text}"""\n' if "\n" in text else f'{name} = "{text}"'
         for name, text in Wording().model_dump().items()

@@ -1,4 +1,7 @@
-"""The battery on a study's own models and articles, each model in a process of its own, since it may hang."""
+"""Running the checks of hare_core.checks on a study's own models and articles, for `hare check`.
+
+Each model is checked in a worker process of its own, since it may hang or crash.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -15,21 +18,26 @@ from surveys.study.file import read_study_file
 from surveys.study.plugins import PinnedModel, loading_seconds, pin_as_it_is
 from surveys.study.subprocesses import Crashed, Worker
 
-SECONDS = 1.5
-MOST_ARTICLES = 12
+# The time that the checks may spend on each model, and roughly how many articles they use at most.
+CHECK_SECONDS = 1.5
+SAMPLE_ARTICLES = 12
 
 
 def examine_models(folder: Path) -> tuple[list[str], list[str]]:
-    """The problems and the notes of the arms that have code or files of their own."""
+    """The problems and the notes found in the arms that have a plug-in or files of their own."""
     file = read_study_file(folder)
     arms = {i: arm for i, arm in enumerate(file.design.arms) if arm.files or ModelName.parse(arm.model).is_plugin}
-    if not arms or not (prepared := sorted(_prepared(folder, file.design), key=lambda each: len(each.sentences))):
+    if not arms:
         return [], []
-    # The shortest, the longest, and some in between.
-    tried = list(dict.fromkeys([prepared[0], prepared[-1], *prepared[:: 1 + len(prepared) // MOST_ARTICLES]]))
+    by_length = sorted(_prepared_articles(folder, file.design), key=lambda article: len(article.sentences))
+    if not by_length:
+        return [], []
+    # The shortest, the longest, and some in between, without repeats.
+    step = 1 + len(by_length) // SAMPLE_ARTICLES
+    sample = list(dict.fromkeys([by_length[0], by_length[-1], *by_length[::step]]))
 
     async def examine_all() -> list[list[Finding]]:
-        return await asyncio.gather(*(_examine(arm, folder, file.design, tried) for arm in arms.values()))
+        return await asyncio.gather(*(_examine_arm(arm, folder, file.design, sample) for arm in arms.values()))
 
     problems, notes = [], []
     for (i, arm), findings in zip(arms.items(), asyncio.run(examine_all()), strict=True):
@@ -41,30 +49,31 @@ def examine_models(folder: Path) -> tuple[list[str], list[str]]:
     return problems, notes
 
 
-def _prepared(folder: Path, design: Design) -> Iterator[Article]:
-    """One article that does not load must not hide the models' faults."""
+def _prepared_articles(folder: Path, design: Design) -> Iterator[Article]:
+    """The articles that load. The others are skipped, so that one bad article does not hide a model's faults."""
     for text in read_texts(folder)[0]:
         if features := read_features(features_path(folder, text, design.encoder, design.language)):
             yield Article(text.id, text.path.stem, text.title, text.sentences, features)
 
 
-async def _examine(arm: Arm, folder: Path, design: Design, articles: list[Article]) -> list[Finding]:
-    # What takes half of a long deadline alone will miss it in company.
-    patience = min(design.decision_seconds, max(5, design.decision_seconds / 2))
-    loading = loading_seconds(design.decision_seconds)
-    worker, late = await Worker.start(), f"was not imported and built within {loading:g} s."
+async def _examine_arm(arm: Arm, folder: Path, design: Design, articles: list[Article]) -> list[Finding]:
+    # A model that needs half of a long deadline when it runs alone will miss it when many people are reading.
+    decision_limit = min(design.decision_seconds, max(5, design.decision_seconds / 2))
+    loading_limit = loading_seconds(design.decision_seconds)
+    worker = await Worker.start()
+    timeout_message = f"was not imported and built within {loading_limit:g} s."
     try:
         model = pin_as_it_is(arm, folder)
-        await asyncio.wait_for(worker.call(_load, model, articles[0]), loading)
-        late = (
-            f"gave no decision within {patience:g} s, so its trials would be interrupted. If it hangs, mend it. If it "
-            "loads something, do that at the top of its file. If it needs longer, raise decision_seconds."
+        await asyncio.wait_for(worker.call(_load, model, articles[0]), loading_limit)
+        timeout_message = (
+            f"gave no decision within {decision_limit:g} s, so its trials would be interrupted. If it hangs, mend it. "
+            "If it loads something, do that at the top of its file. If it needs longer, raise decision_seconds."
         )
-        return await asyncio.wait_for(worker.call(_run, model, articles, design.budget), SECONDS + patience)
+        return await asyncio.wait_for(worker.call(_run, model, articles, design.budget), CHECK_SECONDS + decision_limit)
     except InputError:
-        return []  # loading the study reports it
+        return []  # the same error is reported when the study is loaded
     except TimeoutError:
-        return [Finding(late, is_fault=True)]
+        return [Finding(timeout_message, is_fault=True)]
     except Crashed as error:
         return [Finding(f"crashed: {error}.", is_fault=True)]
     finally:
@@ -75,15 +84,15 @@ async def _examine(arm: Arm, folder: Path, design: Design, articles: list[Articl
 
 
 def _load(model: PinnedModel, article: Article) -> None:
-    """As the bot does before the first reader comes."""
+    """Import and build the model once, as the bot does before the first reader comes."""
     build = model.builder()
-    with suppress(Exception, SystemExit):  # the battery will meet it again
+    with suppress(Exception, SystemExit):  # the checks will meet the same error, and report it
         Reading(build, article.document(), 0)
 
 
 def _run(model: PinnedModel, articles: list[Article], budget: float | None) -> list[Finding]:
     documents = [article.document() for article in articles]
-    findings = run_checks(model.builder(), documents, [budget], SECONDS)
+    findings = run_checks(model.builder(), documents, [budget], CHECK_SECONDS)
     if (known := model.known_labels()) and not any(map(known.of, documents)):
         findings.append(Finding("finds nobody's labels of this study's articles in its files.", is_fault=False))
     return findings

@@ -1,6 +1,12 @@
-"""A process of its own for an experimenter's code, which may hang, crash, print, or import torch.
+"""A worker process for an experimenter's code, which may hang, crash, print, or import torch.
 
-A call is a module-level function and its arguments, pickled to the child's standard input.
+The parent runs this module as a child process. A call is a module-level function with its arguments, pickled to the
+child's standard input. The result or exception comes back pickled on its standard output. Each message is preceded by
+its length.
+
+The pools of multiprocessing and concurrent.futures cannot kill the worker of one call that hangs. Here the child leads
+its own process group, so killing it also kills whatever the model has started. If the parent dies, the child sees its
+input close and kills itself.
 """
 
 import asyncio
@@ -24,29 +30,31 @@ class Crashed(Exception):
 
 
 class Worker:
-    """One call at a time. After one that crashed or was given up, it is of no further use and must be closed."""
+    """A child process that runs one call at a time. After a call that crashed or was cancelled, it must be closed."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
 
     @classmethod
     async def start(cls) -> Self:
-        pipe, environment = asyncio.subprocess.PIPE, os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command = sys.executable, "-P", "-m", __name__
-        return cls(
-            await asyncio.create_subprocess_exec(
-                *command, stdin=pipe, stdout=pipe, env=environment, limit=2**24, start_new_session=True
-            )
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", __name__),  # -P keeps the working directory off the child's import path
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            limit=2**24,
+            start_new_session=True,
         )
+        return cls(process)
 
     async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Its result, or the exception that it raised."""
+        """Run the function in the worker and return its result. Raises what the function raised, or `Crashed`."""
         requests, results = self._process.stdin, self._process.stdout
         assert requests and results
         try:
             if self._process.returncode is not None:
                 raise BrokenPipeError
-            requests.write(_framed((function, arguments)))
+            requests.write(_encode((function, arguments)))
             size = int.from_bytes(await results.readexactly(_SIZE_BYTES))
             result, error = pickle.loads(await results.readexactly(size))
         except (asyncio.IncompleteReadError, ConnectionError):
@@ -56,15 +64,16 @@ class Worker:
         return cast(T, result)
 
     async def close(self) -> None:
+        """Kill the worker, whatever it is doing."""
         with suppress(OSError):  # it has ended already
             _kill(self._process.pid)
-        # A child that left the group can hold the pipes open, and waiting would wait for that too.
+        # The wait is limited because a model's own child that left the process group can hold the pipes open.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), 1)
 
 
 def call_in_subprocess(function: Callable[..., T], *arguments: object, seconds: float) -> T:
-    """One call in a new worker. Raises TimeoutError, `Crashed`, or what the function raised."""
+    """The function's result, from a new worker. Raises what the function raised, TimeoutError or `Crashed`."""
 
     async def run() -> T:
         worker = await Worker.start()
@@ -75,52 +84,65 @@ def call_in_subprocess(function: Callable[..., T], *arguments: object, seconds: 
 
     outcome: Future[T] = Future()
 
-    def finish() -> None:
+    def run_in_thread() -> None:
         try:
             outcome.set_result(asyncio.run(run()))
         except Exception as error:
             outcome.set_exception(error)
 
-    # A thread, since the caller may have an event loop running; a daemon, so that a signal need not wait for it.
-    threading.Thread(target=finish, daemon=True).start()
+    # The caller's thread may already be running an event loop. The new one is a daemon so that it cannot delay an exit.
+    threading.Thread(target=run_in_thread, daemon=True).start()
     return outcome.result()
 
 
-def _kill(worker: int) -> None:
-    """With whatever processes the model has started, where the system groups them."""
+def _kill(pid: int) -> None:
+    """Kill a worker and, except on Windows, the processes that its model has started."""
     if sys.platform == "win32":
-        os.kill(worker, signal.SIGTERM)
+        os.kill(pid, signal.SIGTERM)
     else:
-        os.killpg(worker, signal.SIGKILL)
+        os.killpg(pid, signal.SIGKILL)
 
 
-def _framed(value: object) -> bytes:
+def _encode(value: object) -> bytes:
     data = pickle.dumps(value)
     return len(data).to_bytes(_SIZE_BYTES) + data
 
 
-def _work() -> NoReturn:
-    # systemd and Heroku signal every process. Dying first would pass for a crash of the model.
-    # The model's own children must not inherit this, as they would SIG_IGN, or it could never end them.
+# From here on, the code runs in a worker.
+
+
+def _ignore_stop_signals() -> None:
+    """systemd and Heroku signal every process to stop. A worker that died first would look like a model's crash."""
+    # An empty handler is used because the model's own children would inherit SIG_IGN, and it could never end them.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-        os.nice(5)  # other answers come first, but a busy machine must not starve it past its deadline
+
+
+def _leave_cpu_for_the_bot() -> None:
+    if sys.platform != "win32":
+        os.nice(5)  # not the lowest priority, at which a busy machine would make the model miss its deadline
     if sys.platform == "linux" and len(cores := sorted(os.sched_getaffinity(0))) > 1:
-        os.sched_setaffinity(0, cores[1:])  # one core stays free for the bot, however many models spin
+        os.sched_setaffinity(0, cores[1:])  # one core stays free for the bot, however many models are busy
+
+
+def _serve_calls() -> NoReturn:
+    _ignore_stop_signals()
+    _leave_cpu_for_the_bot()
+    # The pipes move to private descriptors. The model then reads nothing as its input, and prints to standard error.
     requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     calls: SimpleQueue[bytes] = SimpleQueue()
-    worker = os.getpid()
+    worker_pid = os.getpid()
 
-    def listen() -> None:
+    def read_calls() -> None:
         while size := requests.read(_SIZE_BYTES):
             calls.put(requests.read(int.from_bytes(size)))
-        _kill(worker)  # the parent is gone, and a model that hangs must not outlive it
+        _kill(worker_pid)  # the parent is gone, and a model that hangs must not outlive it
 
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=read_calls, daemon=True).start()
     while True:
         outcome: tuple[Any, Exception | None]
         try:
@@ -129,11 +151,11 @@ def _work() -> NoReturn:
         except Exception as error:
             outcome = None, error
         sys.stdout.flush()
-        if os.getpid() != worker:
-            os._exit(0)  # a fork, whose result would be taken for that of the next call
-        results.write(_framed(outcome))
+        if os.getpid() != worker_pid:
+            os._exit(0)  # the model forked, and this copy's result would be taken for that of the next call
+        results.write(_encode(outcome))
         results.flush()
 
 
 if __name__ == "__main__":
-    _work()
+    _serve_calls()

@@ -22,7 +22,7 @@ from hare_core import Model
 
 HERE = Path(__file__).parent
 
-class Witness(Model):
+class Recording(Model):
     def show(self, i):
         document, reading = self.document, self.document.reading
         print("chatter")
@@ -37,7 +37,7 @@ class Witness(Model):
         (HERE / "seen.json").write_text(json.dumps(seen))
         return True
 
-class Fickle(Model):
+class Unseeded(Model):
     def show(self, i):
         with (HERE / "asked.txt").open("a") as log:
             log.write(f"{i} ")
@@ -50,7 +50,7 @@ class Gated(Model):
             time.sleep(0.01)
         return True
 
-class Studious(Model):
+class SlowToObserve(Model):
     def show(self, i):
         return True
 
@@ -65,21 +65,26 @@ class Counted(Model):
         (HERE / "alive").write_text(str(len(ALIVE)))
         return True
 
+def hang():
+    (HERE / "hanging").touch()
+    time.sleep(60)
+
 class Forking(Model):
     def show(self, i):
         if not (child := os.fork()):
             sys.exit()
         os.waitpid(child, 0)
         with multiprocessing.Pool(1) as pool:
-            pool.apply_async(time.sleep, [60])
-            time.sleep(0.1)
+            pool.apply_async(hang)
+            while not (HERE / "hanging").exists():
+                time.sleep(0.01)
         (HERE / "child").write_text(str(subprocess.Popen(["sleep", "60"]).pid))
         return True
 
 class Taste(enum.Enum):
     ALL = 1
 
-class Particular(Model):
+class OddDefaults(Model):
     def __init__(self, document, seed, taste=Taste.ALL, rule=lambda i: True, starts=("A", "B"),
                  most=float("inf"), least: int = None):
         self.show = lambda i: taste is Taste.ALL and rule(i) and "A".startswith(starts) and i < most
@@ -114,7 +119,7 @@ async def at_title(run, name):
 
 async def test_a_model_sees_the_text_the_budget_the_times_and_earlier_readings_in_another_process(run):
     (run.folder / "weights.txt").write_text("0.5")
-    await run.restart("budget = 0.9\n" + arm("Witness", ', files = ["weights.txt"]'))
+    await run.restart("budget = 0.9\n" + arm("Recording", ', files = ["weights.txt"]'))
     person = await run.reading()
     first = person.reply.state.trial.article
     await person.tap("Accept", "Reject", "Stop")
@@ -141,7 +146,7 @@ async def test_a_model_sees_the_text_the_budget_the_times_and_earlier_readings_i
 
 
 async def test_a_decision_stands_through_restarts_and_is_never_asked_again(run):
-    await run.restart(arm("Fickle"))
+    await run.restart(arm("Unseeded"))
     person = await run.reading()
     while person.stage == "reading":
         sentence = person.text
@@ -210,7 +215,7 @@ async def test_a_broken_model_costs_its_trial_and_no_answer(run, caplog, way, ca
 
 async def test_a_swapped_file_is_a_new_variant_and_never_runs_as_the_old(run):
     (weights := run.folder / "weights.txt").write_text("old")
-    await run.restart(arm("Witness", ', files = ["weights.txt"]'))
+    await run.restart(arm("Recording", ', files = ["weights.txt"]'))
     await (await run.joined("first")).finish_trial()
     weights.write_text("new")
     late = await at_title(run, "second")
@@ -226,14 +231,14 @@ async def test_a_swapped_file_is_a_new_variant_and_never_runs_as_the_old(run):
 
 
 async def test_a_rehearsal_runs_plug_ins_in_the_same_way(run):
-    await run.restart("articles_per_person = 2\nbudget = 0.3\n" + arm("Witness"))
+    await run.restart("articles_per_person = 2\nbudget = 0.3\n" + arm("Recording"))
     assert await rehearse(run.database, run.study, run.folder, 1, seed=3) == 0
     seen = json.loads((run.folder / "seen.json").read_text())
     assert seen["budget"] == 0.3 and len(seen["earlier"]) == 1 and all(seen["seconds"])
 
 
 async def test_a_model_that_is_told_the_answers_again_has_a_deadline_for_each(run):
-    await run.restart("decision_seconds = 1\n" + arm("Studious"))
+    await run.restart("decision_seconds = 1\n" + arm("SlowToObserve"))
     person = await run.reading()
     await person.tap(*["Accept"] * 4)
     await run.restart()
@@ -253,7 +258,7 @@ async def test_a_models_own_processes_can_be_ended_answer_nothing_and_end_with_i
 
 
 async def test_a_default_that_cannot_be_stored_or_given_back_is_left_to_the_model(run):
-    await run.restart(arm("Particular"))
+    await run.restart(arm("OddDefaults"))
     await run.reading()
     assert [row["parameters"] for row in await run.rows("trials")] == ['{"starts": ["A", "B"]}']
 
@@ -266,7 +271,7 @@ async def test_a_worker_lets_go_of_the_models_of_readings_that_are_over(run):
     assert (run.folder / "alive").read_text() == "2"
 
 
-async def test_a_decision_does_not_make_a_considered_erasure_look_hasty(run):
+async def test_a_decision_does_not_restart_the_debounce_of_the_withdrawal_question(run):
     await run.restart(arm("Gated"), debounce=0.4)
     person, event_queue, decided = await at_title(run, "first"), await run.event_queue(), asyncio.Queue()
     run.clock.time += 3

@@ -1,3 +1,4 @@
+import math
 import re
 
 import pytest
@@ -6,6 +7,7 @@ from surveys.conversation.screen_catalogue import untranslated, wording_notes
 from surveys.conversation.states import ChannelKind
 from surveys.study import findings
 from surveys.study.design import Design
+from surveys.study.patterns import shortest_id
 from surveys.study.version import Study, load_study
 
 
@@ -28,8 +30,27 @@ def test_a_source_that_cannot_work_is_named(sample_study, source, cause):
 
 
 @pytest.mark.parametrize("pattern", [".*", "^[0-9a-f]{24}$", r"(?i)s\d{7}(@uni\.edu)?", r"\S+@\S+|\w+"])
-def test_one_that_can_passes(sample_study, pattern):
+def test_a_source_that_can_work_passes(sample_study, pattern):
     assert source_problems(sample_study, f"needs_id = true\nid_pattern = '{pattern}'") == ""
+
+
+@pytest.mark.parametrize(
+    ("pattern", "length"),
+    [
+        (r"\Aab?c*d+?e{2}f{3,}g{,4}\Z", 7),
+        (r"(?P<year>\d{4})(?:-[a-z]{2}|_(x|yz)){2}", 8),
+        (r"[]|(a]{3}[\]b]", 4),
+        (r"(?=.*\d)(?!0{9})\w{5}", 5),
+        (r"a(@b)*|", 0),
+        (r"\(\d+\)", math.inf),
+        (r"[^\w-]+|a\x40", math.inf),
+        # Syntax that is not analysed must not make a working pattern look impossible.
+        (r"(?x) \d{3}  # digits", 0),
+        (r"(a)\1", 0),
+    ],
+)
+def test_the_shortest_id_of_a_pattern(pattern, length):
+    assert shortest_id(re.compile(pattern)) == length
 
 
 def test_what_is_still_in_english_is_listed_and_nothing_that_is_not_shown(sample_study):
