@@ -11,10 +11,10 @@ from typing import Any
 
 import hare_core
 from analysis.evaluation.grids import GRIDS, grid_points
-from analysis.export.study import ExportedStudy
 from hare_core import MODELS, ORACLES, ModelName
 from hare_core.errors import InputError
 from surveys.study.design import Arm, Design
+from surveys.study.export_reader import ExportedStudy
 from surveys.study.file import read_design
 from surveys.study.plugins import PinnedModel, load_model, pin_as_it_is
 

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from surveys.study.questions import ScaleQuestion
 from surveys.study.version import Study
 from surveys.study.wording import fill
 
 Part = Literal["arm", "question", "quiz"]
+# By study version, kind of part, and the part's name. A quiz's name is its article's id.
 Variants = dict[tuple[str, Part, str], int]
 
 
 def number_variants(studies: Iterable[Study]) -> Variants:
-    """(version, part, name) -> 1 for the first definition, 2 for the next... A quiz goes by its article."""
+    """Number each part's distinct definitions from 1, in the order in which these versions brought them in."""
     seen: dict[tuple[Part, str], list[object]] = defaultdict(list)
     numbers: Variants = {}
     for study in studies:
@@ -24,14 +26,16 @@ def number_variants(studies: Iterable[Study]) -> Variants:
 
 
 def _definitions(study: Study) -> Iterator[tuple[Part, str, object]]:
+    """Each part of the study, with everything whose change would alter what its data mean."""
     design = study.design
     for arm in design.arms:
         digests = [study.plugins.get(name) for name in (arm.model, *arm.files)]
         yield "arm", arm.name, (arm, digests, design.encoder, design.budget, design.labelling)
-    for rating in design.ratings:
-        # How little may be read before an attention check does not change what its answer means.
-        asked = rating.model_dump(exclude={"min_read"} if rating.is_check else None)
-        yield "question", rating.name, (asked, fill(design.wording.scale, {"start": rating.start}))
-    yield from (("question", choice.name, choice) for choice in design.choices)
+    for question in design.questions:
+        if question.column:
+            # How little may be read before an attention check does not change what its answer means.
+            keys = question.model_dump(exclude={"min_read"} if question.right_answer else None)
+            hint = fill(design.wording.scale, {"start": question.start}) if isinstance(question, ScaleQuestion) else ""
+            yield "question", question.column, (keys, hint)
     for article in {quiz.article for quiz in design.quiz}:
         yield "quiz", article, [quiz for quiz in design.quiz if quiz.article == article]

@@ -1,110 +1,236 @@
-"""The export's columns, in order, with what each means. The CSV headers and codebook.md both come from here."""
+"""The columns of the export's CSV files, in order: what each means, and what it may hold.
 
-from surveys.study.measures import MEASURES
+The writer (surveys/export) takes its headers and codebook.md from here, and the reader (export_reader.py) checks the
+files against the same definitions. The measures' columns come from measures.py, and the questions' from the study.
+"""
 
-_PERSON = {"participant": "A random code, the one that /privacy shows the volunteer."}
-_SOURCE = "The source whose link brought the person; `direct` without one, `rehearsal` if simulated."
-_SIMULATED = "1 for a simulated volunteer, 0 for a person."
-_CHANNEL = "`telegram` (the practice chat too), `browser` or `rehearsal`."
-_TRIAL = {**_PERSON, "trial": "The trial's key: the participant and the order."}
+import html
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from math import inf
+
+from surveys.study.measures import MEASURES, Scale
+from surveys.study.questions import PAPER_RATINGS, Question
+
+_FROM_ZERO: Scale = (0, inf)
+_FLAG: Scale = (0, 1)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of one file.
+
+    meaning: its entry in the codebook.
+    scale: the range of a column that is read as numbers. One without a scale is read as text.
+    values: the only texts allowed, if they are limited.
+    required: whether a file without the column is refused. Leave this off for a new column, so that exports written
+        before it still open, with its values missing.
+    never_empty: whether every row must have a value.
+    """
+
+    meaning: str
+    scale: Scale | None = None
+    values: tuple[str, ...] = ()
+    required: bool = False
+    never_empty: bool = False
+
+
+Columns = Mapping[str, Column]
+
+
+def _key(meaning: str, values: tuple[str, ...] = ()) -> Column:
+    """A text that every row must have."""
+    return Column(meaning, values=values, required=True, never_empty=True)
+
+
+def _count(meaning: str) -> Column:
+    """A number that every row must have."""
+    return Column(meaning, _FROM_ZERO, required=True, never_empty=True)
+
+
+_PARTICIPANT = _key("A random code, the one that /privacy shows the volunteer.")
+_SOURCE = Column("The source whose link brought the person; `direct` without one, `rehearsal` if simulated.")
+_SIMULATED = Column("1 for a simulated volunteer, 0 for a person.", _FLAG, required=True)
+_CHANNEL = Column("`telegram` (the practice chat too), `browser` or `rehearsal`.")
 
 TRIAL_DESIGN = {
-    **_TRIAL,
-    "order": "1 for a person's first article, and so on; 0 for the practice article.",
+    "participant": _PARTICIPANT,
+    "trial": _key("The trial's key: the participant and the order."),
+    "order": _count("1 for a person's first article, and so on; 0 for the practice article."),
     "source": _SOURCE,
-    "article": "The article's permanent id.",
-    "model": "The arm's name; `practice` for the practice article.",
-    "parameters": "The model's parameters, as JSON.",
-    "seed": "The seed of the model's random choices.",
-    "study_version": "The version of the study that the whole trial ran under. study.json holds each.",
-    "status": "`complete`, `interrupted` (by a fault), or the stage reached: `reading`, `rating`, `labelling`.",
-    "ended_by": "`stop` (the reader did), `end` (the model had no more) or `budget` (that much had been read). "
-    "Missing while reading is unfinished.",
-    "started_at": "When the article was assigned.",
-    "finished_at": "When the trial was completed or interrupted.",
-    "longest_pause": "The longest wait for an answer, in seconds, from the first sentence on.",
-    "n_sentences": "Sentences in the article.",
-    "n_read": "Sentences accepted or rejected while reading. The one on screen at Stop is unread.",
+    "article": _key("The article's permanent id."),
+    "model": _key("The arm's name; `practice` for the practice article."),
+    "parameters": Column("The model's parameters, as JSON."),
+    "seed": _count("The seed of the model's random choices."),
+    "study_version": _key("The version of the study that the whole trial ran under. study.json holds each."),
+    "status": _key(
+        "`complete`, `interrupted` (by a fault), or the stage reached: `reading`, `rating`, `labelling`.",
+        ("complete", "interrupted", "reading", "rating", "labelling"),
+    ),
+    "ended_by": Column(
+        "`stop` (the reader did), `end` (the model had no more) or `budget` (that much had been read). Missing "
+        "while reading is unfinished.",
+        values=("stop", "end", "budget"),
+        required=True,
+    ),
+    "started_at": Column("When the article was assigned."),
+    "finished_at": Column("When the trial was completed or interrupted."),
+    "longest_pause": Column("The longest wait for an answer, in seconds, from the first sentence on.", _FROM_ZERO),
+    "n_sentences": _count("Sentences in the article."),
+    "n_read": _count("Sentences accepted or rejected while reading. The one on screen at Stop is unread."),
 }
 TRIAL_DETAIL = {
-    "algorithm": "The model that the arm runs.",
-    "model_variant": "1, 2, ...: rises when the arm's model, parameters, source code, files or feedback changed "
-    "under the same name, or the study's encoder, budget or labelling. Do not pool variants without thought.",
-    "article_version": "The article's text and features in this trial: a key into study.json and features/.",
+    "algorithm": Column("The model that the arm runs."),
+    "model_variant": _count(
+        "1, 2, ...: rises when the arm's model, parameters, source code, files or feedback changed under the same "
+        "name, or the study's encoder, budget or labelling. Do not pool variants without thought."
+    ),
+    "article_version": _key("The article's text and features in this trial: a key into study.json and features/."),
     "simulated": _SIMULATED,
-    "excluded": "Why the rules in study.toml leave this trial out of the analysis. Empty if it counts.",
-    "after_debrief": "1 if the person had been shown the debrief, and came back for this trial.",
-    "n_accepted": "Accepts that the model heard.",
-    "n_labelled": "Sentences labelled after the reading, so far.",
-    "n_missed": "Unread sentences accepted so far.",
-    "median_seconds": "The median of `seconds` over the sentences read.",
-    "ratings_not_asked": "Ratings skipped because too little was read, joined by `;`.",
+    "excluded": Column(
+        "Why the rules in study.toml leave this trial out of the analysis. Empty if it counts.", required=True
+    ),
+    "after_debrief": Column("1 if the person had been shown the debrief, and came back for this trial."),
+    "n_accepted": _count("Accepts that the model heard."),
+    "n_labelled": _count("Sentences labelled after the reading, so far."),
+    "n_missed": _count("Unread sentences accepted so far."),
+    "median_seconds": Column("The median of `seconds` over the sentences read.", _FROM_ZERO),
+    "ratings_not_asked": Column("Ratings skipped because too little was read, joined by `;`."),
     "channel": _CHANNEL,
-    "feedback": "What the model heard: `answer` (Accept or Reject), `reject_only` (moving on accepts) or `dwell` "
-    "(staying longer than is usual for this person at that length accepts).",
-    "n_hidden": "Sentences that the model hid, of those that the reader passed.",
-    "wait_seconds": "Time spent waiting for a plug-in, which is no part of any other time and may have given the "
-    "arm away. 0 for the built-in models. Missing if a restart hid it.",
-    "clock": "Which timed the sentences read: `server`, `page` or `mixed`. See sentences.csv.",
-    "quiz_variant": "1, 2, ...: rises when this article's quiz was changed.",
+    "feedback": Column(
+        "What the model heard: `answer` (Accept or Reject), `reject_only` (moving on accepts) or `dwell` (staying "
+        "longer than is usual for this person at that length accepts)."
+    ),
+    "n_hidden": Column("Sentences that the model hid, of those that the reader passed.", _FROM_ZERO),
+    "wait_seconds": Column(
+        "Time spent waiting for a plug-in, which is no part of any other time and may have given the arm away. 0 "
+        "for the built-in models. Missing if a restart hid it.",
+        _FROM_ZERO,
+    ),
+    "clock": Column("Which timed the sentences read: `server`, `page` or `mixed`. See sentences.csv."),
+    "quiz_variant": Column("1, 2, ...: rises when this article's quiz was changed.", _FROM_ZERO),
 }
 SENTENCES = {
-    **_TRIAL,
+    "participant": _PARTICIPANT,
+    "trial": TRIAL_DESIGN["trial"],
     "article": TRIAL_DESIGN["article"],
     "model": TRIAL_DESIGN["model"],
-    "position": "The sentence's place in the article, from 0.",
-    "text": "The sentence.",
-    "state": "`read`, `hidden` (by the model) or `unreached` (on screen at Stop, or after it).",
-    "accepted": "1 or 0: what the model heard or, for an unread sentence, its label.",
-    "seconds": "The time taken over `accepted`, by `clock`.",
-    "accepted_later": 'A read sentence\'s label after the reading, under `labelling = "all"`. Measures use it.',
-    "seconds_later": "The time taken over `accepted_later`.",
-    "wait_seconds": "How long the reader waited for a plug-in to show this sentence.",
-    "clock": "`page`: how long the sentence was visible in the browser. `server`: from the question's commit to its "
-    "answer's arrival, delivery included; `seconds` is missing if it was sent late or more than once, the bot "
-    "restarted or lost its connection, or the clock was set.",
+    "position": Column("The sentence's place in the article, from 0.", _FROM_ZERO, required=True),
+    "text": Column("The sentence."),
+    "state": _key(
+        "`read`, `hidden` (by the model) or `unreached` (on screen at Stop, or after it).",
+        ("read", "hidden", "unreached"),
+    ),
+    "accepted": Column("1 or 0: what the model heard or, for an unread sentence, its label.", _FLAG, required=True),
+    "seconds": Column("The time taken over `accepted`, by `clock`.", _FROM_ZERO, required=True),
+    "accepted_later": Column(
+        'A read sentence\'s label after the reading, under `labelling = "all"`. Measures use it.', _FLAG
+    ),
+    "seconds_later": Column("The time taken over `accepted_later`.", _FROM_ZERO),
+    "wait_seconds": Column("How long the reader waited for a plug-in to show this sentence.", _FROM_ZERO),
+    "clock": Column(
+        "`page`: how long the sentence was visible in the browser. `server`: from the question's commit to its "
+        "answer's arrival, delivery included; `seconds` is missing if it was sent late or more than once, the bot "
+        "restarted or lost its connection, or the clock was set."
+    ),
 }
 QUIZ = {
-    **_TRIAL,
+    "participant": _PARTICIPANT,
+    "trial": TRIAL_DESIGN["trial"],
     "article": TRIAL_DESIGN["article"],
     "model": TRIAL_DESIGN["model"],
-    "question": "The question's text.",
-    "answer": "The option chosen.",
-    "correct": "1 or 0.",
-    "seconds": "The time taken.",
+    "question": Column("The question's text."),
+    "answer": Column("The option chosen."),
+    "correct": Column("1 or 0."),
+    "seconds": Column("The time taken."),
 }
 PARTICIPANTS = {
-    **_PERSON,
+    "participant": _PARTICIPANT,
     "source": _SOURCE,
-    "consented_at": "When they agreed.",
-    "consent": "The text that they agreed to: a key into study.json.",
-    "stage": "Where they are in the conversation.",
-    "finished": "1 once they have done all that the study asks of them.",
-    "trials": "Trials begun, without the practice article.",
+    "consented_at": Column("When they agreed."),
+    "consent": Column("The text that they agreed to: a key into study.json."),
+    "stage": _key("Where they are in the conversation."),
+    "finished": Column("1 once they have done all that the study asks of them."),
+    "trials": Column("Trials begun, without the practice article.", _FROM_ZERO),
     "simulated": _SIMULATED,
-    "comprehension": "`passed` within two tries, or `failed`. Missing if not asked or not finished.",
-    "attention_failed": "Attention checks answered wrongly. Those after the practice article exclude nobody.",
+    "comprehension": Column("`passed` within two tries, or `failed`. Missing if not asked or not finished."),
+    "attention_failed": Column(
+        "Attention checks answered wrongly. Those after the practice article exclude nobody.", _FROM_ZERO
+    ),
     "channel": _CHANNEL,
 }
 WITHDRAWALS = {
-    "model": "The arm that they were in. Missing outside a trial.",
-    "stage": "Where they were.",
-    "count": "People who withdrew there. Nothing else of theirs remains.",
+    "model": Column("The arm that they were in. Missing outside a trial.", required=True),
+    "stage": _key("Where they were."),
+    "count": Column("People who withdrew there. Nothing else of theirs remains.", _FROM_ZERO, required=True),
 }
 RECRUITMENT = {
-    "source": "The source whose link brought the person.",
-    "id": "Their id on the recruiting platform, unless not given or erased. **Do not publish this file.**",
+    "source": Column("The source whose link brought the person."),
+    "id": Column("Their id on the recruiting platform, unless not given or erased. **Do not publish this file.**"),
     "finished": PARTICIPANTS["finished"],
-    "duplicate": "1 if more than one participant gave this id.",
-    "articles": "Articles that they saw through, without the practice article.",
-    "minutes": "From consent to their last answer. A pause of over 5 minutes counts as 5.",
-    "failed_checks": "Attention checks failed outside the practice article, and 1 for a failed comprehension check.",
+    "duplicate": Column("1 if more than one participant gave this id."),
+    "articles": Column("Articles that they saw through, without the practice article."),
+    "minutes": Column("From consent to their last answer. A pause of over 5 minutes counts as 5."),
+    "failed_checks": Column(
+        "Attention checks failed outside the practice article, and 1 for a failed comprehension check."
+    ),
 }
 COMMENTS = {
-    **_PERSON,
-    "trial": "The trial that it followed. Missing for a comment at the start or the end.",
-    "name": "The comment's name in study.toml.",
-    "question": "The question's text.",
-    "text": "What they typed. **It may identify them: do not publish this file unread.**",
+    "participant": _PARTICIPANT,
+    "trial": Column("The trial that it followed. Missing for a comment at the start or the end."),
+    "name": Column("The comment's name in study.toml."),
+    "question": Column("The question's text."),
+    "text": Column("What they typed. **It may identify them: do not publish this file unread.**"),
 }
+# The names that a study's own questions may not have.
 RESERVED_COLUMNS = frozenset({*TRIAL_DESIGN, *MEASURES, *TRIAL_DETAIL, *PARTICIPANTS})
+
+_WHEN_ASKED = {
+    "start": "Asked once, at the start.",
+    "article": "Asked after each article.",
+    "end": "Asked once, at the end.",
+}
+
+
+def trial_columns(wordings: Iterable[tuple[int, Question]]) -> Columns:
+    """The columns of trials.csv, given each wording of the study's questions and that wording's number."""
+    measures = {name: Column(measure.meaning, measure.scale) for name, measure in MEASURES.items()}
+    answers = dict.fromkeys(PAPER_RATINGS, Column("Not asked in this study.", (1, 5))) | _answer_columns(wordings)
+    numbers = {name: column for name, column in answers.items() if column.scale}
+    return TRIAL_DESIGN | measures | numbers | TRIAL_DETAIL | answers | _variant_columns(answers)
+
+
+def participant_columns(wordings: Iterable[tuple[int, Question]]) -> Columns:
+    """The columns of participants.csv, which has only the questions that are asked once."""
+    answers = _answer_columns((number, question) for number, question in wordings if question.when != "article")
+    return PARTICIPANTS | answers | _variant_columns(answers)
+
+
+def _answer_columns(wordings: Iterable[tuple[int, Question]]) -> dict[str, Column]:
+    """A column for each question that has one, the numeric ones first. It allows the answers of every wording."""
+    descriptions = defaultdict[str, dict[int, str]](dict)
+    cells = defaultdict[str, list[int | str]](list)
+    for number, question in wordings:
+        if name := question.column:
+            description = f"{question.text} {question.describe_answers()} {_WHEN_ASKED[question.when]}"
+            descriptions[name][number] = html.escape(description, quote=False)
+            cells[name] += map(question.cell, question.answers)
+
+    columns = {}
+    for name, texts in descriptions.items():
+        meaning = " ".join(f"Variant {number}: {text}" if len(texts) > 1 else text for number, text in texts.items())
+        meaning += " Missing if not asked or not answered."
+        numbers = [cell for cell in cells[name] if isinstance(cell, int)]
+        if numbers == cells[name]:
+            columns[name] = Column(meaning, (min(numbers), max(numbers)), required=True)
+        else:
+            columns[name] = Column(meaning, values=tuple(map(str, cells[name])), required=True)
+    return dict(sorted(columns.items(), key=lambda item: item[1].scale is None))
+
+
+def _variant_columns(answers: Columns) -> dict[str, Column]:
+    return {
+        f"{name}_variant": Column(f"1, 2, ...: rises when `{name}` was changed.", _FROM_ZERO, required=column.required)
+        for name, column in answers.items()
+    }

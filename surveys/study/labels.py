@@ -1,10 +1,12 @@
-"""Labels that people have already given, in a JSON Lines file or an export, and `forecast`'s use of them."""
+"""Labels that people have already given, read from a JSON Lines file or an export.
 
-import csv
+`hare replay` runs models against them, and the `forecast` model learns from those in its arm's `files`.
+"""
+
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -19,16 +21,13 @@ from pydantic import (
     model_validator,
 )
 
-from articles.files import MB, read_lines, read_text
-from articles.headers import HEAD_LINES, find_header
 from articles.ingest.tables import JSON_LINES, json_lines
 from articles.texts import MAX_SENTENCES, tidy
 from hare_core import Build, Document, Model
 from hare_core.errors import InputError
+from surveys.study.export_reader import ExportReader
 
-_MAX_BYTES = 1000 * MB
 _FORMAT = 'Each line needs "id", "sentences" and "readers", each reader with "person" and "labels" (0 or 1).'
-_NO = ("", "0")
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 # Python and pandas write a missing number as NaN.
@@ -40,18 +39,19 @@ class _Record(BaseModel):
 
 
 class PersonsLabels(_Record):
+    """Whether one person wanted each sentence of an article and, if it is known, how long they took over each."""
+
     person: Name
     labels: tuple[bool, ...]
     seconds: tuple[Seconds, ...] | None = None
 
 
-class _Text(_Record):
+class LabelledArticle(_Record):
+    """One line of a labels file."""
+
     id: Name
     title: Annotated[str, BeforeValidator(lambda title: title or "")] = ""
     sentences: tuple[str, ...] = Field(min_length=1, max_length=MAX_SENTENCES)
-
-
-class LabelledArticle(_Text):
     readers: tuple[PersonsLabels, ...]
 
     @model_validator(mode="after")
@@ -67,6 +67,7 @@ class LabelledArticle(_Text):
 
 
 def read_labels_file(path: Path) -> list[LabelledArticle]:
+    """The articles of a JSON Lines file, in its order."""
     if path.suffix.lower() not in JSON_LINES:
         raise InputError(f"{path}: is neither an export's folder nor a .jsonl file of people's labels.")
     found: dict[str, LabelledArticle] = {}
@@ -86,50 +87,43 @@ def read_labels_file(path: Path) -> list[LabelledArticle]:
 
 
 def read_export_labels(folder: Path) -> list[LabelledArticle]:
-    """Of the complete trials that count. Simulated volunteers count only where there is nobody else."""
-
-    class Study(BaseModel):
-        articles: dict[str, _Text]
-
-    try:
-        texts = Study.model_validate_json(read_text(folder / "study.json", _MAX_BYTES)).articles
-    except ValidationError as error:
-        raise InputError(f"{folder / 'study.json'}: {_first_fault(error)}. Export again.") from None
-    columns = ("trial", "participant", "article_version", "status", "excluded", "simulated")
-    trials = [
-        row for row in _rows(folder / "trials.csv", columns) if row["status"] == "complete" and row["excluded"] in _NO
+    """The labels of an export's complete, counted trials. Simulated ones are used only if there are no others."""
+    export = ExportReader(folder)
+    trials, labels = export.trials, export.sentences_by_trial("label")
+    usable = [
+        index for index, status in enumerate(trials["status"]) if status == "complete" and export.is_counted(index)
     ]
-    trials = [row for row in trials if row["simulated"] in _NO] or trials
-    labels: dict[str, dict[str, bool]] = defaultdict(dict)
-    for row in _rows(folder / "sentences.csv", ("trial", "position", "accepted")):
-        if label := row.get("accepted_later") or row["accepted"]:
-            labels[row["trial"]][row["position"].removesuffix(".0")] = label not in _NO
+    real = [index for index in usable if trials["simulated"][index] != 1]
     readers = defaultdict(list)
-    for row in trials:
-        try:
-            given = [labels[row["trial"]][str(i)] for i in range(len(texts[row["article_version"]].sentences))]
-        except KeyError:
-            raise InputError(f"{folder}: trial {row['trial']} lacks a label or its article. Export again.") from None
-        readers[row["article_version"]].append(PersonsLabels(person=row["participant"], labels=tuple(given)))
-    return [LabelledArticle(**dict(texts[version]), readers=tuple(people)) for version, people in readers.items()]
+    for index in real or usable:
+        given = labels[index].tolist()
+        if any(map(math.isnan, given)):
+            raise InputError(f"{folder}: trial {trials['trial'][index]} is complete, yet lacks a label. Export again.")
+        reader = PersonsLabels(person=trials["participant"][index], labels=tuple(map(bool, given)))
+        readers[trials["article_version"][index]].append(reader)
+    articles = export.study.articles
+    return [LabelledArticle(**dict(articles[version]), readers=tuple(people)) for version, people in readers.items()]
 
 
 class KnownLabels:
-    """Finds an article by its sentences, so that labels outlast a new id or a mended typo."""
+    """The labels in some files and exports.
+
+    An article is looked up by its sentences, not its id, so that its labels survive a new id or a mended typo.
+    """
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self._articles = [
             article for path in paths for article in (read_export_labels if path.is_dir() else read_labels_file)(path)
         ]
-        self._holding = defaultdict(list)
+        self._articles_with_sentence = defaultdict(list)
         for number, article in enumerate(self._articles):
             for key in _positions(article.sentences):
-                self._holding[key].append(number)
+                self._articles_with_sentence[key].append(number)
 
     def of(self, document: Document) -> dict[str, dict[int, bool]]:
-        """By person and position."""
+        """The labels of the articles that have over half of this document's sentences, by person and position."""
         here = _positions(document.sentences)
-        shared = Counter(number for key in here for number in self._holding.get(key, ()))
+        shared = Counter(number for key in here for number in self._articles_with_sentence.get(key, ()))
         alike = [self._articles[number] for number, count in shared.items() if 2 * count > len(here)]
         found: dict[str, dict[int, bool]] = {}
         # One text may have been labelled for several purposes, each under an id of its own.
@@ -139,7 +133,7 @@ class KnownLabels:
         return found
 
     def inform(self, build: Build) -> Build:
-        """Its models find these labels in `document.reading.others`, less their own reader's."""
+        """A builder like `build`, whose models find other people's labels in `document.reading.others`."""
 
         def informed(document: Document, seed: int) -> Model:
             others = {**document.shared(self.of), **document.reading.others}
@@ -149,28 +143,12 @@ class KnownLabels:
 
 
 def _positions(sentences: Sequence[str]) -> dict[tuple[str, int], int]:
-    """By a sentence's text, and how often that came before."""
+    """Each sentence's position, keyed by its text and by how many times the same text came before it."""
     seen, positions = Counter[str](), {}
     for i, text in enumerate(map(tidy, sentences)):
         positions[text, seen[text]] = i
         seen[text] += 1
     return positions
-
-
-def _rows(path: Path, needed: Sequence[str]) -> Iterator[dict[str, str]]:
-    lines = read_lines(path, _MAX_BYTES, longest=MB)
-    head = list(islice(lines, HEAD_LINES))
-    header = find_header("".join(head), needed)
-    if missing := [name for name in needed if name not in header.columns]:
-        raise InputError(f"{path}: has no column {missing[0]}. Export again.")
-    body = chain(head[header.lines_above + 1 :], lines)
-    try:
-        for row in csv.DictReader(body, header.columns, restval="", delimiter=header.delimiter):
-            cells = {name: row[name].strip() for name in header.columns}
-            # A spreadsheet writes FALSE, and pandas 0.0.
-            yield {name: "0" if cell.lower() in ("false", "0.0") else cell for name, cell in cells.items()}
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}. Export again.") from None
 
 
 def _first_fault(error: ValidationError) -> str:

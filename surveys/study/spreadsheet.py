@@ -7,6 +7,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def escape(text: str) -> str:
+    """The text, with an apostrophe before it if a spreadsheet would take it for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -9,8 +9,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analysis import Results, breakdowns, prose, read_export
+from analysis import Results, breakdowns, prose, read_export, write_report
 from hare_core.errors import InputError
+from surveys.study.columns import PARTICIPANTS, SENTENCES, TRIAL_DESIGN, TRIAL_DETAIL
+from surveys.study.labels import read_export_labels
+from surveys.study.measures import MEASURES
 from tests.analysis.conftest import FIRST_RELEASE
 
 
@@ -31,6 +34,10 @@ def set_cell(column, value):
         return rows
 
     return change
+
+
+def without(*columns):
+    return lambda rows: [[cell for name, cell in zip(rows[0], row, strict=True) if name not in columns] for row in rows]
 
 
 SAVED = {
@@ -81,7 +88,8 @@ def test_text_comes_back_as_it_was_answered(edited):
         ("trials.csv", lambda rows: rows[1:], "has no header row"),
         ("participants.csv", set_cell("fluency", "TrÃ¨s bien"), "row 3: fluency 'TrÃ¨s bien' is not one of"),
         ("participants.csv", lambda rows: rows[:-1], "has no row for participant"),
-        ("sentences.csv", lambda rows: [row[:8] for row in rows], "has no column seconds, accepted_later"),
+        ("sentences.csv", lambda rows: [row[:8] for row in rows], "has no column seconds"),
+        ("trials.csv", without("excluded"), "has no column excluded"),
         ("sentences.csv", lambda rows: rows[:-3], "missing or doubled"),
         ("sentences.csv", lambda rows: [*rows[:-1], rows[-2]], "missing or doubled"),
     ],
@@ -116,6 +124,49 @@ def test_the_options_none_and_na_are_answers_and_rs_na_is_not(full, full_export,
     assert answers[:2].isna().all() and answers[2:].equals(full.people["fluency"][2:])
 
 
+@pytest.mark.parametrize("how", SAVED)
+def test_forecast_gets_the_same_labels_from_an_export_saved_again(how, export_copy, edited):
+    for path in export_copy.glob("*.csv"):
+        resave(path, **SAVED[how])
+    labels = [reader.labels for article in read_export_labels(export_copy) for reader in article.readers]
+    complete = edited.sentences.query("status == 'complete'")
+    assert sorted(labels) == sorted(complete.groupby("trial")["label"].agg(lambda column: tuple(column == 1)))
+    assert 0 < sum(map(sum, labels)) < sum(map(len, labels))
+
+
+@pytest.mark.parametrize("measure", [name for name in MEASURES if name != "quiz"])
+def test_a_measure_that_an_export_lacks_is_computed_by_its_formula(measure, full, full_export, altered):
+    trials = altered(full_export, trials=lambda cells: cells.drop(columns=measure)).trials
+    assert trials[measure].notna().any()
+    assert list(trials[measure]) == pytest.approx(
+        list(full.export.trials[measure]), abs=0.02 * ("seconds" in measure) + 1e-9, nan_ok=True
+    )
+
+
+def test_an_export_without_any_optional_column_still_gives_a_report(full, full_export, altered, tmp_path):
+    def optional(columns):
+        return [name for name, column in columns.items() if not column.required]
+
+    def dropping(columns):
+        return lambda cells: cells.drop(columns=optional(columns))
+
+    of_trials = TRIAL_DESIGN | TRIAL_DETAIL
+    export = altered(
+        full_export, trials=dropping(of_trials), participants=dropping(PARTICIPANTS), sentences=dropping(SENTENCES)
+    )
+    assert export.trials[optional(of_trials)].isna().all(axis=None)
+    assert export.participants[optional(PARTICIPANTS)].isna().all(axis=None)
+    pd.testing.assert_frame_equal(Results(export).summary, full.summary)
+    assert write_report(Results(export), tmp_path / "report").is_file()
+
+
+def test_a_quotation_mark_that_is_never_closed_does_not_hide_the_later_rows(export_copy):
+    with (export_copy / "withdrawals.csv").open("a", encoding="utf-8") as file:
+        file.write('"control,reading,1\ncontrol,rating,2\n')
+    with pytest.raises(InputError, match="do not fit its header"):
+        read_export(export_copy)
+
+
 def test_an_export_of_the_first_release_gets_the_newer_measures():
     results = Results(read_export(FIRST_RELEASE))
     sentences = pd.read_csv(FIRST_RELEASE / "sentences.csv")
@@ -128,7 +179,7 @@ def test_an_export_of_the_first_release_gets_the_newer_measures():
         assert trial.percent_hidden == pytest.approx(100 * (~read)[own["state"] != "unreached"].mean())
         assert trial.reading_seconds == 4 * read.sum()
     assert results.trials["advantage"].abs().max() > 0.05
-    assert (results.baseline, set(results.trials["channel"])) == ("show_all", {"rehearsal"})
+    assert results.baseline == "show_all" and results.trials["channel"].isna().all()
     assert [(groups.question, list(groups.people)) for groups in breakdowns.choices(results)] == [
         ("Your English?", ["None", "Très bien"]),
         ("Your reading?", ["Slow", "Quick"]),

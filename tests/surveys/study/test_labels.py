@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import articles
 from hare_core import Document, Reading
 from hare_core.errors import InputError
+from surveys.study.columns import TRIAL_DESIGN, TRIAL_DETAIL
 from surveys.study.labels import KnownLabels, read_export_labels, read_labels_file
 from surveys.study.model_checks import examine_models
 from surveys.study.plugins import pin
@@ -122,22 +123,36 @@ def test_check_notes_labels_of_other_articles(sample_study):
 
 @pytest.fixture
 def export(tmp_path):
-    (tmp_path / "study.json").write_text(json.dumps({"articles": {"v": {"id": "a", "sentences": ["One.", "Two."]}}}))
-    trials = [
-        ["trial", "participant", "article_version", "status", "excluded", "simulated"],
-        ["1", "counts", "v", "complete", "", "0"],
-        ["2", "relabelled", "v", "complete", "FALSE", "0"],
-        ["3", "excluded", "v", "complete", "too fast", "0"],
-        ["4", "unfinished", "v", "labelling", "", "0"],
-        ["5", "simulated", "v", "complete", "", "1"],
-    ]
-    sentences = [["trial", "position", "accepted", "accepted_later"]]
-    sentences += [[trial, i, 1 - i, "0" * (trial == 2 and i == 0)] for trial in range(1, 6) for i in (0, 1)]
+    design = {"arms": [{"model": "control"}], "ratings": []}
+    study = {
+        "title": "A study",
+        "pilot": False,
+        "design": design,
+        "versions": {"once": design, "twice": design | {"labelling": "all"}},
+        "articles": {"v": {"id": "a", "title": "", "sentences": ["One.", "Two."]}},
+        "current_articles": ["a"],
+    }
+    (tmp_path / "study.json").write_text(json.dumps(study))
 
-    def write(delimiter=",", rows=slice(None)):
+    alike = {name: 1 for name, column in (TRIAL_DESIGN | TRIAL_DETAIL).items() if column.never_empty and column.scale}
+    alike |= {"article": "a", "article_version": "v", "model": "control", "ended_by": "end", "n_sentences": 2}
+    trials = [
+        ["trial", "participant", "study_version", "status", "excluded", "simulated", *alike],
+        ["1", "counts", "once", "complete", "", "0", *alike.values()],
+        ["2", "relabelled", "twice", "complete", "FALSE", "0", *alike.values()],
+        ["3", "excluded", "once", "complete", "too fast", "0", *alike.values()],
+        ["4", "unfinished", "once", "labelling", "", "0", *alike.values()],
+        ["5", "simulated", "once", "complete", "", "1", *alike.values()],
+    ]
+    sentences = [["trial", "position", "state", "accepted", "seconds", "accepted_later"]]
+    sentences += [[trial, i, "read", 1 - i, "", "0" * (trial == 2)] for trial in range(1, 6) for i in (0, 1)]
+
+    def write(delimiter=",", rows=slice(None), empty=""):
         for name, table in (("trials.csv", [trials[0], *trials[1:][rows]]), ("sentences.csv", sentences)):
             with (tmp_path / name).open("w", newline="", encoding="utf-8-sig") as file:
-                csv.writer(file, delimiter=delimiter).writerows(table)
+                csv.writer(file, delimiter=delimiter).writerows(
+                    [empty if cell == "" else cell for cell in row] for row in table
+                )
         return {reader.person: reader.labels for each in read_export_labels(tmp_path) for reader in each.readers}
 
     return write
@@ -146,6 +161,10 @@ def export(tmp_path):
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_an_export_gives_the_labels_that_its_measures_use_of_the_real_trials_that_count(export, delimiter):
     assert export(delimiter) == {"counts": (True, False), "relabelled": (False, False)}
+
+
+def test_rs_na_is_an_empty_cell_and_not_an_accept(export):
+    assert export(empty="NA") == {"counts": (True, False), "relabelled": (False, False)}
 
 
 def test_a_rehearsals_labels_count_only_where_there_are_no_others(export):

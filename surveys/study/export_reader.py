@@ -1,0 +1,244 @@
+"""The one reader of an export folder, used by the report, the notebook, `hare replay` and `forecast`'s `files`.
+
+export_csv.py checks each file by itself, and this module checks that the files agree with each other. It is in this
+package, below the writer, because loading a study loads the exports that its arms name.
+
+An export stays readable when columns are added to the format. A column that it lacks is read as missing values, and a
+measure that it lacks is computed by the measure's own formula from sentences.csv.
+"""
+
+import math
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from articles import read_text
+from hare_core.errors import InputError
+from surveys.study.columns import SENTENCES, WITHDRAWALS, Columns, participant_columns, trial_columns
+from surveys.study.design import PRACTICE_ARM, Analysis, Design
+from surveys.study.export_csv import MAX_BYTES, REMEDY, Table, not_one_of_the_studys, read_table
+from surveys.study.measures import MEASURES, TrialData
+from surveys.study.questions import NamedQuestion
+
+# What a person or a spreadsheet may put in the `excluded` cell of a trial that counts, in lower case.
+NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
+# The other columns of sentences.csv make up most of the file, and trials.csv and study.json have their essentials.
+_SENTENCE_COLUMNS = ("trial", "state", "position", "accepted", "seconds", "accepted_later", "seconds_later")
+
+
+class ArticleText(BaseModel, frozen=True):
+    id: str
+    title: str
+    sentences: list[str]
+
+
+class ExportedStudy(BaseModel, frozen=True):
+    """The contents of study.json.
+
+    design: the current design, with the [analysis] section that the export applied.
+    versions: each version of the design that somebody met, oldest first.
+    articles: by `article_version`.
+    declared: the [analysis] section that was in force at the first real trial.
+    variants: for each version, the number of each question's wording.
+    """
+
+    title: str
+    pilot: bool
+    design: Design
+    versions: dict[str, Design]
+    articles: dict[str, ArticleText]
+    current_articles: list[str]
+    id: str | None = None
+    declared: Analysis | None = None
+    variants: dict[str, dict[str, int]] = {}
+
+    @property
+    def questions(self) -> list[NamedQuestion]:
+        """Every wording of the questions that have a column."""
+        designs = (*self.versions.values(), self.design)
+        return [question for design in designs for question in design.named_questions if question.column]
+
+    def wordings(self, name: str) -> Iterator[tuple[int, NamedQuestion]]:
+        """The question as each version asked it, oldest first, with the number of that wording."""
+        for version, design in self.versions.items():
+            if number := self.variants.get(version, {}).get(name):
+                yield from ((number, question) for question in design.named_questions if question.column == name)
+
+
+class ExportReader:
+    """The checked contents of an export folder. study.json and trials.csv are read at once, other files on demand."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "trials.csv").is_file():
+            raise InputError(f"{folder} is not an export: it has no trials.csv. Make one with `hare export DIR`.")
+        self.folder = folder
+        self.study = _read_study(folder / "study.json")
+        # The wordings' numbers appear only in the columns' meanings, which the reader does not use.
+        self._wordings = [(1, question) for question in self.study.questions]
+        self.trial_columns = trial_columns(self._wordings)
+        self.trials = self._read_trials()
+        self.study = _completed_from_trials(self.study, self.trials)
+        self._compute_absent_measures()
+
+    @cached_property
+    def participants(self) -> Table:
+        people = _read_with_answers(self.folder / "participants.csv", participant_columns(self._wordings))
+        _require_unique(people, "participant")
+        if unlisted := set(self.trials["participant"]) - set(people["participant"]):
+            raise InputError(
+                f"{people.path}: has no row for participant {min(unlisted)}, who is in trials.csv. {REMEDY}"
+            )
+        return people
+
+    @cached_property
+    def withdrawals(self) -> Table:
+        return read_table(self.folder / "withdrawals.csv", WITHDRAWALS)
+
+    @cached_property
+    def sentences(self) -> Table:
+        """The rows of sentences.csv, in the order of `trials` and then by position.
+
+        The added column `label` is the answer that the measures use: `accepted`, or `accepted_later` for a sentence
+        that was read and then labelled again.
+        """
+        relabelling = {version for version, design in self.study.versions.items() if design.labelling == "all"}
+        columns = {name: SENTENCES[name] for name in _SENTENCE_COLUMNS}
+        columns["accepted_later"] = replace(columns["accepted_later"], required=bool(relabelling))
+        table = read_table(self.folder / "sentences.csv", columns, keep_unlisted=False)
+
+        index_of = {trial: index for index, trial in enumerate(self.trials["trial"])}
+        trial_index = np.array([index_of.get(trial, -1) for trial in table["trial"]], dtype=np.intp)
+        order = np.lexsort((table["position"], trial_index))
+        # Somebody may have deleted a trial from trials.csv. Its sentences are then dropped too.
+        order = order[trial_index[order] >= 0]
+        table, trial_index = table.take(order), trial_index[order]
+        self._require_each_sentence_once(table, trial_index)
+
+        relabels = np.array([version in relabelling for version in self.trials["study_version"]], dtype=bool)
+        labelled_again = relabels[trial_index] & (table["state"] == "read")
+        label = np.where(labelled_again, table["accepted_later"], table["accepted"])
+        return replace(table, columns={name: table[name] for name in columns} | {"label": label})
+
+    def sentences_by_trial(self, column: str) -> list[NDArray[Any]]:
+        """A column of `sentences`, cut into one array for each row of `trials`."""
+        ends = np.cumsum(self.trials["n_sentences"], dtype=np.intp)
+        return np.split(self.sentences[column], ends)[:-1]
+
+    def is_counted(self, index: int) -> bool:
+        """Whether the trial at this index has no reason for exclusion."""
+        return (self.trials["excluded"][index] or "").lower() in NOT_EXCLUDED
+
+    def _read_trials(self) -> Table:
+        study, trials = self.study, _read_with_answers(self.folder / "trials.csv", self.trial_columns)
+        arms = {arm.name for design in study.versions.values() for arm in design.arms}
+        _require_unique(trials, "trial")
+        _require_known(trials, "model", {*arms, PRACTICE_ARM})
+        _require_known(trials, "study_version", study.versions)
+        _require_known(trials, "article_version", study.articles)
+        for index, version in enumerate(trials["article_version"]):
+            if trials["n_sentences"][index] != len(study.articles[version].sentences):
+                raise trials.error(index, "n_sentences is not that of its article in study.json")
+        return trials
+
+    def _require_each_sentence_once(self, sentences: Table, trial_index: NDArray[np.intp]) -> None:
+        """Each trial's positions, which are sorted, must be 0, 1, 2... up to its article's length."""
+        first_row_of_trial = np.searchsorted(trial_index, trial_index)
+        out_of_place = sentences["position"] != np.arange(len(sentences)) - first_row_of_trial
+        wrong = np.bincount(trial_index, minlength=len(self.trials)) != self.trials["n_sentences"]
+        wrong[trial_index[out_of_place]] = True
+        if wrong.any():
+            raise InputError(
+                f"{sentences.path}: sentences of trial {self.trials['trial'][wrong][0]} are missing or doubled "
+                f"(a spreadsheet keeps only the first million rows). {REMEDY}"
+            )
+
+    def _compute_absent_measures(self) -> None:
+        if absent := [MEASURES[name] for name in self.trials.absent if name in MEASURES]:
+            for index, trial in self._ended_trials():
+                for measure in absent:
+                    value = measure.formula(trial)
+                    self.trials[measure.column][index] = math.nan if value is None else value
+
+    def _ended_trials(self) -> Iterator[tuple[int, TrialData]]:
+        """The index and the data of each trial whose reading ended. Its quiz marks are left out, as unknown."""
+        trials = self.trials
+        lengths = {version: list(map(len, article.sentences)) for version, article in self.study.articles.items()}
+        by_trial = map(self.sentences_by_trial, ("state", "label", "seconds"))
+        for index, (states, labels, seconds) in enumerate(zip(*by_trial, strict=True)):
+            if ended_by := trials["ended_by"][index]:
+                read = np.flatnonzero(states == "read")
+                data = TrialData(
+                    lengths=lengths[trials["article_version"][index]],
+                    read=read.tolist(),
+                    labels=[None if math.isnan(label) else bool(label) for label in labels.tolist()],
+                    ended_by=ended_by,
+                    budget=self.study.versions[trials["study_version"][index]].budget_of(trials["model"][index]),
+                    complete=trials["status"][index] == "complete",
+                    n_hidden=int(np.sum(states == "hidden")),
+                    seconds=[None if math.isnan(time) else time for time in seconds[read].tolist()],
+                )
+                yield index, data
+
+
+def _read_study(path: Path) -> ExportedStudy:
+    try:
+        return ExportedStudy.model_validate_json(read_text(path, MAX_BYTES))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
+        raise InputError(f"{path}: is not the study.json of an export ({cause}). {REMEDY}") from error
+
+
+def _completed_from_trials(study: ExportedStudy, trials: Table) -> ExportedStudy:
+    """The study, with `variants` and `declared` worked out from its trials if study.json lacks them."""
+    if "variants" not in study.model_fields_set:
+        study = study.model_copy(update={"variants": _wording_numbers(study, trials)})
+    if "declared" not in study.model_fields_set and not study.pilot:
+        ran = set(trials["study_version"][trials["order"] > 0])
+        plans = (design.analysis for version, design in study.versions.items() if version in ran)
+        study = study.model_copy(update={"declared": next(plans, None)})
+    return study
+
+
+def _wording_numbers(study: ExportedStudy, trials: Table) -> dict[str, dict[str, int]]:
+    """For each version, the number of each question's wording, as the trials' `_variant` columns give it."""
+    latest_first = np.argsort(-trials["order"])
+    first_trials = list({trials["participant"][index]: index for index in latest_first}.values())
+    numbers: dict[str, dict[str, int]] = {version: {} for version in study.versions}
+    for question in study.questions:
+        name = question.name
+        # A question that is asked once belongs to the version of the person's first trial.
+        for index in range(len(trials)) if question.when == "article" else first_trials:
+            of_version, number = numbers[trials["study_version"][index]], trials[f"{name}_variant"][index]
+            if not math.isnan(number):
+                of_version[name] = max(of_version.get(name, 0), int(number))
+    return numbers
+
+
+def _read_with_answers(path: Path, columns: Columns) -> Table:
+    """Read a file that has columns for the study's own questions."""
+    table = read_table(path, columns)
+    for name, column in columns.items():
+        # R writes NA for an empty cell. Where NA is also an option, only a real answer has a wording's number.
+        if "NA" in column.values:
+            table[name][(table[name] == "NA") & np.isnan(table[f"{name}_variant"])] = None
+    return table
+
+
+def _require_known(table: Table, column: str, known: Container[str]) -> None:
+    for index, value in enumerate(table[column]):
+        if value not in known:
+            raise table.error(index, not_one_of_the_studys(column, value))
+
+
+def _require_unique(table: Table, column: str) -> None:
+    first_index: dict[str, int] = {}
+    for index, value in enumerate(table[column]):
+        if first_index.setdefault(value, index) != index:
+            raise table.error(index, f"{column} {value} is there twice")
