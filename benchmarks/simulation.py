@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from analysis.evaluation.candidates import table_1
 from analysis.evaluation.corpus import Encoding, read_corpus
-from analysis.evaluation.simulation import Stage
+from analysis.evaluation.simulation import ArticleSimulation
 from hare_core import Document, Model, SimulatedReader, draw_reader, score
 from hare_core.document import Floats
 
@@ -103,12 +103,16 @@ def main() -> None:
             preparing += time.process_time() - started
             # Similarities are not yet worked out on a new document, so they count against our time.
             document = Document(prepared.embeddings, prepared.rankings, prepared.concepts)
-            stage = Stage(document)
+            simulation = ArticleSimulation(document)
             for _ in range(options.readers):
                 reader, seed = draw_reader(prepared, rng), int(rng.integers(2**31))
                 for name, build in builders.items():
                     started = time.process_time()
-                    shown = stage.read(build, reader, seed, []) if build else stage.foresee(name, reader, seed)
+                    shown = (
+                        simulation.read(build, reader, seed, [])
+                        if build
+                        else simulation.oracle_choice(name, reader, seed)
+                    )
                     our_score = score(document, reader.importance, shown)
                     between = time.process_time()
                     run = plain_oracle if name.startswith("oracle") else plain_model

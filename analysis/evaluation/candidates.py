@@ -1,4 +1,4 @@
-"""What is to be tried, and which code that may run: our models, a study's arms, and those on the command line."""
+"""The models that `evaluate` and `replay` compare: the built-in ones, a study's arms, and those given with --model."""
 
 import json
 import re
@@ -23,7 +23,7 @@ HINDSIGHT = "oracle_hindsight"
 
 @dataclass(frozen=True)
 class Candidate:
-    """A row of the results. One with no model is the oracle of its name."""
+    """A model with its parameters: one row of the results. Without `pinned`, it is the oracle called `name`."""
 
     name: str
     pinned: PinnedModel | None = None
@@ -40,8 +40,8 @@ class Candidate:
         return self.pinned.builder() if self.pinned else None
 
     @contextmanager
-    def blamed(self, article: str) -> Iterator[None]:
-        """Turns a plug-in's exception into a message."""
+    def reporting_failures(self, article: str) -> Iterator[None]:
+        """Turn an exception raised by a plug-in into an InputError that names the model and the article."""
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -54,7 +54,7 @@ class Candidate:
 def candidate(
     model: str, given: Mapping[str, Any], folder: Path = Path(), name: str = "", files: Sequence[str] = ()
 ) -> Candidate:
-    """With the parameters checked, and their defaults filled in."""
+    """The candidate for a model, with the `given` parameters checked and the others' defaults filled in."""
     parsed = ModelName.parse(model)
     pinned = pin_as_it_is(
         Arm.model_construct(model=model, files=files), folder if parsed.is_plugin or files else Path()
@@ -68,24 +68,31 @@ def design_if_any(study: Path) -> Design | None:
 
 
 def table_1() -> list[Candidate]:
+    """The rows of the paper's Table 1: the oracles, and its ten models with their default parameters."""
     return [*map(Candidate, ORACLES), *(candidate(name, {}) for name in GRIDS)]
 
 
 def for_evaluate(study: Path, design: Design | None, typed: Sequence[str]) -> list[Candidate]:
+    """The rows of Table 1, the study's arms, and the models `typed` after --model."""
     return _merged(table_1(), [*_arms(study, design), *(_parse(text, study) for text in typed)])
 
 
 def for_labels_file(study: Path, design: Design | None, typed: Sequence[str]) -> list[Candidate]:
+    """The built-in models, the study's arms, the models `typed` after --model, and the hindsight oracle."""
     more = [*_arms(study, design), *(_parse(text, study) for text in typed), Candidate(HINDSIGHT)]
     return _merged((candidate(name, {}) for name in MODELS), more)
 
 
 def for_export(exported: ExportedStudy, study: Path, typed: Sequence[str]) -> tuple[list[Candidate], list[str]]:
-    """Its arms, our other models and those asked for; and what the user should know of the arms.
+    """The candidates for replaying an export, and notices for the user about its arms.
 
-    An export may come from anyone, so it cannot name code to run or files to read. Only the study at hand can.
+    The candidates are its arms, the other built-in models, those `typed` after --model, and the hindsight oracle.
+
+    An export may come from anyone, so an arm that names code to run or files to read is replayed only if the local
+    study has the same arm.
     """
-    asked, arms, notices = [_parse(text, study) for text in typed], [], []
+    asked = [_parse(text, study) for text in typed]
+    arms, notices = [], []
     needs_study = [arm for arm in exported.design.arms if arm.files or arm.model not in MODELS]
     design = design_if_any(study) if needs_study else None
     trusted = {(arm.model, arm.files) for arm in (design.arms if design else ())}
@@ -105,7 +112,7 @@ def for_export(exported: ExportedStudy, study: Path, typed: Sequence[str]) -> tu
 
 
 def with_grids(listed: list[Candidate]) -> list[Candidate]:
-    """Followed by each point of the grids that is not yet there under its model's name."""
+    """The listed candidates, followed by every point of the paper's parameter grids that is not among them."""
     points = (candidate(model, point) for model in GRIDS for point in grid_points(model))
     return listed + [point for point in points if point not in listed]
 
@@ -115,7 +122,10 @@ def _arms(study: Path, design: Design | None) -> list[Candidate]:
 
 
 def _parse(typed: str, study: Path) -> Candidate:
-    """From "lookahead", "lr(epsilon=0.2)" or "my_models.py:MyModel", looked for here and then in the study."""
+    """The candidate for "lookahead", "lr(epsilon=0.2)" or "my_models.py:MyModel".
+
+    A file is looked for in the working directory, and then in the study folder.
+    """
     match = re.fullmatch(r"((?:.*?:)??\w+)\s*(?:\((.*)\))?", typed.strip())
     try:
         given = tomllib.loads(f"given = {{{match[2] or ''}}}")["given"] if match else None
@@ -131,7 +141,7 @@ def _parse(typed: str, study: Path) -> Candidate:
 
 
 def _merged(first: Iterable[Candidate], more: Iterable[Candidate]) -> list[Candidate]:
-    """The first, and those of the others that are not among them, each under a name of its own."""
+    """`first`, followed by those of `more` that differ from them. A candidate is renamed if its name is taken."""
     candidates = {each.name: each for each in first}
     for new in more:
         if new.pinned and any(new.pinned == old.pinned for old in candidates.values()):

@@ -19,14 +19,14 @@ from hare_core import Document, find_concepts
 from hare_core.errors import InputError
 from surveys.study.design import Design
 
-MIN_SENTENCES = 10  # as in the paper: fewer do not fall into four concepts
+MIN_SENTENCES = 10  # as in the paper: a shorter article cannot be clustered into four concepts
 
 
 @dataclass(frozen=True)
 class Listed:
-    """An article of a table. Its embeddings are the rows of `file` from `first_row` on."""
+    """An article from a CSV or JSON Lines file. Its embeddings are the rows of `file` from `first_row` on."""
 
-    name: str  # where the user finds it
+    name: str  # its file and line, for messages
     id: str
     title: str
     sentences: Sequence[str]
@@ -41,7 +41,8 @@ class Listed:
         return np.array(rows, dtype=np.float64)
 
     def document(self) -> Document:
-        from articles.prepare.ranking import rank  # a study folder needs no `articles` extra
+        # Imported late, so that evaluating on a study folder works without the `articles` extra.
+        from articles.prepare.ranking import rank
 
         embeddings, rankings = self.embeddings(), rank(self.sentences, self.language)
         concepts = find_concepts(embeddings)
@@ -66,13 +67,15 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Corpus:
+    """The articles, the number left out for being too short, and those whose embeddings are not in the cache yet."""
+
     entries: Sequence[Entry]
     too_short: int = 0
     unencoded: Sequence[Listed] = ()
 
 
 def read_corpus(path: Path, encoding: Encoding) -> Corpus:
-    """A study folder, a CSV file or JSON Lines."""
+    """The articles of a study folder, a CSV file or a JSON Lines file."""
     if path.is_dir():
         found = articles.load(path, encoding.encoder, encoding.language)
         long_enough = [article for article in found if len(article.sentences) >= MIN_SENTENCES]
@@ -109,12 +112,12 @@ def with_embeddings(path: Path, records: Sequence[Record], encoding: Encoding, f
 
 
 def store_embeddings(entries: Iterable[Listed], encoder: str) -> None:
-    """Article by article, so that a stopped run resumes."""
+    """Encode the articles into the cache. Each is saved at once, so that an interrupted run can resume."""
     for entry in entries:
         content = io.BytesIO()
         np.save(content, encode(entry.sentences, encoder))
         write_whole(entry.file, content.getvalue())
-    load_encoder.cache_clear()  # what follows needs the memory
+    load_encoder.cache_clear()  # frees the encoder's memory for the simulation
 
 
 def _sentences(record: Record, language: str) -> tuple[str, ...]:
@@ -129,7 +132,7 @@ def _sentences(record: Record, language: str) -> tuple[str, ...]:
 
 
 def _row_count(file: Path) -> int | None:
-    """None unless the file is a whole matrix of numbers."""
+    """The number of rows in a .npy file, or None unless it holds an undamaged matrix of numbers."""
     try:
         matrix = np.lib.format.open_memmap(file, mode="r")
     except Exception:  # numpy lets through whatever parsing a damaged header raises

@@ -6,39 +6,43 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from analysis.evaluation.grids import grid_rows
-from analysis.evaluation.replay import BOUNDS, MEASURES
+from analysis.evaluation.replay import BOUNDS
 from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
 from hare_core import ORACLES
 from hare_core.document import Indices
-from surveys.study.measures import STANDARD
+from surveys.study.measures import REPLAYED
 
 SIMULATED = "SIMULATED READERS"
-_REACH = ndtri((1 + LEVEL) / 2)
+_STANDARD_ERRORS_PER_SIDE = ndtri((1 + LEVEL) / 2)
 _ADVANTAGE = "Score less the control's (90% interval)"
 
 
 def advantages(results: pd.DataFrame) -> style.Plot:
-    """Table 1 as a picture."""
+    """The paper's Table 1 as a figure: each model's score less the control's, with its interval."""
     with style.figure(style.COLUMN * 1.3, 0.6 + 0.17 * len(results), SIMULATED) as plot:
         axes = plot.subplots()
         rows = _list_models(axes, list(results["model"]))
         oracle = results["model"].isin(ORACLES).to_numpy()
         for among, colour, marker in ((oracle, style.GREY, "s"), (~oracle, style.BLUE, "o")):
             some = results[among]
-            axes.errorbar(some["score_adv"], rows[among], xerr=_REACH * some["se"], fmt=marker, color=colour)
+            axes.errorbar(
+                some["score_adv"], rows[among], xerr=_STANDARD_ERRORS_PER_SIDE * some["se"], fmt=marker, color=colour
+            )
         axes.axvline(0, color=style.GREY, linewidth=0.6, zorder=1)
         axes.set_xlabel(_ADVANTAGE)
     return plot
 
 
 def thresholds(results: pd.DataFrame) -> style.Plot:
-    """The paper's Figure 3."""
+    """The paper's Figure 3: how the two similarity models' scores depend on their threshold."""
     with style.figure(style.COLUMN, 2.5, SIMULATED) as plot:
         axes = plot.subplots()
         for model, marker in (("hide_next_similar", "o-"), ("hide_all_similar", "s--")):
             rows = grid_rows(results, model).drop(columns="model").astype(float)
-            axes.errorbar(rows["threshold"], rows["score_adv"], _REACH * rows["se"], fmt=marker, label=model)
+            axes.errorbar(
+                rows["threshold"], rows["score_adv"], _STANDARD_ERRORS_PER_SIDE * rows["se"], fmt=marker, label=model
+            )
         axes.axhline(0, color=style.GREY, linewidth=0.6, zorder=1)
         axes.set(xlabel="Similarity threshold", ylabel=_ADVANTAGE, xticks=rows["threshold"])
         axes.grid(axis="y")
@@ -47,12 +51,12 @@ def thresholds(results: pd.DataFrame) -> style.Plot:
 
 
 def replayed(summary: pd.DataFrame, mark: str, level: float) -> style.Plot:
-    """A panel a measure: a bar from bound to bound, and a line out to the far ends of their intervals."""
+    """A panel for each measure. A model's bar joins its two bounds, and its line spans both bounds' intervals."""
     models = list(summary["model"].unique())
     with style.figure(style.PAGE, 0.75 + 0.18 * len(models), mark) as plot:
-        for axes, measure in zip(plot.subplots(1, len(MEASURES), sharey=True), MEASURES, strict=True):
+        for axes, measure in zip(plot.subplots(1, len(REPLAYED), sharey=True), REPLAYED, strict=True):
             rows = _list_models(axes, models)
-            panel = summary[summary["measure"] == measure]
+            panel = summary[summary["measure"] == measure.column]
             lower, upper = (panel[panel["bound"] == bound] for bound in BOUNDS)
             axes.hlines(rows, lower["low"], upper["high"], style.INK, linewidth=0.7, label=f"{level:.0%} intervals")
             axes.hlines(rows, lower["mean"], upper["mean"], style.BLUE, linewidth=5, label="lower to upper bound")
@@ -60,12 +64,13 @@ def replayed(summary: pd.DataFrame, mark: str, level: float) -> style.Plot:
                 axes.plot(end["mean"], rows, "|", color=style.BLUE, markersize=5)
             if not lower["n"].any():
                 style.say_empty(axes, "No trial has this measure.")
-            axes.set_title(STANDARD[measure].label)
+            axes.set_title(measure.label)
         plot.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return plot
 
 
 def _list_models(axes: Axes, names: list[str]) -> Indices:
+    """Write the models' names down the y axis, and return their positions."""
     rows = np.arange(len(names))
     axes.set_yticks(rows, [name[:32] + "…" * (len(name) > 32) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)

@@ -1,4 +1,4 @@
-"""The paper's parameter grids, and its tables of them, cut out of the results."""
+"""The paper's parameter grids, and its tables of their scores, which are selected from the results of `evaluate`."""
 
 import json
 from dataclasses import dataclass
@@ -29,7 +29,9 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 
 @dataclass(frozen=True)
 class GridTable:
-    name: str  # of its file
+    """One of the paper's tables or figures, and the models whose grids it shows."""
+
+    name: str  # the name of its file
     title: str
     models: tuple[str, ...]
 
@@ -44,11 +46,12 @@ GRID_TABLES = (
 
 
 def grid_points(model: str) -> list[dict[str, Any]]:
+    """Every combination of the parameters in the model's grid."""
     return [dict(zip(GRIDS[model], values, strict=True)) for values in product(*GRIDS[model].values())]
 
 
 def grid_rows(results: pd.DataFrame, *models: str) -> pd.DataFrame:
-    """`model`, a column for each parameter, `score_adv` and `se`, in the order of each model's grid."""
+    """A row for each point of the models' grids, with `model`, a column for each parameter, `score_adv` and `se`."""
     found = {
         (row["model"], *sorted(json.loads(row["parameters"]).items())): row
         for row in results[results["model"].isin(models)].to_dict("records")

@@ -25,6 +25,8 @@ _KEPT_DOCUMENTS = 256
 
 @dataclass(frozen=True)
 class Labelled:
+    """A trial to replay: one person's labels for a whole article, and what is known of how much they would read."""
+
     trial: str
     participant: str
     article: str
@@ -38,13 +40,18 @@ class Labelled:
     n_read: int = 0
     share_read: float = 0
     stopped: bool = False
-    # None where the readings never took place: each model then remembers those that it gave this person.
+    # The person's earlier readings. None for a file of labels, where there were none: each model then looks back on
+    # its own replays for this person.
     earlier: tuple[EarlierReading, ...] | None = None
+    # Other people's labels of this article that the model may see, by person and position.
     others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
 
 
 def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tuple[list[Labelled], Corpus]:
-    """Nobody in a file stops: they read up to the budget. The corpus says which articles are yet to be encoded."""
+    """The trials in a file of labels, and its corpus, which says which articles are yet to be encoded.
+
+    A file records no Stop, so everyone is taken to read up to the budget.
+    """
     found = read_labels_file(path)
     records = [Record(f"{path}: {each.id}", each.title, sentences=each.sentences, id=each.id) for each in found]
     corpus = with_embeddings(path, records, encoding)
@@ -69,26 +76,27 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
 
 
 def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
-    """The complete trials that count, each under the budget that it had, or else the one given."""
+    """The export's complete trials that count. Each has the budget given here, or else the one that it ran under."""
     if export.trials.empty:
         return []
     document = lru_cache(_KEPT_DOCUMENTS)(partial(_exported_document, export))
     openers = {version: partial(document, version) for version in export.study.articles}
-    sentences, wanted = export.sentences, set(counted(export.trials).query("status == 'complete'")["trial"])
+    sentences = export.sentences
+    wanted = set(counted(export.trials).query("status == 'complete'")["trial"])
     rows = sentences.groupby("trial", sort=False).indices
     read = (sentences["state"] == "read").to_numpy()
     columns = ("accepted", "accepted_later", "label", "seconds")
     accepted, again, label, seconds = (sentences[name].to_numpy(dtype=float) for name in columns)
-    later = np.where(read, again, accepted)
+    given_after_reading = np.where(read, again, accepted)
     found, history = [], defaultdict[str, list[EarlierReading]](list)
     for trial in export.trials.sort_values("order", kind="stable").to_dict("records"):
-        own, ended_by = rows[trial["trial"]], trial["ended_by"]
+        its_rows, ended_by = rows[trial["trial"]], trial["ended_by"]
         design, opener = export.study.versions[trial["study_version"]], openers[trial["article_version"]]
-        answers, labels = tuple((accepted[own] == 1).tolist()), tuple((label[own] == 1).tolist())
-        times = tuple(None if np.isnan(time) else time for time in seconds[own].tolist())
-        shown = np.flatnonzero(read[own]).tolist()
+        answers, labels = tuple((accepted[its_rows] == 1).tolist()), tuple((label[its_rows] == 1).tolist())
+        times = tuple(None if np.isnan(time) else time for time in seconds[its_rows].tolist())
+        shown = np.flatnonzero(read[its_rows]).tolist()
         if trial["trial"] in wanted:
-            if np.isnan(label[own]).any() or not isinstance(ended_by, str):
+            if np.isnan(label[its_rows]).any() or not isinstance(ended_by, str):
                 raise InputError(
                     f"{export.folder}: trial {trial['trial']} is complete, yet lacks a label or its ended_by. "
                     "Export again with `hare export`."
@@ -96,23 +104,31 @@ def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
             spent = ended_by == "budget"
             found.append(
                 Labelled(
-                    *(trial["trial"], trial["participant"], trial["article"], opener, int(trial["seed"])),
-                    *(answers, labels, times, budget or design.budget),
+                    trial=trial["trial"],
+                    participant=trial["participant"],
+                    article=trial["article"],
+                    open_document=opener,
+                    seed=int(trial["seed"]),
+                    answers=answers,
+                    labels=labels,
+                    seconds=times,
+                    budget=budget or design.budget,
                     n_read=0 if spent else len(shown),
-                    share_read=design.budget or 0 if spent else 0,
+                    share_read=(design.budget or 0) if spent else 0,
                     stopped=ended_by == "stop",
                     earlier=tuple(history[trial["participant"]]),
                 )
             )
+        # Even a trial that is not replayed is an earlier reading for the person's later trials.
         if isinstance(ended_by, str):
             heard, took = tuple(answers[i] for i in shown), tuple(times[i] for i in shown)
-            given = {i: value == 1 for i, value in enumerate(later[own].tolist()) if value in (0, 1)}
+            given = {i: value == 1 for i, value in enumerate(given_after_reading[its_rows].tolist()) if value in (0, 1)}
             history[trial["participant"]].append(EarlierReading(opener, tuple(shown), heard, took, given, ended_by))
     return sorted(found, key=lambda trial: trial.article)
 
 
 def with_others(trials: Sequence[Labelled], count: int) -> Iterator[Labelled]:
-    """Each trial with the labels of the `count` people before it on that article; the first follow the last."""
+    """Each trial, given the labels of the `count` readers before it on its article. The order wraps around."""
     by_article = defaultdict[object, list[Labelled]](list)
     for trial in trials:
         by_article[trial.open_document].append(trial)

@@ -67,7 +67,9 @@ class Export:
         `label` is the answer that the measures use: the later one, where read sentences were labelled again.
         The text is left out, as it is most of the file: `study.articles` has it once.
         """
-        return _data_frame(self._reader.sentences)
+        sentences = _data_frame(self._reader.sentences)
+        # A copy of this export may have been given fewer trials.
+        return sentences[sentences["trial"].isin(self.trials["trial"])].reset_index(drop=True)
 
     def __repr__(self) -> str:
         trials = (self.trials["model"] != PRACTICE_ARM).sum()

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analysis import Results, breakdowns, prose, read_export, write_report
+from analysis import Results, breakdowns, prose, read_export
+from analysis.report.page import write_report
 from hare_core.errors import InputError
 from surveys.study.columns import PARTICIPANTS, SENTENCES, TRIAL_DESIGN, TRIAL_DETAIL
 from surveys.study.labels import read_export_labels
@@ -145,7 +146,7 @@ def test_a_measure_that_an_export_lacks_is_computed_by_its_formula(measure, full
 
 def test_an_export_without_any_optional_column_still_gives_a_report(full, full_export, altered, tmp_path):
     def optional(columns):
-        return [name for name, column in columns.items() if not column.required]
+        return [name for name, column in columns.items() if not column.required and name != "accepted_later"]
 
     def dropping(columns):
         return lambda cells: cells.drop(columns=optional(columns))
@@ -158,6 +159,12 @@ def test_an_export_without_any_optional_column_still_gives_a_report(full, full_e
     assert export.participants[optional(PARTICIPANTS)].isna().all(axis=None)
     pd.testing.assert_frame_equal(Results(export).summary, full.summary)
     assert write_report(Results(export), tmp_path / "report").is_file()
+
+
+def test_the_later_labels_cannot_be_left_out_of_a_study_that_is_measured_by_them(full_export, altered):
+    export = altered(full_export, sentences=lambda cells: cells.drop(columns="accepted_later"))
+    with pytest.raises(InputError, match="has no column accepted_later"):
+        _ = export.sentences
 
 
 def test_a_quotation_mark_that_is_never_closed_does_not_hide_the_later_rows(export_copy):
