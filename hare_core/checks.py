@@ -82,7 +82,7 @@ def run_checks(
         except _OutOfTime:
             break
         except _NotBoolean as error:
-            found.setdefault("undecided", Finding(str(error), is_fault=True))
+            found.setdefault("not boolean", Finding(str(error), is_fault=True))
         except (Exception, SystemExit) as error:
             cause = describe_failure(error)
             how = ", when built anew and told the answers so far, as after a restart" if monitor.rebuilding else ""
@@ -124,11 +124,11 @@ class _Monitor:
         return MonitoredModel(document, seed)
 
     def notes(self) -> Iterator[Finding]:
+        """Yields a note if the model always decided the same way, and one if it was slow."""
         if len(self._decisions) == 1 and self._decisions.total() > 100:
             never = "hid" if self._decisions[True] else "showed"
-            yield Finding(
-                f"never {never} a sentence in a trial run. Are `show` and `observe` spelt right?", is_fault=False
-            )
+            text = f"never {never} a sentence in a trial run. Are `show` and `observe` spelt right?"
+            yield Finding(text, is_fault=False)
         seconds_each = self._seconds / max(1, self._decisions.total())
         if seconds_each > SLOW_SECONDS:
             yield Finding(

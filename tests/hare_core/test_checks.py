@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from hare_core import MODELS, builder, check_model, model_from_source
@@ -5,7 +7,7 @@ from hare_core.checks import run_checks
 from tests.hare_core.documents import made_up
 
 TEMPLATE = """
-import itertools, random, time
+import itertools, random
 import numpy as np
 from hare_core import Model
 
@@ -85,11 +87,14 @@ def test_a_model_that_a_study_can_run_gets_a_note_and_no_fault(decision, start, 
     assert message in finding.text and not finding.is_fault
 
 
-def test_a_slow_model_is_noted_and_left_alone_once_the_time_is_up():
-    model = faulty("not time.sleep(0.06)")
+def test_a_slow_model_is_noted_and_left_alone_once_the_time_is_up(monkeypatch):
+    model = faulty("bool(self.clock.append(0.06))")
+    model.clock = []  # each decision adds the seconds that it takes
+    monkeypatch.setattr("hare_core.checks.time", SimpleNamespace(perf_counter=lambda: sum(model.clock)))
     (finding,) = run_checks(builder(model, {}), [made_up(0)], [None], seconds=0.1)
     assert "is slow" in finding.text and not finding.is_fault
     assert len(model.everyones) < 3
+    assert len(model.clock) == 2
 
 
 def test_a_model_can_be_checked_on_articles_of_its_own_width():

@@ -22,9 +22,9 @@ from articles.ingest.pages.layout import HEADINGS, Paragraph, first_class, size
 from articles.ingest.pages.signoffs import is_invitation, without_sign_off
 from articles.ingest.splitting import ends_a_sentence, letters
 
-_LEAD_PARAGRAPHS = 3
-_CLAUSE_WORDS = 6
-_STORY_CHARACTERS = 600
+_LEAD_PARAGRAPHS = 3  # the most paragraphs that neither extractor found and that are still taken for the lead
+_CLAUSE_WORDS = 6  # a line with no full stop is offered as doubtful only if it has this many words
+_STORY_CHARACTERS = 600  # less text than this is not a whole story
 _PERIPHERAL_TAGS = ("aside", "nav", "footer", "figure", "form", "address", "table", "head")
 _PERIPHERAL_ROLES = ("complementary", "navigation", "contentinfo", "note", "alert", "doc-endnotes")
 _PERIPHERAL_NAMES = re.compile(
@@ -79,18 +79,19 @@ def choose_story(
 
 
 def _outline(paragraphs: Sequence[Paragraph], typical: Paragraph, last_found: int, title: str) -> Outline:
-    around = [typical.container, *typical.container.iterancestors()]
+    """Locates the story around its typical paragraph. `last_found` numbers the last one known to belong to it."""
+    body_ancestors = [typical.container, *typical.container.iterancestors()]
 
     headline = _headline(paragraphs[: typical.number], title)
-    over_headline = list(headline.block.iterancestors()) if headline else []
-    frame = next((e for e in over_headline if e in around), around[:2][-1])
+    headline_ancestors = list(headline.block.iterancestors()) if headline else []
+    frame = next((e for e in headline_ancestors if e in body_ancestors), body_ancestors[:2][-1])
     next_story = (p.number for p in paragraphs[last_found:] if p.block.tag == "h1")
     below = paragraphs[headline.number + 1 if headline else 0 : next(next_story, None)]
-    inside, story_classes = set(frame.iter()), set(map(first_class, around)) - {""}
+    inside, story_classes = set(frame.iter()), set(map(first_class, body_ancestors)) - {""}
 
     @cache
     def is_peripheral(element: HtmlElement) -> bool:
-        if element in around or element in over_headline:
+        if element in body_ancestors or element in headline_ancestors:
             return False
         # A class that the story's own ancestors have says nothing: a site may call every box a "widget".
         names = "" if first_class(element) in story_classes else f"{element.get('class', '')} {element.get('id', '')}"

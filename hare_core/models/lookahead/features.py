@@ -51,7 +51,9 @@ def features_of_showing(belief: Belief, i: int) -> Features:
     after_average_sentence = _scores(similarity.mean(axis=0)[None, None], weights)
     unit = (showing[:, -1:] - np.maximum(now, after_average_sentence)) / left
     unit = np.maximum(unit, 0) + np.float32(1e-3 / n)
-    advantage, own, displaced = (showing - one_more) / unit, (added - hiding) / unit, (one_more - hiding) / unit
+    advantage = (showing - one_more) / unit
+    own = (added - hiding) / unit
+    displaced = (one_more - hiding) / unit
     # What each of the next four sentences would gain if shown instead of sentence i, and if shown as well.
     next_four = np.minimum(i + np.arange(1, 5), n - 1)
     instead = (_scores(np.maximum(covered[:, None], similarity[next_four]), weights) - showing[:, :1]) / unit
@@ -68,6 +70,7 @@ def features_of_showing(belief: Belief, i: int) -> Features:
         "next_four_instead": instead,
         "next_four_as_well": as_well,
     }
+    # arcsinh keeps a gain's sign and compresses large values, which would otherwise saturate the network.
     return {name: np.arcsinh(gain) for name, gain in gains.items()} | {
         "reaches_length": at_least[:, samples[1:]],
         "accepts": belief.posterior.reshape(readings, -1) @ belief.prior.acceptance(i).ravel(),
