@@ -75,9 +75,15 @@ def serve(
     ] = False,
 ) -> None:
     """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""
-    if context.invoked_subcommand is None:
-        # Until the bot is up and takes this signal over, there is nothing to finish.
+    # Typer calls this function before every command, too.
+    serving = context.invoked_subcommand is None
+    if serving:
+        # Until the bot installs its own handler, it has no work to finish, so SIGTERM is a clean exit.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    from surveys.outputs import delete_abandoned_scratch
+
+    delete_abandoned_scratch()  # A command that was killed may have left a temporary export of people's data.
+    if serving:
         from bot.serve import serve
 
         serve(take_over)

@@ -65,8 +65,8 @@ async def export_study(folder: Path, pilot: bool, private: bool = False) -> Expo
 
 
 @contextmanager
-def exported(pilot: bool) -> Iterator[Path]:
-    """An export of the current study that does not outlive its use."""
+def temporary_export(pilot: bool) -> Iterator[Path]:
+    """Yield a folder with an export of the current study, and delete it afterwards."""
     settings = load_settings()
     if not has_database(settings) and not settings.study.exists():
         raise InputError(f"There is no study in {settings.study}. Name an export with --from DIR, or set HARE_STUDY.")

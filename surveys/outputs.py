@@ -1,14 +1,21 @@
-"""Where commands put files: replacing only their own, all or none, and leaving no stray copy of people's data."""
+"""The folders that commands write into.
 
+A command writes its files into a hidden scratch folder inside the output folder, and then a manifest of their
+checksums. It may replace only the files in its last manifest that are unchanged, so never a user's own. It moves those
+into the scratch folder, moves the new files out, and moves the manifest out last. That last move is the commit: while
+the manifest is still in the scratch folder, `_roll_back` can put the old files back. A command that fails rolls back
+at once. One that is killed leaves its scratch folder unlocked, and the next command that uses the output folder rolls
+back and deletes it. Git ignores scratch folders, and only their owner can open those that hold people's data.
+"""
+
+import errno
 import hashlib
 import os
 import secrets
 import shutil
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,148 +24,219 @@ from pydantic import BaseModel, ValidationError
 from hare_core.errors import InputError
 from surveys.gitignore import keep_from_git
 
-_SCRATCH = ".writing-hare-"
-# Its input ends when this process does, however that comes about.
-_REMOVE_AT_EXIT = "import sys; sys.stdin.read(); import shutil; shutil.rmtree(sys.argv[1], ignore_errors=True)"
+_SCRATCH_PREFIX = ".writing-hare-"
+_PENDING_MANIFEST = "pending-manifest.json"
 
 
-class Listing(BaseModel):
-    """What a command notes in a folder that it has written."""
+class Manifest(BaseModel):
+    """What a command last wrote in a folder. It is stored there as .hare-COMMAND.json."""
 
-    digests: dict[str, str]
-    study: str | None = None
-
-
-@contextmanager
-def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """An empty, private folder that outlives neither its use nor this process. By default, among temporary files."""
-    parent = parent or Path(tempfile.gettempdir())
-    sweep(parent)
-    folder = parent / f"{_SCRATCH}{secrets.token_hex(8)}"
-    folder.mkdir(mode=0o700)
-    with ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        stack.enter_context(FileLock(folder / "lock"))
-        remover = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _REMOVE_AT_EXIT, folder],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                # Apart from the terminal, so that closing it does not end both.
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        )
-        stack.callback(remover.kill)
-        (folder / ".gitignore").write_text("*\n")
-        (files := folder / "files").mkdir()
-        yield files
-
-
-def sweep(parent: Path | None = None) -> None:
-    """Remove the scratch folders that a power cut left. One that is in use is locked."""
-    for files in Path(parent or tempfile.gettempdir()).glob(f"{_SCRATCH}*/files"):
-        with suppress(OSError):
-            FileLock(files.with_name("lock")).acquire(blocking=False).lock.release()
-            shutil.rmtree(files.parent)
+    digests: dict[str, str]  # the SHA-256 of each file, by its relative path
+    study: str | None = None  # see `output_folder`
 
 
 @contextmanager
 def output_folder(
-    folder: Path, owner: str, private: bool = False, unlisted: Iterable[str] = (), study: str | None = None
+    folder: Path,
+    command: str,
+    private: bool = False,
+    unlisted: Callable[[Path], Iterable[str]] = lambda folder: (),
+    study: str | None = None,
 ) -> Iterator[Path]:
-    """An empty folder to write into. Its files then take the place of those that `owner` wrote in `folder` before.
+    """Yield an empty folder to write into. Its files then replace, all or none, those `command` wrote in `folder`.
 
-    `private` files are for this user alone, and git ignores them. `unlisted` names files that the caller knows
-    to be the owner's, in a folder that has no list of them. `study` is the id of the study whose real data the files
-    show, empty if that is unknown; such files give way only to that study's.
+    `private` files can be read only by this user, and git ignores them. `unlisted` names the command's files in a
+    folder that has no manifest. `study` is the id of the study whose real data the files show: "" if the id is not
+    known, and None if they show no real data. Files of real data are replaced only by those of the same study.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder to write into.")
-    earlier = _read_listing(folder, owner)
-    if earlier and earlier.study is not None and (study is None or len({earlier.study, study} - {""}) > 1):
-        instead = "no real data" if study is None else "another study's"
-        raise InputError(f"The {owner} in {folder} is of real data, and this one has {instead}. Name another --out.")
-    with ExitStack() as undo:
-        _make_folder(folder, undo, 0o700 if private else 0o777)
-        with scratch_folder(folder) as staging, scratch_folder(folder) as displaced:
+    recover(folder)
+    _require_same_study(folder, command, study)
+    is_new = not folder.exists()
+    folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+    try:
+        with scratch_folder(folder, private) as scratch:
+            (staging := scratch / "new").mkdir()
             yield staging
-            new = {file.relative_to(staging).as_posix(): _digest(file) for file in staging.rglob("*") if file.is_file()}
-            old = replaceable(folder, owner, new, unlisted)
-            listing = _listing(folder, owner).name
-            (staging / listing).write_text(Listing(digests=new, study=study).model_dump_json(indent=1), "utf-8")
+            manifest = Manifest(digests={name: _digest(staging / name) for name in _file_names(staging)}, study=study)
+            old_names = replaceable(folder, command, manifest.digests, unlisted(folder))
+            manifest_file = _manifest_file(folder, command)
             if private:
-                for name in new:
-                    with suppress(PermissionError):  # a memory stick has no modes
+                for name in manifest.digests:
+                    with suppress(PermissionError):  # A memory stick has no file modes.
                         (staging / name).chmod(0o600)
-                keep_from_git(folder, [listing, *new])
-            # The list goes last and comes first, so that it covers whatever a crash leaves.
-            with ExitStack() as back:
-                _move([*old, listing], folder, displaced, back)
-                _move([listing, *new], staging, folder, back)
-                back.pop_all()
-        undo.pop_all()
+                keep_from_git(folder, [manifest_file.name, *manifest.digests])
+            _swap(folder, scratch, old_names, manifest, manifest_file)
+    except BaseException:
+        if is_new:
+            _remove_if_empty(folder)
+        raise
 
 
-def replaceable(folder: Path, owner: str, names: Iterable[str], unlisted: Iterable[str] = ()) -> list[str]:
-    """What `owner` wrote in `folder`. Raises if that was edited, or if one of `names` is somebody else's."""
-    listing = _read_listing(folder, owner)
-    listed = listing.digests if listing else {n: _digest(folder / n) for n in unlisted if (folder / n).is_file()}
-    # A folder may have come from anyone, so its list cannot point outside it.
-    inside = [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
-    ours = [name for name in inside if (folder / name).is_file() and _digest(folder / name) == listed[name]]
-    if theirs := sorted(name for name in {*inside, *names}.difference(ours) if os.path.lexists(folder / name)):
+def replaceable(folder: Path, command: str, new_names: Iterable[str], unlisted: Iterable[str] = ()) -> list[str]:
+    """The files that `command` wrote in `folder`. Raises if one was edited, or another file has one of `new_names`."""
+    if manifest := _last_manifest(folder, command):
+        digests = manifest.digests
+    else:
+        digests = {name: _digest(folder / name) for name in unlisted if (folder / name).is_file()}
+    listed = [name for name in digests if _is_inside(folder / name, folder)]
+    ours = [name for name in listed if _has_digest(folder / name, digests[name])]
+    theirs = sorted(name for name in {*listed, *new_names}.difference(ours) if os.path.lexists(folder / name))
+    if theirs:
         more = f" and {len(theirs) - 3} more" if len(theirs) > 3 else ""
         raise InputError(
-            f"{folder} holds {', '.join(theirs[:3])}{more}, which `hare {owner}` did not write, or which someone has "
+            f"{folder} holds {', '.join(theirs[:3])}{more}, which `hare {command}` did not write, or which someone has "
             "edited since. Nothing was replaced. Move or delete what is in the way, or name another folder."
         )
     return ours
 
 
-def _move(names: Iterable[str], source: Path, target: Path, undo: ExitStack) -> None:
-    for name in (name for name in names if (source / name).exists()):
-        try:
-            _make_folder((target / name).parent, undo)
-            undo.callback(_move_back, source / name, target / name)
-            (source / name).rename(target / name)
-        except OSError as error:
-            raise InputError(
-                f"{name} cannot be replaced ({error.strerror}), so nothing was. If another program has it open, "
-                "close it and try again."
-            ) from error
+def recover(folder: Path) -> None:
+    """If a command was killed while it wrote to `folder`, make the files there whole and delete its scratch folder."""
+    for scratch in _abandoned_scratch_folders(folder):
+        _roll_back(folder, scratch)
+        _delete_scratch(scratch)
 
 
-def _move_back(source: Path, target: Path) -> None:
-    if not source.exists():
-        target.rename(source)
-
-
-def _make_folder(folder: Path, undo: ExitStack, mode: int = 0o777) -> None:
-    if not folder.is_dir():
-        folder.mkdir(mode, parents=True)
-        undo.callback(_remove_if_empty, folder)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def _listing(folder: Path, owner: str) -> Path:
-    return folder / f".hare-{owner}.json"
-
-
-def _read_listing(folder: Path, owner: str) -> Listing | None:
+@contextmanager
+def scratch_folder(parent: Path | None = None, private: bool = True) -> Iterator[Path]:
+    """Yield an empty folder that is deleted after use. By default it is among the system's temporary files."""
+    parent = parent or Path(tempfile.gettempdir())
+    delete_abandoned_scratch(parent)
+    container = parent / f"{_SCRATCH_PREFIX}{secrets.token_hex(8)}"
+    # On Windows, a file made under a 0o700 folder stays owner-only after it is moved out.
+    container.mkdir(0o700 if private else 0o777)
+    scratch = container / "files"
     try:
-        listing = Listing.model_validate_json(_listing(folder, owner).read_bytes())
+        with FileLock(container / "lock"):
+            (container / ".gitignore").write_text("*\n")
+            scratch.mkdir()  # Only once the lock is held, or another process could take it for abandoned.
+            yield scratch
+    finally:
+        _delete_scratch(scratch)
+
+
+def delete_abandoned_scratch(parent: Path | None = None) -> None:
+    """Delete the scratch folders that killed commands left in `parent`: by default, among the temporary files."""
+    for scratch in _abandoned_scratch_folders(parent or Path(tempfile.gettempdir())):
+        _delete_scratch(scratch)
+
+
+def _abandoned_scratch_folders(parent: Path) -> list[Path]:
+    """The scratch folders in `parent` whose lock is free. The system frees a lock when its process ends."""
+    abandoned = []
+    for container in parent.glob(f"{_SCRATCH_PREFIX}*"):
+        with suppress(OSError):  # It is in use, or another user's.
+            if not container.is_symlink() and (container / "files").is_dir():
+                with FileLock(container / "lock", timeout=0):
+                    abandoned.append(container / "files")
+    return abandoned
+
+
+def _delete_scratch(scratch: Path) -> None:
+    """Delete a scratch folder, unless it holds old files that `_roll_back` has yet to put back."""
+    if not (scratch / _PENDING_MANIFEST).exists():
+        shutil.rmtree(scratch, ignore_errors=True)  # The data must go before the .gitignore that covers it.
+        shutil.rmtree(scratch.parent, ignore_errors=True)
+
+
+def _swap(folder: Path, scratch: Path, old_names: Iterable[str], manifest: Manifest, manifest_file: Path) -> None:
+    """Move the old files from `folder` to scratch/old, and the new ones from scratch/new to `folder`."""
+    name = manifest_file.name
+    try:
+        (scratch / _PENDING_MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
+        for name in old_names:
+            _move(name, folder, scratch / "old")
+        for name in manifest.digests:
+            _move(name, scratch / "new", folder)
+        name = manifest_file.name
+        (scratch / _PENDING_MANIFEST).replace(manifest_file)
+    except OSError as error:
+        raise InputError(
+            f"{name} cannot be replaced ({error.strerror}), so nothing was. If another program has it open, "
+            "close it and try again."
+        ) from error
+    finally:
+        _roll_back(folder, scratch)
+
+
+def _roll_back(folder: Path, scratch: Path) -> None:
+    """Undo a swap that was not committed. If this is interrupted too, it can be run again."""
+    new, old = scratch / "new", scratch / "old"
+    try:
+        if pending := _read_manifest(scratch / _PENDING_MANIFEST):
+            for name, digest in pending.digests.items():
+                was_moved_out = not (new / name).exists()
+                if was_moved_out and _has_digest(folder / name, digest):
+                    _move(name, folder, new)
+                    _remove_if_empty((folder / name).parent)
+            for name in _file_names(old):
+                _move(name, old, folder)
+        (scratch / _PENDING_MANIFEST).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"A command was stopped while it replaced the files in {folder}. The earlier files that are in {old} "
+            f"cannot be put back ({error}). Close or move what is in the way, and try again."
+        ) from error
+
+
+def _move(name: str, source: Path, target: Path) -> None:
+    """Move a file between two folders, one of which contains the other. It never overwrites, or leaves them."""
+    outer = Path(os.path.commonpath([source, target]))
+    if not (_is_inside(source / name, outer) and _is_inside(target / name, outer)):
+        raise PermissionError(errno.EACCES, "It leads outside the folder", name)
+    if os.path.lexists(target / name):
+        raise FileExistsError(errno.EEXIST, "Another file has its name", name)
+    (target / name).parent.mkdir(parents=True, exist_ok=True)
+    (source / name).replace(target / name)
+
+
+def _require_same_study(folder: Path, command: str, study: str | None) -> None:
+    """Raise if the command's files in `folder` show real data, and the new ones show none or another study's."""
+    earlier = _last_manifest(folder, command)
+    if earlier is None or earlier.study is None:
+        return
+    if study is None or (study and earlier.study and study != earlier.study):
+        instead = "no real data" if study is None else "another study's"
+        raise InputError(f"The {command} in {folder} is of real data, and this one has {instead}. Name another --out.")
+
+
+def _last_manifest(folder: Path, command: str) -> Manifest | None:
+    """The command's manifest in `folder`. None if all its files are gone: `rm folder/*` leaves the hidden manifest."""
+    manifest = _read_manifest(_manifest_file(folder, command))
+    return manifest if manifest and any((folder / name).exists() for name in manifest.digests) else None
+
+
+def _manifest_file(folder: Path, command: str) -> Path:
+    return folder / f".hare-{command}.json"
+
+
+def _read_manifest(file: Path) -> Manifest | None:
+    try:
+        return Manifest.model_validate_json(file.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValidationError):
         return None
-    # `rm folder/*` leaves the list, which is hidden.
-    return listing if any((folder / name).exists() for name in listing.digests) else None
+
+
+def _file_names(folder: Path) -> list[str]:
+    return [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    """A folder may have come from anyone, so the names in its manifest and its links are not trusted to stay in it."""
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _has_digest(file: Path, digest: str) -> bool:
+    return file.is_file() and _digest(file) == digest
 
 
 def _digest(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

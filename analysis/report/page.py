@@ -22,8 +22,8 @@ def write_report(results: Results, folder: str | Path) -> Path:
     """Write everything into `folder`, in place of an earlier report there. Returns the path of the page."""
     folder, main, articles = Path(folder), sections(results), article_sections(results)
     figures = {name: draw for section in (*main, *articles) for name, draw in section.figures.items()}
-    output = output_folder(folder, "report", unlisted=_first_releases(folder), study=results.export.real_study)
-    with output as aside, drawn(figures) as pictures:
+    output = output_folder(folder, "report", unlisted=_files_named_by_page, study=results.export.real_study)
+    with output as staging, drawn(figures) as pictures:
         methods, verdict, notes = prose.methods(results), prose.verdict(results), prose.notes(results)
         written = {"methods.txt": f"{methods}\n".encode(), "methods.tex": f"{latex(methods)}\n".encode()}
         for section in (*main, *articles):
@@ -44,21 +44,25 @@ def write_report(results: Results, folder: str | Path) -> Path:
             r_code=prose.r_code(results),
         ).encode()
         for name, content in written.items():
-            (aside / name).parent.mkdir(exist_ok=True)
-            (aside / name).write_bytes(content)
+            (staging / name).parent.mkdir(exist_ok=True)
+            (staging / name).write_bytes(content)
     return folder / PAGE
 
 
-def _first_releases(folder: Path) -> list[str]:
-    """A report of the first release has no list of its files. Its page names them, and was written after them."""
+def _files_named_by_page(folder: Path) -> list[str]:
+    """The unedited files of a report that has no manifest, as release 0.1.0 wrote it.
+
+    Its page names the tables, and was written last, so a file that is newer than the page has been edited.
+    """
     page = folder / PAGE
-    text = page.read_text("utf-8", "replace") if page.is_file() else ""
-    named = dict(re.findall(r'class="file">([\w/-]+)\.(csv|txt), \.tex<', text))
-    if "coverage_bounds" not in named:
+    html = page.read_text("utf-8", "replace") if page.is_file() else ""
+    suffix_by_table = dict(re.findall(r'class="file">([\w/-]+)\.(csv|txt), \.tex<', html))
+    if "coverage_bounds" not in suffix_by_table:  # Every such report has this table.
         return []
-    figures = {"figure4", "figure4_wide", "differences_wide", "coverage_against_reading"}
-    figures |= named.keys() - {"summary", "flow", "attrition", "coverage_bounds", "labelling", "methods"}
-    names = [f"{stem}.{kind}" for stem, first in named.items() for kind in (first, "tex")]
-    names += [f"{stem}.{kind}" for stem in figures for kind in ("png", "pdf")]
+    tables_without_figure = {"summary", "flow", "attrition", "coverage_bounds", "labelling", "methods"}
+    figures_without_table = {"figure4", "figure4_wide", "differences_wide", "coverage_against_reading"}
+    figures = figures_without_table | (suffix_by_table.keys() - tables_without_figure)
+    names = [f"{table}.{suffix}" for table, first in suffix_by_table.items() for suffix in (first, "tex")]
+    names += [f"{figure}.{suffix}" for figure in figures for suffix in ("png", "pdf")]
     written = page.stat().st_mtime
     return [PAGE, *(name for name in names if (folder / name).is_file() and (folder / name).stat().st_mtime <= written)]

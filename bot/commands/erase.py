@@ -11,7 +11,6 @@ from bot.responses import existing_database
 from bot.settings import load_settings
 from bot.terminal import say
 from hare_core.errors import InputError
-from surveys.outputs import sweep
 from surveys.store import erasure
 from surveys.store.database import SCRUB_RETRY_SECONDS, Database
 
@@ -26,7 +25,6 @@ def erase(
     """Erase everything of one participant's, or every recruiting id."""
     if ids == (code is not None):
         raise InputError("Give either one participant's code, or --ids.")
-    sweep()
     say(asyncio.run(_erase(code)))
 
 

@@ -9,7 +9,7 @@ import typer
 from analysis.evaluation import candidates, simulation
 from analysis.evaluation.corpus import MIN_SENTENCES, Encoding, read_corpus
 from analysis.evaluation.grids import GRID_TABLES, crosswise
-from analysis.evaluation.saving import require_room, save_evaluation
+from analysis.evaluation.saving import require_replaceable, save_evaluation
 from bot.commands.options import Budget, Cache, Models, Out
 from bot.commands.progress import encode_the_rest, number, tracked
 from bot.settings import load_settings
@@ -36,7 +36,7 @@ def evaluate(
     """Score the models on simulated readers, as in the paper's automated evaluation."""
     if reader not in READERS:
         raise InputError(f"There is no reader called {reader!r}. {suggestion(reader, READERS)}")
-    require_room(out, "evaluate")
+    require_replaceable(out, "evaluate")
     study = corpus if corpus.is_dir() else load_settings().study
     design = read_design(study) if corpus.is_dir() else candidates.design_if_any(study)
     listed = candidates.for_evaluate(study, design, model or [])

@@ -44,6 +44,6 @@ def plan(
     sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
     curve = [(size, design.power(difference, size).mean()) for size in sizes]
     table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])
-    with output_folder(out, "plan") as notes_only:
-        style.save(figures.power(design, difference, power, mark), notes_only, "power")
+    with output_folder(out, "plan") as staging:
+        style.save(figures.power(design, difference, power, mark), staging, "power")
     say(f"Wrote {out / 'power.png'} and power.pdf.", "green")

@@ -10,7 +10,7 @@ import typer
 from analysis.evaluation import candidates, labelled, summary
 from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
-from analysis.evaluation.saving import require_room, save_replay
+from analysis.evaluation.saving import require_replaceable, save_replay
 from analysis.statistics.measures import STANDARD
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.progress import encode_the_rest, interval, number, tracked
@@ -40,7 +40,7 @@ def replay(
     cache: Cache = Encoding.cache,
 ) -> None:
     """Run any model against labels that people gave: in this study, an export or a file."""
-    require_room(out, "replay")
+    require_replaceable(out, "replay")
     study = load_settings().study
     with ExitStack() as stack:
         if source and not source.is_dir() and (source.suffix or source.exists()):

@@ -11,6 +11,7 @@ from surveys.store.database import Database
 
 
 async def back_up(database: Database, target: Path) -> None:
+    """Copy the database to `target`, a new file that only this user can read and that git ignores."""
     if not database.file:
         raise InputError("This study is on PostgreSQL. Back it up with pg_dump, or `heroku pg:backups:capture`.")
     if os.path.lexists(target):
@@ -18,9 +19,9 @@ async def back_up(database: Database, target: Path) -> None:
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
     if lacking := database.file.lacking_bytes(target.parent, copies=1):
         raise InputError(f"There is no room for {target}. Free {ceil(lacking / 1e6)} MB, or name another disk.")
-    # Written aside and then renamed, so that a file under this name is always a whole backup.
-    with scratch_folder(target.parent) as notes_only:
-        (copy := notes_only / target.name).touch(0o600)
+    # The copy gets its name only when it is complete, so `target` is never half a backup.
+    with scratch_folder(target.parent) as scratch:
+        (copy := scratch / target.name).touch(0o600)
         with database.outages():
             await database.file.execute("VACUUM INTO ?", str(copy))
         keep_from_git(target.parent, [target.name])

@@ -1,5 +1,7 @@
+import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,16 +10,17 @@ from pathlib import Path
 import pytest
 
 from hare_core.errors import InputError
-from surveys.outputs import output_folder, scratch_folder, sweep
-from tests.support.process import ROOT, until
+from surveys.outputs import delete_abandoned_scratch, output_folder, recover, scratch_folder
+from tests.support.commands import hare
+from tests.support.process import ROOT
 
 FIRST = {"a.csv": "1", "b.csv": "1", "parts/c.tex": "1"}
 SECOND = {"a.csv": "2", "b.csv": "2", "more/d.tex": "2"}
 
 
-def write(folder, files, owner="report", **options):
-    with output_folder(folder, owner, **options) as notes_only:
-        put(notes_only, files)
+def write(folder, files, command="report", **options):
+    with output_folder(folder, command, **options) as staging:
+        put(staging, files)
 
 
 def put(folder, files):
@@ -33,7 +36,7 @@ def held(folder):
 
 def test_a_command_replaces_all_its_own_files_and_nobody_elses(tmp_path):
     write(tmp_path, FIRST)
-    write(tmp_path, {"power.png": "plan's"}, owner="plan")
+    write(tmp_path, {"power.png": "plan's"}, command="plan")
     put(tmp_path, {"parts/draft.tex": "mine"})
     write(tmp_path, SECOND)
     assert held(tmp_path) == SECOND | {"parts/draft.tex": "mine", "power.png": "plan's"}
@@ -48,18 +51,18 @@ def test_a_file_that_the_user_wrote_or_edited_stops_the_whole_replacement(tmp_pa
     assert held(tmp_path) == FIRST | {name: "mine"}
 
 
-@pytest.mark.parametrize("failing", range(8))
+@pytest.mark.parametrize("failing", range(7))
 @pytest.mark.parametrize("fault", [PermissionError(13, "In use by Excel"), KeyboardInterrupt()], ids=["lock", "signal"])
 def test_a_fault_at_any_step_leaves_the_earlier_files_whole_and_replaceable(tmp_path, monkeypatch, failing, fault):
     write(tmp_path, FIRST)
-    steps, rename = iter(range(100)), Path.rename
+    steps, replace = itertools.count(), Path.replace
 
     def unless_failing(source, target):
         if next(steps) == failing:
             raise fault
-        return rename(source, target)
+        return replace(source, target)
 
-    monkeypatch.setattr(Path, "rename", unless_failing)
+    monkeypatch.setattr(Path, "replace", unless_failing)
     with pytest.raises((InputError, KeyboardInterrupt)):
         write(tmp_path, SECOND)
     assert held(tmp_path) == FIRST
@@ -106,25 +109,122 @@ def test_private_files_are_kept_from_git_and_other_users_and_the_users_own_are_n
     assert all((tmp_path / name / file).read_text() == text for file, text in theirs.items())
 
 
+def test_only_private_files_are_written_under_an_owner_only_folder(tmp_path, monkeypatch):
+    """On Windows, files keep the restriction of a 0o700 folder when they are moved out of it."""
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode=0o777: (modes.append(mode), mkdir(path, mode)))
+    write(tmp_path / "report", FIRST)
+    assert set(modes) == {0o777}
+    with output_folder(tmp_path, "export", private=True) as staging:
+        container = tmp_path / staging.relative_to(tmp_path).parts[0]
+        assert container.stat().st_mode & 0o777 == 0o700
+
+
+# Writes SECOND into out/N for each N, in a child that gets SIGKILL just before its Nth change to the disk.
+KILLED_WRITERS = """
+import itertools, json, os, signal, sys
+from pathlib import Path
+from surveys.outputs import output_folder
+
+def write_until_killed(folder, fatal_step):
+    steps = itertools.count()
+    def kill(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (writes or event in ("os.rename", "os.remove", "os.rmdir", "os.mkdir")) and next(steps) == fatal_step:
+            os.kill(os.getpid(), signal.SIGKILL)
+    sys.addaudithook(kill)
+    with output_folder(folder, "report", private=True) as staging:
+        for name, text in json.loads(sys.argv[2]).items():
+            (staging / name).parent.mkdir(exist_ok=True)
+            (staging / name).write_text(text)
+
+for folder in Path(sys.argv[1]).iterdir():
+    if not os.fork():
+        write_until_killed(folder, int(folder.name))
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+needs_fork = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork or SIGKILL")
+
+
+def write_and_kill(parent):
+    command = [sys.executable, "-B", "-c", KILLED_WRITERS, parent, json.dumps(SECOND)]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    return {int(code) for code in printed.split()}
+
+
+def folders_after_kills(parent):
+    """For every step of replacing FIRST with SECOND, a folder where the process was killed at that step."""
+    folders = [parent / str(step) for step in range(60)]
+    for folder in folders:
+        write(folder, FIRST, private=True)
+    assert write_and_kill(parent) == {-signal.SIGKILL, 0}, "the last writers must get to the end"
+    return folders
+
+
+def visible(folder):
+    return {name: text for name, text in held(folder).items() if not name.startswith(".writing-")}
+
+
+def data_in_scratch(folder):
+    return [name for name in held(folder) if name.startswith(".writing-") and "/files/" in name]
+
+
+@needs_fork
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
-async def test_a_scratch_folder_does_not_outlive_its_process(tmp_path, number):
+@pytest.mark.parametrize("killed_again", [False, True])
+def test_a_kill_at_any_step_leaves_the_old_or_the_new_files_to_recover(tmp_path, untracked, killed_again):
+    folders = folders_after_kills(tmp_path / "out")
+    if killed_again:  # The names are changed to small numbers, since the recovery comes first in a run.
+        for step, folder in enumerate(folders):
+            folder.rename(folder.with_name("0" * (step + 1) + str(step % 13)))
+        folders = list((tmp_path / "out").iterdir())
+        assert -signal.SIGKILL in write_and_kill(tmp_path / "out")
+    assert any(visible(folder) not in (FIRST, SECOND) for folder in folders), "some kills must fall between moves"
+    assert not re.search(r"\.csv|\.tex", str(untracked()))
+    for folder in folders:
+        assert len(set(visible(folder).values())) <= 1, "old and new files are never mixed"
+        delete_abandoned_scratch(folder)  # as a backup into this folder would
+        recover(folder)
+        assert visible(folder) in (FIRST, SECOND) and not data_in_scratch(folder)
+        write(folder, FIRST)
+        assert visible(folder) == FIRST
+
+
+@needs_fork
+@pytest.mark.slow
+def test_recovery_keeps_both_the_old_file_and_one_that_the_user_edited_after_the_kill(tmp_path):
+    folders = folders_after_kills(tmp_path / "out")
+    folder = next(folder for folder in folders if list(visible(folder).values()) == ["2", "2"])
+    name = next(name for name in visible(folder) if name in FIRST)
+    put(folder, {name: "mine"})
+    with pytest.raises(InputError, match=f"cannot be put back.*{name}"):
+        write(folder, SECOND)
+    assert (folder / name).rename(tmp_path / name).read_text() == "mine"
+    recover(folder)
+    assert held(folder) == FIRST
+
+
+def test_an_abandoned_scratch_folder_is_deleted_and_one_in_use_is_not(tmp_path):
+    with scratch_folder(tmp_path) as in_use:
+        put(tmp_path, {".writing-hare-0/files/trials.csv": "left"})
+        delete_abandoned_scratch(tmp_path)
+        assert list(tmp_path.iterdir()) == [in_use.parent]
+
+
+@needs_fork
+@pytest.mark.slow
+def test_any_command_deletes_the_temporary_export_of_one_that_was_killed(tmp_path):
     program = """if True:
+        import os, signal
         from surveys.outputs import scratch_folder
         with scratch_folder() as folder:
             (folder / "trials.csv").touch()
-            input()"""
-    settings = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
-    with subprocess.Popen(
-        [sys.executable, "-c", program], env=settings, stdin=subprocess.PIPE, process_group=0
-    ) as child:
-        await until(lambda: list(tmp_path.rglob("trials.csv")))
-        os.killpg(child.pid, number)
-        await until(lambda: not list(tmp_path.iterdir()))
-
-
-def test_what_a_power_cut_left_is_swept_and_what_is_in_use_is_not(tmp_path):
-    with scratch_folder(tmp_path) as in_use:
-        put(tmp_path, {".writing-hare-0/files/trials.csv": "left"})
-        sweep(tmp_path)
-        assert list(tmp_path.iterdir()) == [in_use.parent]
+            os.kill(os.getpid(), signal.SIGKILL)"""
+    (temporary := tmp_path / "temporary").mkdir()
+    subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(ROOT)}
+    )
+    assert list(temporary.rglob("trials.csv"))
+    hare("init", tmp_path / "study", TMPDIR=temporary)
+    assert not list(temporary.iterdir())
