@@ -6,12 +6,12 @@ from typing import Annotated
 
 import pandas as pd
 import typer
+from surveys.study.measures import STANDARD
 
 from analysis.evaluation import candidates, labelled, summary
 from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.saving import require_replaceable, save_replay
-from analysis.statistics.measures import STANDARD
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.progress import encode_the_rest, interval, number, tracked
 from bot.commands.selection import selected_export
