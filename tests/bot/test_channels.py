@@ -1,6 +1,5 @@
 """What every channel promises. The same tests run through Telegram, by polling and by webhook, and plain web forms."""
 
-import asyncio
 import itertools
 import re
 from contextlib import asynccontextmanager
@@ -9,6 +8,7 @@ import pytest
 
 from tests.support.browser import WebVolunteer
 from tests.support.export import exported_answers, rows, tapped_answers
+from tests.support.manual_clock import ManualClock
 from tests.support.process import BotProcess, until
 from tests.support.studies import short_study
 from tests.support.telegram.server import Telegram
@@ -106,6 +106,11 @@ def staged(request, tmp_path):
     return stage
 
 
+@pytest.fixture
+def clock(tmp_path):
+    return ManualClock(tmp_path / "clock")
+
+
 async def walk(person, *labels):
     """The screens on which each label was pressed. The last may lead to one that has no buttons."""
     seen = []
@@ -119,7 +124,7 @@ async def test_a_recruit_goes_from_the_link_to_the_code_and_the_cap_spans_channe
     async with staged(more='comments = [{ name = "remarks", text = "Remarks?", when = "end" }]') as stage:
         person, late = stage.person(), stage.person(elsewhere=True)
         await person.open("p_recruit1")
-        opening = await walk(person, "I agree", "Got it", "Start reading")
+        introduction = await walk(person, "I agree", "Got it", "Start reading")
         reading = await walk(person, "Accept", "Reject", "Accept", "Stop")
         after = await walk(person, "4", "2", "Continue", "Accept", "Reject")
         assert (await person.question()).labels == ["Skip"]
@@ -129,7 +134,7 @@ async def test_a_recruit_goes_from_the_link_to_the_code_and_the_cap_spans_channe
         await late.sees("not taking new volunteers")
         export = await stage.export("--private")
 
-    assert [screen.labels for screen in opening] == [["I agree", "No thanks"], ["Got it"], ["Start reading"]]
+    assert [screen.labels for screen in introduction] == [["I agree", "No thanks"], ["Got it"], ["Start reading"]]
     assert [screen.labels for screen in reading] == [["Accept", "Reject", "Stop"]] * 4
     assert [screen.sentence for screen in reading + after[3:]] == [SENTENCES[i] for i in (0, 1, 3, 4, 2, 4)]
     assert after[0].labels == ["1", "2", "3", "4", "5"]
@@ -161,18 +166,19 @@ async def test_the_first_answer_stands_through_repeats_a_strangers_tap_and_kill_
         assert exported_answers(await stage.export()) == tapped_answers([person, stranger])
 
 
-async def test_a_bounced_finger_answers_nothing_and_the_question_stays_open(staged):
-    async with staged(HARE_DEBOUNCE=1.5) as stage:
+async def test_a_tap_too_soon_answers_nothing_and_the_question_stays_open(staged, clock):
+    async with staged(HARE_DEBOUNCE=1.5, **clock.settings) as stage:
         person = stage.person()
         await person.open()
         for label in ("I agree", "Got it", "Start reading", "Accept"):
             await person.question()
-            await asyncio.sleep(1.6)
+            clock.advance(1.6)
             await person.send(label)
         bounced = await person.question()
         await person.send("Reject")
         del person.first_taps[bounced]
-        await asyncio.sleep(1.6)
+        await until(lambda: not stage.bot.telegram.pending)
+        clock.advance(1.6)
         await person.send("Accept")
         assert (await person.question()).sentence == SENTENCES[2]
         assert exported_answers(await stage.export()) == tapped_answers([person])
@@ -182,15 +188,15 @@ async def test_a_bounced_finger_answers_nothing_and_the_question_stays_open(stag
     ("feedback", "labels", "presses"),
     [("reject_only", ["Next", "Reject", "Stop"], ["Next", "Reject"]), ("dwell", ["Next", "Stop"], ["Next", "Next"])],
 )
-async def test_moving_on_is_feedback_and_every_sentence_is_labelled_after(staged, feedback, labels, presses):
-    async with staged(feedback) as stage:
+async def test_moving_on_is_feedback_and_every_sentence_is_labelled_after(staged, clock, feedback, labels, presses):
+    async with staged(feedback, **clock.settings) as stage:
         person = stage.person()
         await person.open()
         *_, title = await walk(person, "I agree", "Got it", "Start reading")
         assert "ove on to the next sentence" in title.text
         assert (await person.question()).labels == labels
         # They linger over the first, and hurry past the second.
-        await asyncio.sleep(3)
+        clock.advance(3)
         await person.send(presses[0])
         await walk(person, presses[1], "Stop", "3", "3", "Continue", *["Reject"] * 5)
         await person.sees("Thank you for taking part")

@@ -12,6 +12,7 @@ import pytest
 
 from surveys.study.wording import Wording
 from tests.support.export import rows
+from tests.support.manual_clock import ManualClock
 from tests.support.process import BotProcess, free_port, until
 from tests.support.telegram import faults
 from tests.support.telegram.scene import staged
@@ -105,10 +106,13 @@ async def test_sigterm_finishes_sending_and_exits_0_even_if_repeated_or_a_send_h
     stuck.tap("Accept")
     person.tap("Accept")
     await hold.reached.wait()
+    await scene.confirmed()
+    last_poll = faults.Hold()  # The bot's next poll is the one that it makes as it stops.
+    last_poll.released.set()
+    scene.telegram.inject(last_poll, "getUpdates")
     stopping = asyncio.create_task(scene.bot.stop())
-    await asyncio.sleep(0.5)
+    await until(last_poll.reached.is_set)
     scene.bot.process.terminate()
-    await asyncio.sleep(0.5)
     hold.released.set()
     assert await stopping == 0
     assert person.fresh
@@ -121,22 +125,24 @@ async def test_sigterm_while_the_database_is_locked_exits_0_and_confirms_nothing
     person = await scene.reader()
     async with locked(scene):
         person.tap("Accept")
-        await asyncio.sleep(0.3)
+        await until(lambda: "Nothing is confirmed" in scene.bot.log)
         assert await scene.bot.stop() == 0
     assert scene.telegram.pending == 1
     assert "Traceback" not in scene.bot.log
 
 
-async def test_a_bounced_finger_is_told_so_and_the_question_stays_open(scene):
+async def test_a_tap_too_soon_is_refused_even_if_redelivered_and_the_question_stays_open(scene, tmp_path):
     person = await scene.reader()
     await scene.bot.kill()
-    scene.bot.settings["HARE_DEBOUNCE"] = 2
-    await asyncio.gather(scene.bot.start(), asyncio.sleep(2))
+    clock = ManualClock(tmp_path / "clock")
+    scene.bot.settings |= {"HARE_DEBOUNCE": 2, **clock.settings}
+    await scene.bot.start()
+    clock.advance(3)
     screen = await person.press("Accept")
     scene.telegram.tap(person.id, person.last[1], dict(screen.buttons)["Reject"])
     bounce = scene.telegram.last_update
     assert (await until(lambda: person.notices))[0] == Wording().too_fast
-    await asyncio.sleep(2)
+    clock.advance(3)
     scene.telegram.deliver(bounce)
     await person.press("Accept")
     await scene.assert_recorded(person)
@@ -192,16 +198,23 @@ async def moved(scene):
 async def test_while_the_database_is_out_nothing_is_confirmed_and_then_all_goes_on(scene, outage):
     person = await scene.reader()
     await scene.confirmed()
+    made_after_the_outage = []
+
+    async def record(proceed):
+        made_after_the_outage.append("The database is back" in scene.bot.log)
+        return await proceed()
+
+    for method in ("getUpdates", "sendMessage"):  # the calls that confirm the tap and that answer it
+        scene.telegram.inject(record, method)
     async with outage(scene):
         person.tap("Accept")
         await until(lambda: "Nothing is confirmed" in scene.bot.log)
-        await asyncio.sleep(0.3)
         assert scene.telegram.pending == 1
         assert not person.fresh
     await person.question()
     await person.press("Accept")
     await scene.assert_recorded(person)
-    assert "The database is back" in scene.bot.log
+    assert made_after_the_outage == [True, True]
 
 
 async def assert_only_the_rejecter_is_interrupted(scene):
