@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-# Each is the function of that name in bot/commands/NAME.py.
+# Each command's line in --help. The command NAME is the function NAME in bot/commands/NAME.py.
 COMMANDS = {
     "init": "Make a study folder.",
     "add": "Add articles to the study.",
@@ -29,7 +29,7 @@ COMMANDS = {
     "replay": "Run any model against the labels that people gave.",
 }
 
-# What each extra brings, by the name that it is imported under.
+# The packages that each optional extra installs, by their import names.
 EXTRAS = {
     "analysis": {"PIL", "fontTools", "joblib", "matplotlib", "notebook", "pandas", "scipy", "threadpoolctl"},
     "articles": {
@@ -48,18 +48,18 @@ EXTRAS = {
 }
 
 
-def command_line(typed: str | None) -> typer.Typer:
-    """Only the command that was typed is imported: the others take seconds, and may need an extra."""
+def command_line(requested: str | None) -> typer.Typer:
+    """The Typer app. Only the `requested` command is imported: the others take seconds, and may need an extra."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(serve)
     for name, summary in COMMANDS.items():
-        command = _load(name) if name == typed else lambda: None
+        command = _import_command(name) if name == requested else lambda: None
         app.command(name, short_help=summary)(command)
     return app
 
 
-def _load(name: str) -> Any:
-    # What is imported stays for good, so the collector need not walk it, now or later.
+def _import_command(name: str) -> Any:
+    # Imported objects are never freed, so the garbage collector would only waste time on them, now and later.
     gc.disable()
     try:
         return getattr(import_module(f"bot.commands.{name}"), name)
@@ -90,28 +90,26 @@ def serve(
 
 
 def main() -> None:
-    # Redirected on Windows, these would be in a code page that lacks most of an article's characters.
+    # On Windows, redirected output would use a code page that lacks many of an article's characters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    typed = next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None)
-    if typed in (None, "rehearse", "check", "report", "plan"):
-        # Their matrices are small, and on a busy machine a second thread only keeps them waiting.
-        for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-            os.environ.setdefault(library, "1")
-    for name in ("SIGHUP", "SIGTERM") if typed else ():
-        # As with Ctrl-C, a command then undoes what it has half done. Under nohup it goes on.
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    requested = next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None)
+    if requested in (None, "rehearse", "check", "report", "plan"):
+        # These commands use small matrices, for which extra threads only add waiting on a busy machine.
+        for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(variable, "1")
+    if requested:
+        _treat_signals_as_ctrl_c()
     try:
-        command_line(typed)(prog_name="hare")
+        command_line(requested)(prog_name="hare")
     except Exception as error:
-        # Imported late, as they would slow `--help`.
+        # These imports would slow `--help` if they were at the top.
         from bot.terminal import complain
         from hare_core.errors import InputError
 
-        if isinstance(error, ModuleNotFoundError) and (extra := _extra(error)):
-            install = f'"{sys.executable}" -m pip install {_requirement(extra)}'
+        if isinstance(error, ModuleNotFoundError) and (extra := _missing_extra(error)):
+            install = f'"{sys.executable}" -m pip install {_pip_arguments(extra)}'
             complain(f"This needs the {extra} extra. Install it with:\n\n  {install}")
         elif isinstance(error, InputError):
             complain(error)
@@ -122,7 +120,16 @@ def main() -> None:
         sys.exit(1)
 
 
-def _requirement(extra: str) -> str:
+def _treat_signals_as_ctrl_c() -> None:
+    """Let a command undo its unfinished work when it is terminated or its terminal closes."""
+    for name in ("SIGHUP", "SIGTERM"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP.
+        if number and signal.getsignal(number) is signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
+            signal.signal(number, signal.default_int_handler)
+
+
+def _pip_arguments(extra: str) -> str:
+    """What follows `pip install` to add an extra, in a clone of the repository or in an installed package."""
     clone = Path(__file__).parents[1]
     if (clone / "constraints.txt").is_file():
         return f'-c "{clone / "constraints.txt"}" -e "{clone}[{extra}]"'
@@ -130,6 +137,6 @@ def _requirement(extra: str) -> str:
     return f'"hare-study[{extra}]"'
 
 
-def _extra(error: ModuleNotFoundError) -> str | None:
+def _missing_extra(error: ModuleNotFoundError) -> str | None:
     package = str(error.name).partition(".")[0]
     return next((extra for extra, packages in EXTRAS.items() if package in packages), None)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 
 
-class Redacting(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
         self._secrets = list(secrets)
@@ -18,12 +18,13 @@ class Redacting(logging.Formatter):
 
 
 def configure_logging(*secrets: str | None) -> None:
+    """Log to standard error, uncaught exceptions included, with each of `secrets` replaced by [redacted]."""
     handler = logging.StreamHandler()
-    handler.setFormatter(Redacting(filter(None, secrets)))
+    handler.setFormatter(RedactingFormatter(filter(None, secrets)))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for ours in ("bot", "surveys"):
-        logging.getLogger(ours).setLevel(logging.INFO)
-    # These quote what they could not parse, which may hold a volunteer's name or words.
-    for quoting in ("telegram", "aiohttp"):
-        logging.getLogger(quoting).setLevel(logging.CRITICAL)
+    for package in ("bot", "surveys"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # These libraries log input that they could not parse, which may hold a volunteer's name or words.
+    for library in ("telegram", "aiohttp"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     sys.excepthook = lambda *error: logging.critical("The bot stopped on an unexpected error.", exc_info=error)

@@ -19,6 +19,7 @@ from surveys.study.version import load_study
 
 
 def has_database(settings: Settings) -> bool:
+    """Whether the settings name a PostgreSQL database, or an SQLite file that exists."""
     return isinstance(settings.database, str) or settings.database.exists()
 
 
@@ -32,7 +33,7 @@ async def existing_database(settings: Settings) -> AsyncIterator[Database]:
 
 @asynccontextmanager
 async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
-    """For a study that has never run, an empty one that is thrown away."""
+    """Yield the study's database or, if the study has never run, an empty temporary one."""
     if has_database(settings):
         async with open_database(settings.database, settings.study) as database:
             yield database
@@ -46,6 +47,7 @@ async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
 
 
 async def export_study(folder: Path, pilot: bool, private: bool = False) -> Exported:
+    """Export the current study to `folder`, and say so if study.toml differs from what was last served."""
     settings, edited = load_settings(), None
     async with database_to_read(settings) as database:
         if (settings.study / "study.toml").exists():

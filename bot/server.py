@@ -1,4 +1,4 @@
-"""The one HTTP server, and what a channel must offer to be served beside others."""
+"""The HTTP server that all channels share, and the interface that a channel implements."""
 
 import socket
 import sys
@@ -15,7 +15,7 @@ from surveys.store.database import Database, Unavailable
 
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 BODY_LIMIT = 1024 * 1024
-# The most that every macOS grants.
+# The highest limit on open files that every version of macOS allows.
 OPEN_FILES = 10_240
 
 
@@ -23,16 +23,16 @@ class Channel(Protocol):
     """A way for volunteers to reach the study. `serve` calls the methods in this order."""
 
     def add_routes(self, app: web.Application) -> None:
-        """Requests may arrive from before `start` until just before `stop`."""
+        """Add the channel's routes. Requests may arrive from before `start` until just before `stop`."""
 
     async def start(self) -> str:
-        """What to tell the experimenter once it is live. Raises InputError to refuse."""
+        """Go live, and return a line to print for the experimenter. Raises InputError if it must not start."""
 
     async def run(self) -> None:
-        """Cancelled at the stop. It may return sooner, or raise InputError to stop the whole bot."""
+        """Serve until cancelled. It may also return sooner, or raise InputError to stop the whole bot."""
 
     async def stop(self) -> None:
-        """Finish what is on its way, within 8 s, while the queue still runs. `start` may not have ended."""
+        """Finish pending work within 8 s, while the event queue still runs. `start` may not have returned yet."""
 
     @property
     def trouble(self) -> str | None:
@@ -40,7 +40,7 @@ class Channel(Protocol):
 
 
 def interface_for(url: str) -> str:
-    """An address on this computer is served to this computer alone."""
+    """The interface to listen on for this public address: loopback if the address is local, or else all of them."""
     host = urlsplit(url).hostname or ""
     with suppress(ValueError):
         if ip_address(host).is_loopback:
@@ -56,18 +56,19 @@ def listen(interface: str, port: int) -> socket.socket:
 
 
 def allow_many_connections() -> None:
-    """Each browser keeps one open, and a process starts with leave for as few as 256."""
+    """Raise the limit on open files, which may be as low as 256. Each browser keeps a connection open."""
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
         with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard)
-            )
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def application(channels: Sequence[Channel], database: Database, writable: Callable[[], bool]) -> web.Application:
+    """The web application: every channel's routes, and /health."""
+
     async def health(request: web.Request) -> web.Response:
         troubles = [trouble for channel in channels if (trouble := channel.trouble)]
         try:
@@ -79,7 +80,7 @@ def application(channels: Sequence[Channel], database: Database, writable: Calla
         return web.Response(status=503 if troubles else 200, text="\n".join(troubles or ["ok"]) + "\n")
 
     app = web.Application(client_max_size=BODY_LIMIT)
-    # Under any prefix, since a proxy may or may not strip the one in the public address.
+    # /health answers under any prefix, since a proxy may or may not strip the one in the public address.
     app.router.add_get("/{prefix:(?:.*/)?}health", health)
     for channel in channels:
         channel.add_routes(app)

@@ -8,10 +8,10 @@ UNFINISHED = TrialStatus.READING, TrialStatus.RATING, TrialStatus.LABELLING
 
 
 def gist(progress: Progress, pilot: bool = False) -> str:
+    """A few lines of totals: people, withdrawals, trials and reading speed."""
     stages = ", ".join(f"{progress.stages[stage]} {stage}" for stage in Stage if progress.stages[stage])
-    complete, interrupted = (
-        progress.count(status=status) for status in (TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)
-    )
+    complete = progress.count(status=TrialStatus.COMPLETE)
+    interrupted = progress.count(status=TrialStatus.INTERRUPTED)
     idle = progress.idle.total()
     active = progress.count() - complete - interrupted - idle
     lines = [
@@ -25,13 +25,16 @@ def gist(progress: Progress, pilot: bool = False) -> str:
     return "\n".join(lines)
 
 
+def _trial_counts(progress: Progress, arm: str) -> list[int]:
+    """How many of the arm's trials were begun, completed and interrupted."""
+    return [progress.count(arm, status) for status in (None, TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)]
+
+
 def print_status(progress: Progress, pilot: bool) -> None:
+    """Print the totals, then tables by source, model and article."""
     study = progress.study
     if study:
-        say(
-            f"{study.design.title} ({'open' if study.design.open else 'closed'}, version {study.version})",
-            "bold",
-        )
+        say(f"{study.design.title} ({'open' if study.design.open else 'closed'}, version {study.version})", "bold")
     say(gist(progress, pilot))
     if progress.others and not pilot:
         say(f"Pilots, not counted here: {progress.others}. `hare status --pilot` shows them.")
@@ -49,14 +52,7 @@ def print_status(progress: Progress, pilot: bool) -> None:
     table(
         "Trials by model",
         ["#", "model", "begun", "complete", "interrupted"],
-        (
-            (
-                number,
-                arm,
-                *(progress.count(arm, status) for status in (None, TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)),
-            )
-            for number, arm in enumerate(arms, 1)
-        ),
+        ((number, arm, *_trial_counts(progress, arm)) for number, arm in enumerate(arms, 1)),
     )
     table(
         f"Drop-out by model: trials idle for {study.design.idle_minutes:g} minutes at each stage, and withdrawals",

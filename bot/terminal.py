@@ -11,6 +11,7 @@ from rich.text import Text
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+# Control characters other than the line break, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -23,13 +24,14 @@ def say(text: object = "", style: str | None = None) -> None:
 
 
 def complain(text: object) -> None:
+    """Print an error or a warning, in red, to standard error."""
     err.print(plain(text), style="red", soft_wrap=True)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(header):
-        # The first column holds the names that people copy.
+        # The first column is never wrapped, because people copy names from it.
         grid.add_column(plain(name), overflow="fold", no_wrap=i == 0)
     for row in rows:
         grid.add_row(*map(plain, row))

@@ -1,1 +1,1 @@
-"""One command to a file: options in, a call down, text out. bot/cli.py imports only the one that was typed."""
+"""One module for each `hare` command, and a few that they share. bot/cli.py imports only the command that is run."""

@@ -20,7 +20,7 @@ from bot.terminal import complain, err, say, table
 from hare_core.errors import InputError
 from surveys.study.file import read_design
 
-_RESUME = "The texts are saved. Run `hare add` with no source to finish."
+_HOW_TO_RESUME = "The texts are saved. Run `hare add` with no source to finish."
 
 
 def add(
@@ -40,24 +40,24 @@ def add(
     if design.language != DEFAULT_LANGUAGE and design.encoder == DEFAULT_ENCODER:
         say("The default encoder knows only English. Set `encoder` in study.toml to a multilingual one.", "yellow")
 
-    added, failures = _take_in(sources, study, design.language, timeout) if sources else (set(), [])
+    added, failures = _add_sources(sources, study, design.language, timeout) if sources else (set(), [])
     for failure in failures:
         complain(failure)
     texts, problems = read_texts(study)
     prepared = Prepared(study, design.encoder, design.language)
-    if waiting := prepared.lacks(texts):
-        problems += _prepare(prepared, waiting)
+    if unprepared := prepared.lacks(texts):
+        problems += _prepare(prepared, unprepared)
     if not problems:
         prepared.keep_only(texts)
 
-    states = {text.id: "updated" for text in waiting} | dict.fromkeys(added, "new")
-    states |= {text.id: "not prepared" for text in prepared.lacks(waiting)}
+    states = {text.id: "updated" for text in unprepared} | dict.fromkeys(added, "new")
+    states |= {text.id: "not prepared" for text in prepared.lacks(unprepared)}
     rows = [(t.path.stem, t.title, len(t.sentences), states.get(t.id, ""), "; ".join(flags(t))) for t in texts]
     if rows:
         table(f"Articles in {study / 'texts'}", ("Name", "Title", "Sentences", "State", "Flags"), rows)
     for problem in problems:
         complain(problem)
-    if any(row[-1] for row in rows):
+    if any(flagged for *_, flagged in rows):
         say(
             "Read the flagged texts before volunteers do. To put in a line left out, delete its #. Then run `hare add`."
         )
@@ -69,7 +69,10 @@ def add(
         raise typer.Exit(1)
 
 
-def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float) -> tuple[set[str], list[InputError]]:
+def _add_sources(
+    sources: Sequence[str], study: Path, language: str, timeout: float
+) -> tuple[set[str], list[InputError]]:
+    """Save the sources as texts in the study. Returns the ids that were added, and the errors of the others."""
     with Progress(console=err, transient=True) as bar:
         task = bar.add_task("Reading", total=None)
         found = gather(sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of))
@@ -77,14 +80,14 @@ def _take_in(sources: Sequence[str], study: Path, language: str, timeout: float)
 
 
 def _prepare(prepared: Prepared, texts: Sequence[Text]) -> list[str]:
-    """Returns what stood in the way."""
+    """Compute the texts' features. Returns the problems that prevented it, if any."""
     say(f"Loading {prepared.encoder} (downloaded on first use)…")
     try:
-        load_encoder(locate(prepared.study, prepared.encoder))  # a download draws a bar of its own
+        load_encoder(locate(prepared.study, prepared.encoder))  # First, because a download draws its own progress bar.
         list(track(prepared.prepare(texts), "Preparing", total=len(texts), console=err))
     except InputError as error:
-        return [*error.problems, _RESUME]
+        return [*error.problems, _HOW_TO_RESUME]
     except KeyboardInterrupt:
-        complain(f"Stopped. {_RESUME}")
+        complain(f"Stopped. {_HOW_TO_RESUME}")
         raise
     return []

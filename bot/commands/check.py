@@ -32,7 +32,7 @@ def check(
     problems: list[str] = []
 
     @contextmanager
-    def noting() -> Iterator[None]:
+    def collecting_problems() -> Iterator[None]:
         try:
             yield
         except InputError as error:
@@ -40,18 +40,18 @@ def check(
 
     settings, bot_name = load_settings(problems), "BOT"
     configure_logging()
-    study, obstacles = preflight.examine(settings, live=True)
-    problems += obstacles
+    study, serving_problems = preflight.examine(settings, live=True)
+    problems += serving_problems
     model_notes: list[str] = []
-    with noting():
+    with collecting_problems():
         problems += findings.source_problems(settings.study)
-        faults, model_notes = examine_models(settings.study)
-        problems += faults
+        model_problems, model_notes = examine_models(settings.study)
+        problems += model_problems
     if has_database(settings):
-        with noting():
+        with collecting_problems():
             asyncio.run(_check_database(settings))
     if settings.token:
-        with noting():
+        with collecting_problems():
             bot_name = asyncio.run(_bot_name(settings.api_url, settings.token))
 
     if study and show_script:
@@ -69,6 +69,7 @@ def check(
 
 
 async def _check_database(settings: Settings) -> None:
+    """Raise if the database does not open, or was used with another secret."""
     async with existing_database(settings) as database:
         if settings.secret or settings.live:
             secret = settings.secret or (local_secret() if secret_file().exists() else "")
@@ -89,8 +90,10 @@ def _print_design(study: Study) -> None:
     say(f"Articles: {len(lengths)}, of {min(lengths)} to {max(lengths)} sentences{practice}")
     for when, label in (("start", "At the start"), ("article", "After each article"), ("end", "At the end")):
         asked = [question.name for question in design.named_questions if question.when == when]
-        asked += ["the comprehension check"] * (when == "start" and bool(design.comprehension))
-        asked += ["the quiz"] * (when == "article" and bool(design.quiz))
+        if when == "start" and design.comprehension:
+            asked.append("the comprehension check")
+        if when == "article" and design.quiz:
+            asked.append("the quiz")
         say(f"{label}: {', '.join(asked) or 'no questions'}")
     budget = f"{design.budget:.0%} of each article" if design.budget else "none"
     say(f"Budget: {budget}. Sentences labelled afterwards: {design.labelling}.")
@@ -109,12 +112,12 @@ def _print_design(study: Study) -> None:
 def _print_links(study: Study, settings: Settings, bot_name: str) -> None:
     telegram, design = ChannelKind.TELEGRAM in settings.channel_kinds, study.design
     say("Links" + (" (with a token, BOT becomes your bot's name)" if telegram and bot_name == "BOT" else ""), "bold")
-    ways = {} if design.require_link else {"anyone": ""}
+    payloads = {} if design.require_link else {"anyone": ""}
     for source in design.sources:
         cap = "" if source.cap is None else f", at most {source.cap} people"
         terms = f"{study.most_articles(source)} articles, {study.total_minutes(source)} minutes{cap}"
-        ways[f"{source.name} ({terms})"] = source.payload
-    for who, payload in ways.items():
+        payloads[f"{source.name} ({terms})"] = source.payload
+    for who, payload in payloads.items():
         query = f"?start={payload}" if payload else ""
         if telegram:
             say(f"{who}: https://t.me/{bot_name}{query}")
@@ -124,13 +127,15 @@ def _print_links(study: Study, settings: Settings, bot_name: str) -> None:
 
 
 def _print_script(study: Study, channel_kinds: Sequence[ChannelKind]) -> None:
+    """Print every screen of the first channel, and then those that differ in the other."""
     printed = set()
     for channel_kind in channel_kinds:
         for when, screen in list_screens(study, channel_kind):
             if (when, screen) in printed:
                 continue
             printed.add((when, screen))
-            say(f"── {when}{f' ({channel_kind})' * (channel_kind is not channel_kinds[0])} ──", "bold")
+            heading = when if channel_kind is channel_kinds[0] else f"{when} ({channel_kind})"
+            say(f"── {heading} ──", "bold")
             if screen.preface:
                 say(f"{screen.preface}\n")
             say(screen.text)

@@ -14,7 +14,7 @@ from hare_core.errors import InputError
 from surveys.store import erasure
 from surveys.store.database import SCRUB_RETRY_SECONDS, Database
 
-# Long enough for an export that is still reading the old pages.
+# How long to retry scrubbing. It fails while another process, such as an export, still reads the erased data.
 SCRUB_SECONDS = 15
 
 
@@ -29,6 +29,7 @@ def erase(
 
 
 async def _erase(code: str | None) -> str:
+    """Erase the participant or, with no code, every recruiting id. Returns the message to print."""
     async with existing_database(load_settings()) as database:
         try:
             if code is not None:
@@ -41,6 +42,7 @@ async def _erase(code: str | None) -> str:
 
 
 async def _scrub(database: Database) -> None:
+    """Remove what is left of the erased rows from the database's files."""
     deadline = time.monotonic() + SCRUB_SECONDS
     while warning := await database.scrub():
         if time.monotonic() > deadline:

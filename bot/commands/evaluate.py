@@ -11,7 +11,7 @@ from analysis.evaluation.corpus import MIN_SENTENCES, Encoding, read_corpus
 from analysis.evaluation.grids import GRID_TABLES, crosswise
 from analysis.evaluation.saving import require_replaceable, save_evaluation
 from bot.commands.options import Budget, Cache, Models, Out
-from bot.commands.progress import encode_the_rest, number, tracked
+from bot.commands.progress import encode_uncached, format_number, with_progress_bar
 from bot.settings import load_settings
 from bot.terminal import say, table
 from hare_core import READERS
@@ -41,16 +41,17 @@ def evaluate(
     design = read_design(study) if corpus.is_dir() else candidates.design_if_any(study)
     listed = candidates.for_evaluate(study, design, model or [])
     tried = candidates.with_grids(listed) if grid else listed
-    found = read_corpus(corpus, encoding := Encoding.of(design, cache))
+    encoding = Encoding.of(design, cache)
+    found = read_corpus(corpus, encoding)
     if found.too_short:
         say(f"Articles left out for having fewer than {MIN_SENTENCES} sentences: {found.too_short:,}.")
-    encode_the_rest(found, encoding, study)
+    encode_uncached(found, encoding, study)
 
-    budget, relabels = budget or (design.budget if design else None), bool(design and design.labelling == "all")
+    budget = budget or (design.budget if design else None)
+    relabels = bool(design and design.labelling == "all")
     audience = simulation.Audience(readers, seed, READERS[reader], budget, relabels)
-    outcomes = list(
-        tracked(simulation.simulate(found.entries, tried, audience, jobs), len(found.entries), "Simulating")
-    )
+    running = simulation.simulate(found.entries, tried, audience, jobs)
+    outcomes = list(with_progress_bar(running, len(found.entries), "Simulating"))
     results = simulation.summarize(tried, outcomes)
     caption = f"Articles: {len(outcomes):,}. Simulated readers of each: {readers:,} ({reader}). Seed: {seed}."
     caption += f" Budget: {budget:g}." if budget else ""
@@ -60,11 +61,14 @@ def evaluate(
     table(
         caption,
         ["model", "sharp", "noisy", "score_adv", "se", "accepted"],
-        [[name, *(number(value, 2) for value in values)] for name, _, *values in results[: len(listed)].to_numpy()],
+        [
+            [name, *(format_number(value, 2) for value in values)]
+            for name, _, *values in results[: len(listed)].to_numpy()
+        ],
     )
-    for each in GRID_TABLES if grid else ():
-        for name in each.models:
-            table(f"{each.title}: {name}", *crosswise(results, name))
+    for grid_table in GRID_TABLES if grid else ():
+        for name in grid_table.models:
+            table(f"{grid_table.title}: {name}", *crosswise(results, name))
     preparing = 1000 * fmean(outcome.preparing for outcome in outcomes)
     simulating = 1000 * fmean(outcome.simulating for outcome in outcomes) / readers
     say(f"CPU: {preparing:.1f} ms an article to start and prepare, {simulating:.1f} ms a reader at two noise levels.")

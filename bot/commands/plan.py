@@ -42,7 +42,7 @@ def plan(
     for line in assumptions:
         say(f"  {line}")
     sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
-    curve = [(size, design.power(difference, size).mean()) for size in sizes]
+    curve = [(size, design.power(difference, size).mean()) for size in sizes]  # up to twice the number needed
     table("", ["volunteers", "power", ""], [(f"{n:,}", f"{p:.0%}", "#" * round(40 * p)) for n, p in curve])
     with output_folder(out, "plan") as staging:
         style.save(figures.power(design, difference, power, mark), staging, "power")

@@ -13,7 +13,7 @@ from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.saving import require_replaceable, save_replay
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
-from bot.commands.progress import encode_the_rest, interval, number, tracked
+from bot.commands.progress import encode_uncached, format_interval, format_number, with_progress_bar
 from bot.commands.selection import selected_export
 from bot.settings import load_settings
 from bot.terminal import say, table
@@ -25,7 +25,7 @@ Source = Annotated[
         "--from", metavar="PATH", help="An export, or a .jsonl file of labels, in place of the current study."
     ),
 ]
-Others = Annotated[
+EarlierReaders = Annotated[
     int, typer.Option(min=0, metavar="K", help="Let each reading know up to K other people's labels of its article.")
 ]
 
@@ -34,7 +34,7 @@ def replay(
     source: Source = None,
     pilot: Pilot = False,
     budget: Budget = None,
-    earlier_readers: Others = 0,
+    earlier_readers: EarlierReaders = 0,
     model: Models = None,
     out: Out = Path("replay"),
     cache: Cache = Encoding.cache,
@@ -43,11 +43,13 @@ def replay(
     require_replaceable(out, "replay")
     study = load_settings().study
     with ExitStack() as stack:
+        # A path that does not exist is taken for a file of labels if it has a suffix, so that the error fits.
         if source and not source.is_dir() and (source.suffix or source.exists()):
             design, export = candidates.design_if_any(study), None
             tried = candidates.for_labels_file(study, design, model or [])
-            trials, corpus = labelled.from_file(source, encoding := Encoding.of(design, cache), budget)
-            encode_the_rest(corpus, encoding, study)
+            encoding = Encoding.of(design, cache)
+            trials, corpus = labelled.from_file(source, encoding, budget)
+            encode_uncached(corpus, encoding, study)
             notices = [] if budget else ["Nobody in a file stops, so all read to the end. Try --budget 0.5."]
         else:
             export = stack.enter_context(selected_export(source, pilot))
@@ -56,7 +58,7 @@ def replay(
                 hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
                 raise InputError(f"There is no complete trial to replay yet. {hint}.")
         running = replaying.replay(labelled.with_others(trials, earlier_readers), tried)
-        outcomes = list(tracked(running, len(trials), "Replaying"))
+        outcomes = list(with_progress_bar(running, len(trials), "Replaying"))
     level = summary.level_of(export)
     means, differences = summary.means(outcomes, tried, level), summary.differences(outcomes, tried, level)
     save_replay(out, export, means, differences, replaying.per_trial(outcomes, tried))
@@ -77,12 +79,13 @@ def replay(
 
 
 def _print_means(means: pd.DataFrame, level: float, bounds: tuple[str, ...]) -> None:
+    """Print a table for each measure, with a row for each model and two columns for each bound."""
     header = [text for bound in bounds for text in (bound if len(bounds) > 1 else "mean", f"{level:.0%} interval")]
     for measure, of_measure in means[means["bound"].isin(bounds)].groupby("measure", sort=False):
         digits, rows = STANDARD[str(measure)].places, []
         for name, estimates in of_measure.groupby("model", sort=False):
             cells = [name, estimates["n"].iloc[0]]
             for mean, low, high in estimates[["mean", "low", "high"]].to_numpy():
-                cells += [number(mean, digits), interval(low, high, digits)]
+                cells += [format_number(mean, digits), format_interval(low, high, digits)]
             rows.append(cells)
         table(str(measure), ["model", "n", *header], rows)
