@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from analysis import prose
-from analysis.report.drawing import drawn
+from analysis.report.drawing import draw_all
 from analysis.report.sections import article_sections, sections
 from analysis.report.tables import latex
 from analysis.statistics.results import Results
@@ -23,7 +23,7 @@ def write_report(results: Results, folder: str | Path) -> Path:
     folder, main, articles = Path(folder), sections(results), article_sections(results)
     figures = {name: draw for section in (*main, *articles) for name, draw in section.figures.items()}
     output = output_folder(folder, "report", unlisted=_files_named_by_page, study=results.export.real_study)
-    with output as staging, drawn(figures) as pictures:
+    with output as staging:
         methods, verdict, notes = prose.methods(results), prose.verdict(results), prose.notes(results)
         written = {"methods.txt": f"{methods}\n".encode(), "methods.tex": f"{latex(methods)}\n".encode()}
         for section in (*main, *articles):
@@ -31,8 +31,7 @@ def write_report(results: Results, folder: str | Path) -> Path:
                 written |= table.files()
         source = files("analysis.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-        for picture in pictures:
-            written |= picture
+        written |= draw_all(figures)
         written[PAGE] = template.render(
             results=results,
             verdict=verdict,

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import pandas as pd
 import typer
-from surveys.study.measures import STANDARD
 
 from analysis.evaluation import candidates, labelled, summary
 from analysis.evaluation import replay as replaying
@@ -18,6 +17,7 @@ from bot.commands.selection import selected_export
 from bot.settings import load_settings
 from bot.terminal import say, table
 from hare_core.errors import InputError
+from surveys.study.measures import STANDARD
 
 Source = Annotated[
     Path | None,

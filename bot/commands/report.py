@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from analysis import Results, prose
+from analysis.prose.phrases import as_percent
 from analysis.report.page import write_report
 from analysis.report.tables import Table
 from bot.commands.options import Baseline, From, Out, Pilot, Pool
@@ -28,7 +29,7 @@ def report(
     if len(results.trials):
         rows = results.summary[results.summary["role"] == "primary"]
         shown = Table("summary", "", rows, results.mark, hidden=("measure", "se", "df", "role"))
-        title = f"{results.primary.label}, with {results.percent} intervals"
+        title = f"{results.primary.label}, with {as_percent(results.level)} intervals"
         table(f"{results.mark}: {title}" if results.mark else title, shown.header, shown.rows)
         say(prose.verdict(results))
     for note in prose.notes(results):
