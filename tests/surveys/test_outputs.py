@@ -81,6 +81,15 @@ def test_what_shows_real_data_gives_way_only_to_the_same_studys(tmp_path):
     write(tmp_path, SECOND)
 
 
+def test_files_listed_by_a_released_manifest_are_still_ours(tmp_path):
+    digest = "6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b"
+    put(tmp_path, FIRST | {".hare-report.json": json.dumps({"digests": dict.fromkeys(FIRST, digest), "study": "one"})})
+    with pytest.raises(InputError, match="is of real data"):
+        write(tmp_path, SECOND)
+    write(tmp_path, SECOND, study="one")
+    assert held(tmp_path) == SECOND
+
+
 def test_a_failure_leaves_no_new_folder(tmp_path):
     with pytest.raises(ZeroDivisionError), output_folder(tmp_path / "out", "report"):
         raise ZeroDivisionError

@@ -78,6 +78,25 @@ async def test_exclusions_that_were_written_by_hand_are_not_replaced(run, out):
         await export(run.database, out)
 
 
+async def test_an_export_that_was_stopped_between_moves_is_put_back_and_still_protected(run, tmp_path, monkeypatch):
+    await run.reading()
+    await export(run.database, out := tmp_path / "out")
+    before, replace = held(out), Path.replace
+
+    def only_out_of_the_folder(source, target):
+        if source.is_relative_to(out) and ".writing-" in str(source):
+            raise PermissionError(13, "Permission denied")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="cannot be put back"):
+        patch.setattr(Path, "replace", only_out_of_the_folder)
+        await export(run.database, out)
+    assert not (out / "trials.csv").exists()
+    with pytest.raises(InputError, match="these are pilots"):
+        await export(run.database, out, pilot=True)
+    assert held(out) == before
+
+
 async def test_an_export_is_emptied_once_everyone_has_withdrawn(run, tmp_path):
     person = await run.reading()
     await export(run.database, tmp_path / "out")
