@@ -10,8 +10,8 @@ from analysis.evaluation.summary import level_of
 from analysis.export.folder import Export
 from analysis.figures import style
 from analysis.report.tables import Table
-from surveys.export.spreadsheet import escape
 from surveys.outputs import output_folder, recover, replaceable
+from surveys.study.spreadsheet import escape
 
 
 def require_replaceable(out: Path, command: str) -> None:
