@@ -7,7 +7,8 @@ A worker makes one decision at a time. A pool starts with one worker, and adds m
 waiting. Each worker keeps the models of its readings in memory (see readings.py), so a reading goes back to the worker
 that last had it, if that one is free. Any other worker rebuilds the model from the stored answers.
 
-A decision can fail in three ways. Each ends in `ModelFailure`, which interrupts the reader's trial:
+Once the model has loaded, a decision can fail in three ways. Each ends in `ModelFailure`, which interrupts the
+reader's trial:
 
 - The model raises an exception. The worker stays in use.
 - The model misses its deadline. The worker is killed.

@@ -76,6 +76,7 @@ class PostgreSQL:
         await self._engine.dispose()
 
     async def _transaction(self, begin: str, work: Callable[[Connection], T], retries: int = POOL_SIZE) -> T:
+        """Send `begin`, run `work`, commit, and return its result."""
         connection, begun = await self._engine.connect(), False
         try:
             assert connection.sync_connection
