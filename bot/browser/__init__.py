@@ -1,1 +1,1 @@
-"""The study as web pages. They work as plain HTML, and a script improves them."""
+"""The study as web pages, which work as plain HTML forms and are improved by a script. Start at channel.py."""

@@ -1,4 +1,12 @@
-"""Screens as HTML. The script is sent the same markup as a page's, without the frame around it."""
+"""Renders screens and messages as HTML responses.
+
+Each page is one <main> element. A plain request gets it inside layout.html. The page's script gets it alone, and
+swaps it for the <main> on display.
+
+Above the sentence being read stands "the column" of the sentences read so far. So that a response does not grow with
+the article, the script says how much of the column it has, and is sent only the rest. With no script, a page holds the
+last few sentences and a link to the earlier ones.
+"""
 
 import hashlib
 import re
@@ -14,45 +22,47 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot.browser.site import Site, Visit
-from surveys.conversation.context import Context
 from surveys.conversation.events import Reply
 from surveys.conversation.screens import Sentence, Waiting
-from surveys.conversation.states import ChannelKind
 from surveys.conversation.text_direction import RIGHT_TO_LEFT, runs_right_to_left
 from surveys.study.version import Study
 
 FOLDER = Path(__file__).parent
-# Each is its sources joined, so that a page needs two requests more and no build step.
+# By the name that is served: its content type, and the files in static/ that are joined to make it.
+# Joining them here keeps a page to two further requests, with no build step.
 ASSETS = {"page.css": ("text/css", ["page.css"]), "page.js": ("text/javascript", ["gestures.js", "page.js"])}
-# A page holds this many of the sentences read, and a link to the rest, so that it does not grow with the article.
+# The most sentences of the column that a response holds, unless the reader asks for the earlier ones.
 COLUMN_LIMIT = 24
-# The script names the column that it has by its reading and its length.
-_COLUMN = re.compile(r"(\S+) ([0-9]{1,6})")
-_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-# By this header the script knows our reply from a proxy's.
-_FRAGMENT = _PRIVATE | {"X-Screen": "1"}
-_PAGE = _PRIVATE | {
+# sentence.html writes this into data-column, and the script sends it back as the X-Column header.
+_COLUMN_HEADER = re.compile(r"(?P<reading_id>\S+) (?P<length>[0-9]{1,6})")
+
+_COMMON_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+# By X-Screen the script tells our response from a proxy's error page.
+_FRAGMENT_HEADERS = _COMMON_HEADERS | {"X-Screen": "1"}
+_PAGE_HEADERS = _COMMON_HEADERS | {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    # With no-referrer, a form's Origin would be null.
+    # With no-referrer, our own forms would send "Origin: null", and be refused as another site's.
     "Referrer-Policy": "same-origin",
     "X-Robots-Tag": "noindex",
 }
 
 
-class Action(NamedTuple):
-    """A button that posts these fields to this path, and perhaps one beside it that calls that off."""
+class PostButton(NamedTuple):
+    """A button that posts `fields` to `path`. With a `cancel_label`, a second button also posts `cancel`."""
 
     label: str
     path: str
     fields: dict[str, str]
-    cancel: str = ""
+    cancel_label: str = ""
 
 
 class Pages:
+    """Makes the responses of one study at one site. The page's script ignores answers for `debounce` seconds."""
+
     def __init__(self, site: Site, study: Study, debounce: float) -> None:
-        self._site, self._language = site, study.design.language
-        self.say = Context.offered(study, ChannelKind.BROWSER).say
+        self._site = site
+        language = study.design.language
         self._assets = {
             name: b"".join((FOLDER / "static" / source).read_bytes() for source in sources)
             for name, (_, sources) in ASSETS.items()
@@ -65,89 +75,106 @@ class Pages:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        templates.filters["direction"] = self._direction
+        templates.filters["direction"] = lambda text: "rtl" if runs_right_to_left(text, language) else "ltr"
         templates.globals = {
             "words": study.browser_wording,
             "title": study.design.title,
             "home": f"{site.path}/",
-            "language": self._language,
-            "mirrored": self._language in RIGHT_TO_LEFT,
+            "language": language,
+            "right_to_left": language in RIGHT_TO_LEFT,
             "debounce": debounce,
-            "edition": hashlib.sha256(b"".join(self._assets.values())).hexdigest()[:8],
+            "assets_hash": hashlib.sha256(b"".join(self._assets.values())).hexdigest()[:8],
         }
-        self._frame, self._sentence, self._line, self._question, self._side = (
-            templates.get_template(f"{name}.html") for name in ("frame", "sentence", "line", "question", "side")
+        self._layout_template = templates.get_template("layout.html")
+        self._sentence_template = templates.get_template("sentence.html")
+        self._question_template = templates.get_template("question.html")
+        self._message_template = templates.get_template("message.html")
+        column_line = templates.get_template("column_line.html")
+        # Every reader of an article needs the same lines, and with no script needs them on every page.
+        self._render_column_line = lru_cache(maxsize=8192)(
+            lambda text, rejected: column_line.render(text=text, rejected=rejected)
         )
-        self._read = lru_cache(maxsize=8192)(lambda text, rejected: self._line.render(text=text, rejected=rejected))
-
-    def asset(self, name: str) -> web.Response:
-        headers = _PRIVATE | {"Cache-Control": "max-age=31536000, immutable"}
-        return web.Response(body=self._assets[name], content_type=ASSETS[name][0], charset="utf-8", headers=headers)
 
     def screen(self, visit: Visit, reply: Reply, notes: Sequence[str]) -> web.Response:
-        """The person's place."""
+        """The person's current screen, below `notes` and the reply's own remarks."""
         screen, remarks = reply.screen, reply.remarks
-        query = "" if reply.state else _query(visit)
-        known = {
+        is_enrolled = bool(reply.state)
+        query = "" if is_enrolled else start_query(visit)
+        variables = {
             "screen": screen,
             "token": reply.token,
             "serial": secrets.token_urlsafe(6),
             "notes": [note for note in (*notes, *remarks.notes, remarks.notice) if note and note != screen.body],
         }
         if isinstance(screen, Sentence):
-            trial = reply.state and reply.state.trial
-            reading = f"{self._site.mark(visit.key)}.{trial and trial.order}" if screen.feedback else ""
-            held = _COLUMN.fullmatch(visit.column or "")
-            lacking = screen.n_read - int(held[2]) if held and held[1] == reading else -1
-            continues = 0 <= lacking <= COLUMN_LIMIT
-            last = lacking if continues else screen.n_read if "earlier" in visit.form else COLUMN_LIMIT
-            column = Markup("".join(self._read(*read) for read in screen.read(last)) if last else "")
-            earlier = not continues and last < screen.n_read
-            main = self._sentence.render(known, reading=reading, continues=continues, column=column, earlier=earlier)
+            main = self._sentence_template.render(variables | self._column_variables(visit, reply, screen))
         else:
-            kind, enrolled = type(screen).__name__.lower(), bool(reply.state)
-            # What was typed and not taken is theirs to mend.
+            # Text that was refused goes back into its box, to be corrected.
             typed = visit.form.get("text", "") if visit.form.get("token") == reply.token else ""
-            main = self._question.render(known, kind=kind, typed=typed, query=query, enrolled=enrolled)
+            kind = type(screen).__name__.lower()
+            main = self._question_template.render(variables, kind=kind, typed=typed, query=query, enrolled=is_enrolled)
         response = self._respond(visit, main, query)
-        if isinstance(screen, Waiting) and visit.column is None:
+        if isinstance(screen, Waiting) and not visit.from_script:
             response.headers["Refresh"] = f"1; url={self._site.path}/?waited"
         return response
 
-    def side(
+    def message(
         self,
         visit: Visit,
         heading: str,
         texts: Sequence[str],
-        action: Action | None = None,
+        button: PostButton | None = None,
         *,
-        personal: bool = False,
+        personal_link: str = "",
         status: int = 200,
     ) -> web.Response:
-        """A page that is not the person's place, and leads back there."""
-        link = ""
-        if personal:
-            link, visit.linked = f"{self._site.url}resume?key={visit.key}", visit.key
-        query = _query(visit)
-        main = self._side.render(heading=heading, texts=texts, action=action, link=link, query=query)
+        """A page outside the study's sequence of screens, such as Help. An empty `heading` shows the study's title."""
+        query = start_query(visit)
+        main = self._message_template.render(
+            heading=heading, texts=texts, button=button, personal_link=personal_link, query=query
+        )
         return self._respond(visit, main, query, status)
 
-    def redirect(self, path: str = "") -> web.Response:
-        return web.Response(status=303, headers=_PAGE | {"Location": f"{self._site.path}/{path}"})
+    def error(self, visit: Visit, status: int, text: str, button: PostButton | None = None) -> web.Response:
+        return self.message(visit, "", [text], button, status=status)
 
-    def afresh(self, visit: Visit) -> web.Response:
-        """Back to the link that they came through."""
-        return self.redirect(_query(visit))
+    def redirect(self, path: str = "") -> web.Response:
+        """A redirect to `path` within the site; by default, to the person's current screen."""
+        return web.Response(status=303, headers=_PAGE_HEADERS | {"Location": f"{self._site.path}/{path}"})
+
+    def asset(self, name: str) -> web.Response:
+        """The style sheet or the script. It may be cached for good, as pages put a hash of it in its address."""
+        headers = _COMMON_HEADERS | {"Cache-Control": "max-age=31536000, immutable"}
+        content_type, _ = ASSETS[name]
+        return web.Response(body=self._assets[name], content_type=content_type, charset="utf-8", headers=headers)
+
+    def _column_variables(self, visit: Visit, reply: Reply, screen: Sentence) -> dict[str, object]:
+        """What sentence.html needs to show the column. A sentence that is being labelled has no reading id."""
+        trial = reply.state and reply.state.trial
+        reading_id = f"{self._site.owner_tag(visit.key)}.{trial and trial.order}" if screen.feedback else ""
+        in_browser = _COLUMN_HEADER.fullmatch(visit.column_header or "")
+        if in_browser and in_browser["reading_id"] == reading_id:
+            n_lines = screen.n_read - int(in_browser["length"])
+            appends = 0 <= n_lines <= COLUMN_LIMIT
+        else:
+            appends = False
+        if not appends:
+            n_lines = screen.n_read if "earlier" in visit.form else COLUMN_LIMIT
+        lines = screen.read(n_lines) if n_lines else ()
+        return {
+            "reading_id": reading_id,
+            "column": Markup("".join(self._render_column_line(text, rejected) for text, rejected in lines)),
+            "appends": appends,
+            "has_earlier": not appends and n_lines < screen.n_read,
+        }
 
     def _respond(self, visit: Visit, main: str, query: str, status: int = 200) -> web.Response:
-        if visit.column is not None:
-            return web.Response(status=status, text=main, content_type="text/html", headers=_FRAGMENT)
-        page = self._frame.render(main=Markup(main), query=query)
-        return web.Response(status=status, text=page, content_type="text/html", headers=_PAGE)
-
-    def _direction(self, text: str) -> str:
-        return "rtl" if runs_right_to_left(text, self._language) else "ltr"
+        if visit.from_script:
+            return web.Response(status=status, text=main, content_type="text/html", headers=_FRAGMENT_HEADERS)
+        page = self._layout_template.render(main=Markup(main), query=query)
+        return web.Response(status=status, text=page, content_type="text/html", headers=_PAGE_HEADERS)
 
 
-def _query(visit: Visit) -> str:
+def start_query(visit: Visit) -> str:
+    """The `?start=...` of the link that the visitor came through, or an empty string."""
     return f"?{urlencode({'start': visit.payload}, errors='replace')}" if visit.payload else ""

@@ -1,72 +1,94 @@
-// Swipes, scrolls, taps and keys, each as the button that it stands for. One gesture gives one answer at most.
-const SWIPE = 64, SLOP = 10, SCROLL = 40;
-// A trackpad coasts on after the fingers lift, so a new scroll begins only after a pause this long.
+// Turns keys, scrolls, swipes and taps on a sentence into presses of its buttons, whose values are "accept", "reject"
+// and "on" (the Next button). Each gesture remembers the screen that it began on, so that it gives one answer at most.
+// The server joins this file and page.js into one module.
+
+const SWIPE_PIXELS = 64;
+const SCROLL_PIXELS = 40;
+const TAP_MAX_PIXELS = 10;
+const TAP_MAX_MS = 500;
+// A trackpad keeps scrolling after the fingers lift, so a new scroll begins only after a pause this long.
 const WHEEL_PAUSE_MS = 180;
-const KEYS = { ArrowRight: ["accept", "on"], ArrowLeft: ["reject"], ArrowDown: ["on"], PageDown: ["on"], " ": ["on"] };
+// A key stands for the first of its choices that the screen has.
+const CHOICES_BY_KEY = { ArrowRight: ["accept", "on"], ArrowLeft: ["reject"], ArrowDown: ["on"], PageDown: ["on"], " ": ["on"] };
 
-// `offered` gives the first of these choices that the screen has, if it takes an answer now.
-function gestures({ offered, choose, lean }) {
-  const screen = () => document.querySelector("main");
+// firstAvailable(...choices) returns the first choice that has a button, or nothing while an answer is being sent.
+// choose(choice) presses that button. tiltCard(choice, pixels, dragging) moves the sentence's card.
+function listenForGestures({ firstAvailable, choose, tiltCard }) {
+  const currentScreen = () => document.querySelector("main");
 
-  // To scroll is to move on only when there is nothing left to scroll to.
-  function atEnd() {
-    const column = document.querySelector(".column"), buttons = document.querySelector(".options");
+  // Scrolling down means Next only when there is nothing left to scroll to.
+  function isScrolledToEnd() {
+    const column = document.querySelector(".column");
+    const buttons = document.querySelector(".options");
+    // The column is laid out in reverse, so its scrollTop is 0 at the end and negative above it.
     return column && column.scrollTop > -2 && buttons.getBoundingClientRect().bottom < innerHeight + 2;
   }
 
   addEventListener("keydown", (event) => {
-    const { key } = event, choice = offered(...(KEYS[key] ?? []));
+    const choice = firstAvailable(...(CHOICES_BY_KEY[event.key] ?? []));
     if (!choice || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    if ((key === " " && event.target.closest?.("button")) || (!/Left|Right/.test(key) && !atEnd())) return;
+    const pressesFocusedButton = event.key === " " && event.target.closest?.("button");
+    const scrollsPage = !/Left|Right/.test(event.key) && !isScrolledToEnd();
+    if (pressesFocusedButton || scrollsPage) return;
     event.preventDefault();
     if (!event.repeat) choose(choice);
   });
 
-  // A passive listener would be called after the page had scrolled, and find it at its end.
-  let wheel = { at: -Infinity };
+  // This listener must not be passive: it would then run after the page had scrolled, and find the page at its end.
+  let wheel = { lastEventAt: -Infinity };
   addEventListener("wheel", ({ deltaY, deltaMode, ctrlKey, timeStamp }) => {
-    if (timeStamp - wheel.at > WHEEL_PAUSE_MS) wheel = { distance: 0, on: atEnd() && screen() };
-    wheel.at = timeStamp;
-    wheel.distance += deltaMode ? deltaY * SCROLL : deltaY;
-    if (ctrlKey || deltaY < 0) wheel.on = null;
-    if (wheel.on === screen() && wheel.distance >= SCROLL && offered("on")) {
-      wheel.on = null;
+    if (timeStamp - wheel.lastEventAt > WHEEL_PAUSE_MS) wheel = { pixels: 0, screen: isScrolledToEnd() && currentScreen() };
+    wheel.lastEventAt = timeStamp;
+    // Some wheels count in lines or pages, and one of those is a whole scroll.
+    wheel.pixels += deltaMode ? deltaY * SCROLL_PIXELS : deltaY;
+    // Zooming or scrolling up cancels the gesture.
+    if (ctrlKey || deltaY < 0) wheel.screen = null;
+    if (wheel.screen === currentScreen() && wheel.pixels >= SCROLL_PIXELS && firstAvailable("on")) {
+      wheel.screen = null;
       choose("on");
     }
   }, { passive: false });
 
-  // The browser cancels a pointer that it takes for a scroll, but still reports the touch.
+  // A swipe up needs touch events, because the browser cancels the pointer events of what it takes for a scroll.
   let touch;
   addEventListener("touchstart", ({ touches }) => {
-    touch = touches.length === 1 && visualViewport.scale < 1.05 && atEnd() && { x: touches[0].clientX, y: touches[0].clientY, on: screen() };
+    const mayAnswer = touches.length === 1 && visualViewport.scale < 1.05 && isScrolledToEnd();
+    touch = mayAnswer ? { x: touches[0].clientX, y: touches[0].clientY, screen: currentScreen() } : null;
   }, { passive: true });
   addEventListener("touchend", ({ changedTouches: [{ clientX, clientY }] }) => {
-    const up = touch?.on === screen() ? touch.y - clientY : 0;
-    if (up >= SCROLL && up > Math.abs(clientX - touch.x) && offered("on")) choose("on");
+    if (touch?.screen !== currentScreen()) return;
+    const pixelsUp = touch.y - clientY;
+    if (pixelsUp >= SCROLL_PIXELS && pixelsUp > Math.abs(clientX - touch.x) && firstAvailable("on")) choose("on");
   });
 
+  // The choice that a sideways drag stands for, or "". Only a screen with a Reject button takes sideways swipes.
+  function swipedChoice(dx, dy) {
+    if (Math.abs(dx) < SWIPE_PIXELS || Math.abs(dx) <= Math.abs(dy) || !firstAvailable("reject")) return "";
+    return dx > 0 ? firstAvailable("accept", "on") : "reject";
+  }
+
   let drag;
-  const toward = (dx, dy) => Math.abs(dx) > Math.abs(dy) && offered("reject") && (dx > 0 ? offered("accept", "on") : "reject");
-  addEventListener("pointerdown", (event) => {
-    // A finger that just misses a button must not give the opposite answer.
-    const takes = event.isPrimary && !event.button && !event.target.closest(".options") && offered("accept", "on");
-    drag = takes && event.target.closest(".sentence form") && { x: event.clientX, y: event.clientY, on: screen(), at: event.timeStamp };
+  addEventListener("pointerdown", ({ isPrimary, button, target, clientX, clientY, timeStamp }) => {
+    // The area around the buttons is left out: a finger that just misses one must not give the opposite answer.
+    const isOnSentence = target.closest(".sentence form") && !target.closest(".options");
+    const mayAnswer = isPrimary && button === 0 && isOnSentence && firstAvailable("accept", "on");
+    drag = mayAnswer ? { x: clientX, y: clientY, screen: currentScreen(), startedAt: timeStamp } : null;
   });
   addEventListener("pointermove", ({ clientX, clientY }) => {
-    if (drag?.on !== screen() || !offered("reject")) return;
+    if (drag?.screen !== currentScreen() || !firstAvailable("reject")) return;
     const dx = clientX - drag.x;
-    lean((Math.abs(dx) >= SWIPE && toward(dx, clientY - drag.y)) || "", dx, true);
+    tiltCard(swipedChoice(dx, clientY - drag.y), dx, true);
   });
-  for (const type of ["pointerup", "pointercancel"]) {
-    addEventListener(type, ({ clientX, clientY, timeStamp }) => {
-      const began = drag;
-      drag = null;
-      if (began?.on !== screen() || !offered("accept", "on")) return;
-      const dx = clientX - began.x, dy = clientY - began.y;
-      const tapped = Math.hypot(dx, dy) < SLOP && timeStamp - began.at < 500;
-      const choice = type === "pointerup" && (tapped ? offered("on") : Math.abs(dx) >= SWIPE && toward(dx, dy));
-      if (choice) choose(choice);
-      else lean("");
-    });
+  function endDrag({ type, clientX, clientY, timeStamp }) {
+    const start = drag;
+    drag = null;
+    if (start?.screen !== currentScreen() || !firstAvailable("accept", "on")) return;
+    const dx = clientX - start.x, dy = clientY - start.y;
+    const isTap = Math.hypot(dx, dy) < TAP_MAX_PIXELS && timeStamp - start.startedAt < TAP_MAX_MS;
+    const choice = isTap ? firstAvailable("on") : swipedChoice(dx, dy);
+    if (choice && type === "pointerup") choose(choice);
+    else tiltCard("");
   }
+  addEventListener("pointerup", endDrag);
+  addEventListener("pointercancel", endDrag);
 }

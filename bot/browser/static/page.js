@@ -1,177 +1,208 @@
-// Improves the plain forms: an answer is sent without leaving the page, and sent again until the server confirms it.
-// Only the server's reply changes what the page shows as read.
+// Improves the plain forms. An answer is posted without leaving the page, and posted again until the server confirms
+// it. The server's response is the next screen's <main>, and nothing is shown as read before it arrives.
+// The script also measures how long each question is in view, and sends that time with the answer.
+//
+// An answer passes through submitAnswer, sendAndShowNext, fetchScreen, showScreen and startScreen.
 
 const { home, debounce, ...words } = document.body.dataset;
-const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 const find = (selector) => document.querySelector(selector);
-const question = () => find("main > form");
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-let busy = false, ready = true, statusTimer;
+const questionForm = () => find("main > form");
+const choiceButtons = () => document.querySelectorAll("[name=choice]");
+const sentenceButton = (choice) => find(`.sentence [name=choice][value=${choice}]`);
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-function tell(text, ms) {
+let isSending = false;
+// True for the first `debounce` seconds of a screen, when a tap was probably meant for the screen before.
+let isDebouncing = false;
+let statusTimer;
+// The open question: its `token`, its time in view so far (`ms`), and any `answer` that is not yet confirmed.
+// It is saved in sessionStorage, so that it survives Reload. Before consent it is empty, and nothing is saved.
+let question = {};
+// When the question's current stretch in view began, or null while it is out of view.
+let inViewSince = null;
+let isCardInViewport = true;
+
+// Shows a short message at the top of the page: for `ms` milliseconds if given, and otherwise until the next one.
+function showStatus(text, ms) {
   clearTimeout(statusTimer);
+  // A screen reader would repeat a text that is set again.
   if (find("#status").textContent !== text) find("#status").textContent = text;
-  if (ms) statusTimer = setTimeout(tell, ms, "");
+  if (ms) statusTimer = setTimeout(showStatus, ms, "");
 }
 
-// The open question's token, its time in view, and any answer on its way. This tab keeps them through Reload.
-let open = {}, inViewSince = null, onScreen = true;
-
-function tick(leaving = false) {
+// Brings the question's time in view up to date, and saves the question.
+function updateQuestion({ leavingPage = false } = {}) {
   const now = performance.now();
-  if (inViewSince !== null) open.ms += now - inViewSince;
-  inViewSince = !leaving && onScreen && !document.hidden ? now : null;
+  if (inViewSince !== null) question.ms += now - inViewSince;
+  inViewSince = !leavingPage && isCardInViewport && !document.hidden ? now : null;
   try {
-    if (open.token) sessionStorage.setItem(home, JSON.stringify(open));
-  } catch {}
+    if (question.token) sessionStorage.setItem(home, JSON.stringify(question));
+  } catch {
+    // The browser forbids storage, so Reload will start the question afresh.
+  }
 }
 
-function recall(token) {
+// Returns the saved question if it has this token, and otherwise a new one.
+function loadQuestion(token) {
   try {
-    const kept = JSON.parse(sessionStorage.getItem(home));
-    if (kept.token === token) return kept;
-  } catch {}
+    const saved = JSON.parse(sessionStorage.getItem(home));
+    if (saved?.token === token) return saved;
+  } catch {
+    // The browser forbids storage.
+  }
   return { token, ms: 0 };
 }
 
-const watcher = new IntersectionObserver((entries) => {
-  onScreen = entries.at(-1).isIntersecting;
-  tick();
+const cardObserver = new IntersectionObserver((entries) => {
+  isCardInViewport = entries.at(-1).isIntersecting;
+  updateQuestion();
 });
 
-function arrive() {
-  const enrolled = "enrolled" in find("main").dataset;
-  // Reload then only brings up the place, and the next person does not find a recruiting id in the address bar.
-  if (enrolled) history.replaceState(null, "", home);
-  open = enrolled && question() ? recall(question().elements.token.value) : {};
-  inViewSince = null;
-  onScreen = true;
-  tick();
-  watcher.disconnect();
-  if (find(".card")) watcher.observe(find(".card"));
-  if (open.answer) return send(open.answer, true);
-  if (debounce > 0) {
-    const buttons = [...document.querySelectorAll("[name=choice]")];
-    ready = false;
-    for (const button of buttons) button.ariaDisabled = true;
-    setTimeout(() => {
-      ready = true;
-      for (const button of buttons) button.ariaDisabled = null;
-    }, 1000 * debounce);
+// `button` is the one that was pressed. A text box's Send button has no name, and sends the text in place of a choice.
+function submitAnswer(form, button) {
+  if (isSending) return;
+  if (isDebouncing) {
+    // The server would refuse this answer too, and would then start its own delay again.
+    tiltCard("");
+    return showStatus(words.tooFast, 2500);
   }
-}
-
-function submit(form, button) {
-  if (busy) return;
-  if (!ready) {
-    // It was aimed at the screen before. The server would refuse it too, and start its wait afresh.
-    lean("");
-    return tell(words.hasty, 2500);
-  }
-  tick();
+  updateQuestion();
   const answer = Object.fromEntries(new FormData(form));
   if (button?.name) {
     answer.choice = button.value;
     delete answer.text;
-    if (open.token) answer.seconds = (open.ms / 1000).toFixed(3);
-    open.answer = answer;
-    tick();
+    if (question.token) answer.seconds = (question.ms / 1000).toFixed(3);
+    question.answer = answer;
+    updateQuestion();
   }
-  send(answer);
+  sendAndShowNext(answer);
 }
 
-async function send(answer, retried = false) {
-  const main = find("main");
-  busy = main.ariaBusy = true;
-  for (const button of main.querySelectorAll("[name=choice]")) {
+async function sendAndShowNext(answer, retried = false) {
+  isSending = true;
+  find("main").ariaBusy = true;
+  for (const button of choiceButtons()) {
     button.classList.toggle("chosen", button.value === answer.choice);
     button.ariaDisabled = true;
   }
-  lean(answer.choice);
-  tell("");
-  statusTimer = setTimeout(tell, 600, words.waiting);
-  let next = await request(question().action, answer, retried);
+  tiltCard(answer.choice);
+  showStatus("");
+  statusTimer = setTimeout(showStatus, 600, words.waiting);
+  let next = await fetchScreen(questionForm().action, answer, retried);
+  // While a plug-in model is deciding, the server holds each request for a while, so this loop needs no pause.
   while (next.matches(".waiting")) {
-    tell(words.waiting);
-    next = await request(home);
+    showStatus(words.waiting);
+    next = await fetchScreen(home);
   }
-  tell("");
-  // If the answer was refused, the question's clock runs on.
-  delete open.answer;
-  tick();
-  show(next);
-  busy = false;
-  arrive();
+  showStatus("");
+  // The time is kept: if the answer was refused, the same question comes back and its time goes on.
+  delete question.answer;
+  updateQuestion();
+  showScreen(next);
+  isSending = false;
+  startScreen();
 }
 
-async function request(url, answer, retried) {
-  for (let wait = 250; ; wait = Math.min(2 * wait, 3000), retried = true) {
+// Returns the <main> that the server responds with, trying for as long as it takes. With no answer, it sends a GET.
+async function fetchScreen(url, answer, retried) {
+  for (let delay = 250; ; delay = Math.min(2 * delay, 3000)) {
     try {
       const response = await fetch(url, {
         method: answer ? "POST" : "GET",
         body: answer && new URLSearchParams(retried ? { ...answer, retried } : answer),
+        // Tells the server which read sentences the page has, so that it sends only the rest.
         headers: { "X-Column": find("main").dataset.column ?? "none" },
         signal: AbortSignal.timeout(12000),
       });
-      // Anything else is a proxy's page, or a hotel's.
+      // A response without X-Screen is not ours, but a proxy's error or a Wi-Fi login page.
       if (response.status < 500 && response.headers.has("X-Screen")) {
-        return Object.assign(document.createElement("template"), { innerHTML: await response.text() }).content.firstElementChild;
+        const template = document.createElement("template");
+        template.innerHTML = await response.text();
+        return template.content.firstElementChild;
       }
-    } catch {}
-    tell(answer ? words.unsaved : words.waiting);
-    await pause(wait * (0.75 + Math.random() / 2));
+    } catch {
+      // The network failed or timed out.
+    }
+    showStatus(answer ? words.unsaved : words.waiting);
+    retried = true;
+    await sleep(delay * (0.75 + Math.random() / 2));
   }
 }
 
-function show(next) {
+function showScreen(next) {
+  // The column holds the sentences already read. With data-appends, `next` has only the lines to add to it.
   const main = find("main"), column = find(".column > div");
-  const top = column?.getBoundingClientRect().top;
-  if ("continues" in next.dataset) {
+  const columnTop = column?.getBoundingClientRect().top;
+  if ("appends" in next.dataset) {
     column.append(...next.querySelectorAll(".column p"));
     next.querySelector(".column > div").replaceWith(column);
   }
   main.replaceWith(next);
   scrollTo(0, 0);
-  // A screen reader then says what is new, and the space bar does not press the last button again.
+  // Moving the focus makes a screen reader say what is new, and stops the space bar from pressing a button again.
   (find(".note") ?? find(".card") ?? find("h1")).focus({ preventScroll: true });
   find(".card")?.scrollIntoView({ block: "nearest" });
-  if (column?.isConnected) rise(column, top - column.getBoundingClientRect().top);
-  rise(find(".card") ?? next, 24);
+  if (column?.isConnected) slideUp(column, columnTop - column.getBoundingClientRect().top);
+  slideUp(find(".card") ?? next, 24);
 }
 
-function rise(element, pixels) {
-  if (calm.matches) return;
+// Starts the timing and the debounce of the screen on display, or sends again an answer that Reload interrupted.
+function startScreen() {
+  const enrolled = "enrolled" in find("main").dataset;
+  // Drop ?start= from the address. Reload then opens no link again, and the computer's next user sees no recruiting id.
+  if (enrolled) history.replaceState(null, "", home);
+  question = enrolled && questionForm() ? loadQuestion(questionForm().elements.token.value) : {};
+  inViewSince = null;
+  isCardInViewport = true;
+  updateQuestion();
+  cardObserver.disconnect();
+  if (find(".card")) cardObserver.observe(find(".card"));
+  if (question.answer) return sendAndShowNext(question.answer, true);
+  if (debounce > 0) {
+    const buttons = choiceButtons();
+    isDebouncing = true;
+    for (const button of buttons) button.ariaDisabled = true;
+    setTimeout(() => {
+      isDebouncing = false;
+      for (const button of buttons) button.ariaDisabled = null;
+    }, 1000 * debounce);
+  }
+}
+
+function slideUp(element, pixels) {
+  if (reducedMotion.matches) return;
   element.animate({ transform: [`translateY(${pixels}px)`, "none"] }, { duration: 240, easing: "cubic-bezier(.2,.7,.3,1)" });
 }
 
-// The card leans toward an answer, under a finger or while that answer is on its way.
-function lean(choice, pull = { accept: 32, reject: -32 }[choice] ?? 0, held = false) {
+// Tilts the sentence's card toward a choice, while it is dragged or that answer is being sent. "" puts it straight.
+function tiltCard(choice, pixels = { accept: 32, reject: -32 }[choice] ?? 0, dragging = false) {
   const card = find(".card");
   if (!card) return;
-  card.classList.toggle("held", held);
-  card.dataset.toward = choice;
-  card.style.setProperty("--pull", `${held || !calm.matches ? pull : 0}px`);
-  card.style.setProperty("--tilt", `${calm.matches ? 0 : pull / 50}deg`);
+  card.classList.toggle("dragging", dragging);
+  card.dataset.choice = choice;
+  card.style.setProperty("--offset", `${dragging || !reducedMotion.matches ? pixels : 0}px`);
+  card.style.setProperty("--tilt", `${reducedMotion.matches ? 0 : pixels / 50}deg`);
 }
 
-gestures({
-  offered: (...choices) => !busy && choices.find((choice) => find(`.sentence [name=choice][value=${choice}]`)),
-  choose: (choice) => submit(question(), find(`.sentence [name=choice][value=${choice}]`)),
-  lean,
+listenForGestures({
+  firstAvailable: (...choices) => !isSending && choices.find(sentenceButton),
+  choose: (choice) => submitAnswer(questionForm(), sentenceButton(choice)),
+  tiltCard,
 });
 
 addEventListener("submit", (event) => {
-  if (event.target !== question()) return;
+  if (event.target !== questionForm()) return;
   event.preventDefault();
-  submit(event.target, event.submitter);
+  submitAnswer(event.target, event.submitter);
 });
 addEventListener("click", async ({ target }) => {
   if (!target.dataset.copy) return;
   await navigator.clipboard.writeText(target.dataset.copy);
-  tell(words.copied, 2000);
+  showStatus(words.copied, 2000);
 });
-document.addEventListener("visibilitychange", () => tick());
-addEventListener("pagehide", () => tick(true));
-// A page that Back brings out of memory may be an old question, or the last person's.
+document.addEventListener("visibilitychange", () => updateQuestion());
+addEventListener("pagehide", () => updateQuestion({ leavingPage: true }));
+// A page that Back restores from memory may show an old question, or the last person's.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-arrive();
+startScreen();

@@ -9,9 +9,9 @@ import psutil
 import pytest
 from aiohttp import web
 
-from bot.browser.limits import BODY_LIMIT
+from bot.browser.channel import BODY_LIMIT
 from bot.browser.pages import COLUMN_LIMIT
-from bot.browser.site import LINKED
+from bot.browser.site import LINKED_SUFFIX
 from tests.support.browser import WebVolunteer, served
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.http import listening
@@ -47,7 +47,7 @@ async def site(study):
 
 def key_of(person):
     (cookie,) = person.cookies
-    return cookie.value.removesuffix(LINKED)
+    return cookie.value.removesuffix(LINKED_SUFFIX)
 
 
 async def personal_link(person):

@@ -1,8 +1,6 @@
-from functools import partial
-
 from aiohttp import web
 
-from bot.browser import limits, visits
+from bot.browser import channel
 from bot.browser.channel import Browser
 from bot.browser.site import Site
 from surveys.conversation.states import Cohort
@@ -14,8 +12,8 @@ from tests.support.people import Run
 
 async def test_past_the_limit_newcomers_wait_their_turn_and_readers_go_on(sample_study, monkeypatch):
     now = 0.0
-    monkeypatch.setattr(limits, "monotonic", lambda: now)
-    monkeypatch.setattr(visits, "Enrolments", partial(limits.Enrolments, per_hour=2))
+    monkeypatch.setattr(channel, "monotonic", lambda: now)
+    monkeypatch.setattr(channel, "ENROLMENTS_PER_HOUR", 2)
     async with open_database(sample_study / "responses.db") as database:
         run, app = await Run(database, sample_study).restart(), web.Application()
         Browser(await run.event_queue(), Site("http://127.0.0.1", b"key", Cohort.REAL), 0).add_routes(app)
