@@ -1,4 +1,8 @@
-"""The ways into a study, and what their links carry."""
+"""Recruiting sources, such as Prolific or a mailing list, and the links through which their volunteers arrive.
+
+A link ends in `?start=PAYLOAD`. The payload is the source's `link`, which may be followed by `_` and the volunteer's
+id on the recruiting platform, as in `p_5f3c...`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,19 +13,20 @@ from pydantic import AfterValidator, Field, model_validator
 
 from surveys.study.fields import Count, Name, Section, Words
 
+# The source name recorded for a person who came through no source's link.
 DIRECT = "direct"
-ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-# One link works in every channel, and has to ride in the consent screen's buttons.
+_RECRUIT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+# The longest payload. Until consent it is kept in the consent buttons' data, which Telegram limits to 64 bytes.
 PAYLOAD_LIMIT = 40
 
 
-def _link(link: str) -> str:
+def _check_link(link: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,15}", link):
         raise ValueError(f"{link!r} must be 1 to 15 letters, digits, _ or -, to leave room for an id")
     return link
 
 
-def _url(url: str) -> str:
+def _check_completion_url(url: str) -> str:
     address = urlsplit(url)
     if address.scheme not in ("http", "https") or not address.hostname or re.search(r"\s", url):
         raise ValueError("must be a web address that starts with https://, with no spaces")
@@ -31,36 +36,39 @@ def _url(url: str) -> str:
 
 
 class Source(Section):
+    """One [[sources]] section of study.toml. docs/study-file.md explains its keys."""
+
     name: Name
-    link: Annotated[str, AfterValidator(_link)]
+    link: Annotated[str, AfterValidator(_check_link)]
     cap: int | None = Field(default=None, ge=0)
     articles_per_person: Count | None = None
     completion_code: Words | None = None
-    completion_url: Annotated[Words, AfterValidator(_url)] | None = None
+    completion_url: Annotated[Words, AfterValidator(_check_completion_url)] | None = None
     needs_id: bool = False
     id_placeholder: Words = "{{%PROLIFIC_PID%}}"
     id_pattern: re.Pattern[str] = re.compile(".*")
 
     @model_validator(mode="before")
     @classmethod
-    def _link_is_its_name(cls, given: Any) -> Any:
+    def _default_link_to_name(cls, given: Any) -> Any:
         return {"link": str(given.get("name"))[:15], **given} if isinstance(given, dict) else given
 
     @property
     def pays(self) -> bool:
+        """Whether its volunteers get a completion code or address, with which to claim pay or credit."""
         return bool(self.completion_code or self.completion_url)
 
     @property
     def payload(self) -> str:
-        """What follows ?start= in the link that is posted."""
+        """The payload of the link that the experimenter posts, with a placeholder where the platform puts the id."""
         return f"{self.link}_{self.id_placeholder}" if self.needs_id else self.link
 
     def accepts_id(self, text: str) -> bool:
-        return bool(ID.fullmatch(text) and self.id_pattern.fullmatch(text))
+        return bool(_RECRUIT_ID.fullmatch(text) and self.id_pattern.fullmatch(text))
 
 
 class Link(NamedTuple):
-    """What a link says of the person who opened it."""
+    """A parsed payload: the source that a person came through, and their id there if the link held a valid one."""
 
     source: Source
     recruit_id: str | None
@@ -71,20 +79,25 @@ class Link(NamedTuple):
 
 
 def read_link(sources: Iterable[Source], payload: str) -> Link | None:
-    """From a payload such as `p_5f3c...`. Anything in it but a source's link and a usable id is dropped."""
+    """The source and id that a payload names, or None if it names no source. An invalid or unwanted id is dropped."""
+    # The longest link is tried first, so that `p_uk` is not read as the link `p` with the id `uk`.
     for source in sorted(sources, key=lambda source: -len(source.link)):
         if found := re.fullmatch(f"{source.link}(?:_(.*))?", payload):
-            usable = source.needs_id and len(payload) <= PAYLOAD_LIMIT and source.accepts_id(found[1] or "")
-            return Link(source, found[1] if usable else None)
+            recruit_id = found[1] or ""
+            keeps_id = source.needs_id and len(payload) <= PAYLOAD_LIMIT and source.accepts_id(recruit_id)
+            return Link(source, recruit_id if keeps_id else None)
     return None
 
 
 def names_of(source: Source, earlier: Iterable[Source]) -> frozenset[str]:
-    """Every name that it has gone by. A source is the same one for as long as it keeps its name or its link."""
+    """Every name that `source` has had, given the sources of the study's `earlier` versions.
+
+    A source stays the same one through any edit that keeps either its name or its link.
+    """
     names, links = {source.name}, {source.link}
     others = list(earlier)
-    while kin := [other for other in others if other.name in names or other.link in links]:
-        names |= {other.name for other in kin}
-        links |= {other.link for other in kin}
-        others = [other for other in others if other not in kin]
+    while matches := [other for other in others if other.name in names or other.link in links]:
+        names |= {other.name for other in matches}
+        links |= {other.link for other in matches}
+        others = [other for other in others if other not in matches]
     return frozenset(names)

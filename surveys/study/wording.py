@@ -1,4 +1,7 @@
-"""Every word that a volunteer sees. Each field can be replaced under [wording] in study.toml."""
+"""Every word that a volunteer sees. Each field can be replaced under [wording] in study.toml.
+
+A text may hold blanks, such as {contact}, which `fill` replaces when it is shown.
+"""
 
 import re
 from typing import Annotated
@@ -12,10 +15,12 @@ Brief = Annotated[Words, Field(max_length=200)]
 Paragraph = Annotated[Words, Field(max_length=600)]
 
 _BLANK = re.compile(r"\{(\w+)\}")
+# The blanks that describe the study as a whole. Any text without a length limit may use them.
 STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes", "to_label")
-_BROWSER = "browser_"
+_BROWSER_PREFIX = "browser_"
 
-_CONSENT = """\
+# Each %s is a passage that differs between Telegram and the browser.
+_CONSENT_TEMPLATE = """\
 Welcome! This is a research study of software that shortens an article while you read it. You read articles \
 one sentence at a time, say which sentences interest you, and answer a few short questions.
 
@@ -36,19 +41,20 @@ You need give no reason. Anonymous data that are already published cannot be rec
 Questions or complaints: {contact}
 
 By agreeing you confirm that you are 18 or older and consent to all of this."""
-CONSENT = _CONSENT % (
+_TELEGRAM_CONSENT = _CONSENT_TEMPLATE % (
     "Telegram carries this chat and handles it under its own privacy policy. It shows the bot your name, username, "
     "Telegram id and anything you type. We keep none of these, except as said below.",
     "your Telegram id",
     "send /withdraw at any time, or send us the code that /privacy shows",
 )
-BROWSER_CONSENT = _CONSENT % (
+_BROWSER_CONSENT = _CONSENT_TEMPLATE % (
     "like any website, this one and its host see your network address and kind of browser. We keep neither. "
     "The page measures how long each sentence is on your screen. One cookie holds a random key.",
     "that key",
     "choose Withdraw at any time, or send us the code shown under Privacy",
 )
 
+# Each channel adds its own ending to the next two texts.
 _INSTRUCTIONS = """\
 You will see an article one sentence at a time. For each: is it interesting to you?
 
@@ -75,16 +81,18 @@ Please do not share this with anyone who may still take part.
 
 
 class Wording(BaseModel):
-    """A text may use the study's blanks, such as {contact}, and those that its default uses.
+    """The [wording] section of study.toml, with its English defaults.
 
-    Stored versions hold every key, so none can be removed.
+    A study's own text may use the blanks that its default uses and, if it has no length limit, STUDY_BLANKS.
+    Stored versions of a study hold every key, so no field can be removed or renamed.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    # Consent, and recruiting links.
     demonstration: Words = "This is a demonstration, not a real study."
     fiction: Words = "Some or all of the articles are fiction, written by a language model."
-    consent: Words = CONSENT
+    consent: Words = _TELEGRAM_CONSENT
     consent_id: Words = (
         "If you came from a recruiting platform, we also keep your participant ID there, only to confirm "
         "that you took part. Until we delete it, it is stored beside your answers. It is never published."
@@ -111,10 +119,12 @@ class Wording(BaseModel):
         "completion code for it. Questions: {contact}"
     )
 
+    # Asking for a recruiting id.
     ask_id: Words = "Please type or paste your participant ID from the platform that sent you here."
     bad_id: Words = "That does not look like a participant ID. Please send the ID alone."
     no_id: Label = "I have no ID"
 
+    # Instructions.
     instructions_heading: Words = "How it works"
     instructions: Words = _INSTRUCTIONS + "/start brings up your place."
     unread_sentences: Brief = "every sentence that you did not read"
@@ -124,6 +134,7 @@ class Wording(BaseModel):
     begin: Label = "Got it"
     try_again: Words = "That is not quite right. Please read the instructions once more and try again."
 
+    # Reading an article, and the questions about it.
     article: Words = "Article {number}. Start when you are ready."
     practice_intro: Words = "This one is for practice, and is not scored."
     how_answer: Words = "Accept each sentence that interests you, and reject the others."
@@ -140,6 +151,7 @@ class Wording(BaseModel):
     bad_comment: Words = "Please answer in one piece of text, of up to {limit} characters."
     skip: Label = "Skip"
 
+    # Labelling sentences after the reading.
     labelling_heading: Words = "Last step for this article"
     labelling: Words = (
         "Here come the sentences that you did not read, {count} in all. The question is the same: "
@@ -153,6 +165,7 @@ class Wording(BaseModel):
     unread: Brief = "Interesting to you? ({count} left)"
     context: Brief = "For context, the sentence before:"
 
+    # The end of an article, and of the study.
     article_done: Words = "Thank you, that article is done. Would you like another? ({count} to go)"
     interrupted: Words = "Sorry, a fault on our side ended that article early. It was nothing that you did."
     resume: Words = "There is more to read, if you like. ({count} to go)"
@@ -167,6 +180,7 @@ class Wording(BaseModel):
     id_missing: Words = "We have no participant ID for you. To be credited, open your link again or write to {contact}."
     code_pending: Words = "Your completion code comes after the last article. ({count} to go)"
 
+    # Replies to taps and commands, and withdrawal.
     chosen: Brief = "→ {choice}"
     too_fast: Brief = "That came right after your last tap, so only the first one counted."
     use_buttons: Words = "Please answer with the buttons."
@@ -186,11 +200,13 @@ class Wording(BaseModel):
         "You can delete this chat in Telegram to remove your own copy."
     )
 
+    # Telegram's menu of commands.
     menu_start: Brief = "Start, or pick up where you left off"
     menu_help: Brief = "How it works"
     menu_privacy: Brief = "What we keep, and your code"
     menu_withdraw: Brief = "Leave the study and erase your data"
 
+    # Web pages only.
     page_help: Label = "Help"
     page_privacy: Label = "Privacy"
     page_withdraw: Label = "Withdraw"
@@ -229,8 +245,8 @@ class Wording(BaseModel):
         "To come back or to withdraw later, keep your personal link."
     )
 
-    # These stand in for the texts that speak of Telegram or its commands.
-    browser_consent: Words = BROWSER_CONSENT
+    # In a browser, `browser_KEY` replaces `KEY`, whose default speaks of Telegram or its commands.
+    browser_consent: Words = _BROWSER_CONSENT
     browser_declined: Words = "That is fine. Nothing about you was stored."
     browser_find_link: Words = "To take part, open the link that you were given."
     browser_instructions: Words = _INSTRUCTIONS + "this address brings up your place."
@@ -244,34 +260,46 @@ class Wording(BaseModel):
     browser_withdrawn: Words = "You have withdrawn, and your data are erased. Thank you for your time."
 
     def in_browser(self) -> "Wording":
-        return self.model_copy(update={name: getattr(self, twin) for name, twin in self.browser_twins().items()})
+        """A copy in which each key holds the text that a browser shows."""
+        texts = {key: getattr(self, browser_key) for key, browser_key in self.browser_twins().items()}
+        return self.model_copy(update=texts)
 
     def browser_twins(self) -> dict[str, str]:
-        """A text that the study has reworded, perhaps for its ethics board, never gives way to a default of ours."""
-        own = self.reworded()
-        twins = {name.removeprefix(_BROWSER): name for name in Wording.model_fields if name.startswith(_BROWSER)}
-        return {name: twin for name, twin in twins.items() if twin in own or name not in own}
+        """The keys that are replaced in a browser, each with the `browser_` key that replaces it.
+
+        If the study rewords a key but not its `browser_` key, the browser shows the study's text. An ethics board
+        may have approved that text, so a default must not replace it.
+        """
+        reworded = self.reworded()
+        pairs = {
+            key.removeprefix(_BROWSER_PREFIX): key for key in Wording.model_fields if key.startswith(_BROWSER_PREFIX)
+        }
+        return {
+            key: browser_key for key, browser_key in pairs.items() if browser_key in reworded or key not in reworded
+        }
 
     def reworded(self) -> set[str]:
+        """The keys whose text differs from the default."""
         return set(self.model_dump(exclude_defaults=True))
 
     @field_validator("*")
     @classmethod
-    def _is_fit_to_show(cls, text: str, info: ValidationInfo) -> str:
-        own = _BLANK.findall(cls.model_fields[str(info.field_name)].default)
-        known = [*own, *(STUDY_BLANKS if info.field_name in LONG_TEXTS else ())]
+    def _check_text(cls, text: str, info: ValidationInfo) -> str:
+        default_blanks = _BLANK.findall(cls.model_fields[str(info.field_name)].default)
+        known = [*default_blanks, *(STUDY_BLANKS if info.field_name in _UNLIMITED_KEYS else ())]
         for name in _BLANK.findall(text):
             if name not in known:
                 raise ValueError(f"{{{name}}} cannot be filled in here. {suggestion(name, dict.fromkeys(known))}")
+        # A commented-out text in study.toml may have been uncommented on its first line only.
         if len(re.findall(r"(?m)^#(?: |$)", text)) > 1:
             raise ValueError("its lines still begin with #, which volunteers would see. Remove that from each")
-        if "code" in own and "{code}" not in text:
+        if "code" in default_blanks and "{code}" not in text:
             raise ValueError("must hold {code}, or the volunteer never sees it")
         return text
 
 
-# Labels and notices have tight limits, so the study's blanks, of any length, are kept out of them.
-LONG_TEXTS = frozenset(
+# The keys with no length limit. Only these may use STUDY_BLANKS, whose values can be of any length.
+_UNLIMITED_KEYS = frozenset(
     name
     for name, field in Wording.model_fields.items()
     if not any(getattr(rule, "max_length", None) for rule in field.metadata)
@@ -279,5 +307,8 @@ LONG_TEXTS = frozenset(
 
 
 def fill(text: str, blanks: dict[str, object]) -> str:
-    """One pass, so that braces in a title or a label stay as they are. So do those around an unknown name."""
+    """The text with each {name} replaced by its value in `blanks`. An unknown name is left as it is.
+
+    Values are not searched for blanks themselves, so braces in a title or a label stay.
+    """
     return _BLANK.sub(lambda blank: str(blanks.get(blank[1], blank[0])), text)
