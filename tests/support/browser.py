@@ -1,4 +1,4 @@
-"""Scripted people at the web pages, with no script of the page's. They know the pages' documented form alone."""
+"""Scripted volunteers who use the web pages without JavaScript, and rely only on their documented HTML."""
 
 import asyncio
 import itertools
@@ -40,7 +40,7 @@ class Page:
 
     @property
     def screen(self):
-        """With its text as the chat has it."""
+        """The page as a `Screen`, with the text that a Telegram chat would show."""
         if self.form is None:
             return Screen(self.text, ())
         token = self.form.fields.get("token")
@@ -50,7 +50,10 @@ class Page:
 
 
 class WebVolunteer(Respondent):
-    """`addresses` are processes behind one router. A share `failing` of their posts never arrive, or lose the reply."""
+    """A volunteer with a cookie jar. Each request goes to any one of `addresses`, as if through a load balancer.
+
+    In `take_part`, the share `failing` of their posts fail: half never arrive, and half lose their response.
+    """
 
     def __init__(self, addresses, number=0, *, seed=0, articles=1, double_taps=0.0, pause=None, failing=0.0):
         super().__init__(number, seed, articles, double_taps, pause)
@@ -59,7 +62,7 @@ class WebVolunteer(Respondent):
         self.page = None
 
     async def fetch(self, url="", data=None, **options):
-        """A request of their browser's that leaves the page in view as it is."""
+        """The `Page` that a request returns. Unlike `go`, this does not make it the volunteer's current page."""
         url = urljoin(self.random.choice(self.addresses), url)
         async with (
             aiohttp.ClientSession(cookie_jar=self.cookies) as http,
@@ -123,6 +126,7 @@ class WebVolunteer(Respondent):
         self.page, self.last = page, (page.screen, page)
 
     async def _attempt(self, request):
+        """Whether the request succeeded. If not, keep the page from before, and pause as a person would."""
         before = self.last
         with suppress(aiohttp.ClientError):
             await request
@@ -135,6 +139,8 @@ class WebVolunteer(Respondent):
 
 
 class Site:
+    """A running study, which makes volunteers for itself."""
+
     def __init__(self, bot):
         self.bot, self.url, self.numbers = bot, f"{bot.settings['WEB_URL']}/", itertools.count()
 
@@ -151,6 +157,7 @@ class Site:
 
 @asynccontextmanager
 async def served(study, **settings):
+    """Serve the study to browsers from a process of its own, which must log no traceback."""
     async with BotProcess.for_browsers(study, **settings) as bot:
         yield Site(bot)
     assert "Traceback" not in bot.log

@@ -9,7 +9,7 @@ from playwright.async_api import async_playwright
 
 @asynccontextmanager
 async def phone(width=390, height=780, scale=1, font=16, **options):
-    """`font` is the reader's own text size, and `options` are those of a Playwright context."""
+    """Yields a Playwright page. `font` is the browser's default text size, and `options` go to its context."""
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if chromium is None:
         pytest.skip("Chromium is not installed")

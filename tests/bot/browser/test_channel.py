@@ -180,14 +180,14 @@ async def test_what_is_refused_is_told_why_and_changes_nothing(site):
     assert [row["clock"] for row in rows(await site.bot.export(), "sentences")[1:3]] == ["server"] * 2
 
 
-async def test_a_person_leaves_no_key_address_or_browser_behind(site, study):
-    telltale = {"User-Agent": "Telltale/1.0", "X-Forwarded-For": "203.0.113.77"}
+async def test_no_key_ip_address_or_user_agent_is_stored_or_logged(site, study):
+    identifying_headers = {"User-Agent": "Telltale/1.0", "X-Forwarded-For": "203.0.113.77"}
     person = await site.reader()
-    await person.go(*person.filled("Accept"), headers=telltale)
-    await site.volunteer().go(await personal_link(person), headers=telltale)
+    await person.go(*person.filled("Accept"), headers=identifying_headers)
+    await site.volunteer().go(await personal_link(person), headers=identifying_headers)
     export = await site.bot.export("--private")
     kept = b"".join(file.read_bytes() for file in (*study.glob("responses.db*"), *export.glob("*.*")))
-    for secret in (key_of(person), *telltale.values()):
+    for secret in (key_of(person), *identifying_headers.values()):
         assert secret.encode() not in kept and secret not in site.bot.log
 
 

@@ -1,6 +1,5 @@
 """The pages in Chromium: by touch, by keyboard and with no script."""
 
-import asyncio
 import re
 from contextlib import asynccontextmanager, suppress
 
@@ -30,11 +29,13 @@ sources = [{{ name = "p", needs_id = true, completion_code = "4821-7730", comple
 
 
 class Reader:
+    """A volunteer in Chromium."""
+
     def __init__(self, page, site):
         self.page, self.site = page, site
 
-    async def does(self, action):
-        """Waits for the question to change."""
+    async def advance_by(self, action):
+        """Perform the action, and wait for the next question."""
         token = await self.page.locator("[name=token]").get_attribute("value")
         await action()
         await expect(self.page.locator(f'[name=token][value="{token}"]')).to_have_count(0)
@@ -42,7 +43,7 @@ class Reader:
 
     async def press(self, *labels):
         for label in labels:
-            await self.does(self.page.get_by_role("button", name=label).click)
+            await self.advance_by(self.page.get_by_role("button", name=label).click)
 
     async def begin(self):
         await self.page.goto(self.site.url)
@@ -51,11 +52,15 @@ class Reader:
     async def is_at(self, n):
         await expect(self.page.locator("form .card")).to_have_text(SENTENCES[n])
 
+    async def is_idle_at(self, n):
+        """No answer is being sent, and sentence `n` is still open."""
+        await expect(self.page.locator("main[aria-busy]")).to_have_count(0)
+        await self.is_at(n)
+
     async def swipe(self, dx=0, dy=0):
-        touches, box = (
-            await self.page.context.new_cdp_session(self.page),
-            await self.page.locator("form").bounding_box(),
-        )
+        """Drag a finger from the sentence by this many pixels. With no distance, tap it."""
+        touches = await self.page.context.new_cdp_session(self.page)
+        box = await self.page.locator("form").bounding_box()
         x, y = box["x"] + box["width"] / 2, box["y"] + 40
         for step in range(6 if dx or dy else 1):
             point = {"x": x + dx * step / 5, "y": y + dy * step / 5}
@@ -65,20 +70,27 @@ class Reader:
         await touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     async def stored(self, *columns):
+        """For each of these columns of sentences.csv, its values for the sentences that were read."""
         read = [row for row in rows(await self.site.bot.export(), "sentences") if row["state"] == "read"]
         return [[row[column] for row in read] for column in columns]
 
 
 @pytest.fixture
 def reading(tmp_path):
+    """Starts a study, and a `Reader` at its first sentence. With `fake_clock`, only the test moves the page's time."""
+
     @asynccontextmanager
-    async def start(feedback="answer", debounce=0, **options):
+    async def start(feedback="answer", debounce=0, fake_clock=False, **options):
         study = short_study(tmp_path / "study", ONE_ARM.format(feedback), SENTENCES, title="A story")
         async with (
             served(study, path="/reading", HARE_DEBOUNCE=debounce) as site,
             phone(**options) as page,
         ):
+            if fake_clock:
+                await page.clock.install(time="2030-01-01")
             await (reader := Reader(page, site)).begin()
+            if fake_clock:
+                await page.clock.pause_at("2030-01-02")
             yield reader
 
     return start
@@ -105,13 +117,13 @@ async def test_a_whole_trial(reading, feedback, way):
         moves = {"answer": [yes, no, yes, no], "reject_only": [on, no, also_on, no], "dwell": [on, on, also_on, on]}
         for n, move in enumerate(moves[feedback]):
             await reader.is_at(n)
-            await reader.does(move)
+            await reader.advance_by(move)
         assert requests == ["POST"] * 4
         await expect(page.locator(".column p")).to_have_text([re.compile(f"{text}$") for text in SENTENCES[:4]])
         await expect(page.locator(".rejected")).to_have_count(0 if feedback == "dwell" else 2)
         await reader.press("Stop", "Continue")
         for _ in range(1 if feedback == "answer" else 5):
-            await reader.does(no)
+            await reader.advance_by(no)
         await expect(page.get_by_text("Thank you for taking part")).to_be_visible()
         heard, later, clocks = await reader.stored("accepted", "accepted_later", "clock")
     assert heard == ["1", "0", "1", "0"] or (feedback == "dwell" and len(heard) == 4)
@@ -119,30 +131,41 @@ async def test_a_whole_trial(reading, feedback, way):
     assert clocks == ["server" if way == "no script" else "page"] * 4
 
 
-async def test_one_gesture_gives_one_answer_and_a_hasty_one_gives_none(reading):
-    async with reading("reject_only", debounce=2, has_touch=True) as reader:
+async def test_one_gesture_gives_one_answer_and_one_that_is_too_soon_gives_none(reading):
+    # The server's debounce is over at once. The page's lasts until the test moves the page's clock on.
+    async with reading("reject_only", debounce=0.001, fake_clock=True, has_touch=True) as reader:
         page = reader.page
-        await asyncio.sleep(2.1)
+
+        async def turn_wheel(first, last):
+            """Part of one long scroll, as from a trackpad that goes on after the fingers lift."""
+            script = """(times) => times.forEach((value) => {
+                dispatchEvent(Object.defineProperty(new WheelEvent("wheel", { deltaY: 30 }), "timeStamp", { value }));
+            })"""
+            await page.evaluate(script, [20 * n for n in range(first, last)])
+
+        await page.clock.run_for(1000)
         await reader.swipe(dx=-30)
         await reader.swipe(dy=120)
         await page.keyboard.press("Alt+ArrowRight")
-        await reader.does(lambda: reader.swipe(dx=-120))
+        await reader.is_idle_at(0)
+
+        await reader.advance_by(lambda: reader.swipe(dx=-120))
         await reader.swipe(dx=-120)
         await expect(page.get_by_role("status")).to_contain_text("only the first one counted")
-        await asyncio.sleep(2.1)
-        # A key that is held, and a trackpad that coasts, for longer than the wait between answers.
-        await reader.does(lambda: page.keyboard.down("Space"))
-        await asyncio.sleep(2.1)
+        await reader.is_idle_at(1)
+
+        # A key is held, and then a scroll goes on, until after the next sentence's debounce.
+        await page.clock.run_for(1000)
+        await reader.advance_by(lambda: page.keyboard.down("Space"))
+        await page.clock.run_for(1000)
         await page.keyboard.down("Space")
         await page.keyboard.up("Space")
-        await page.evaluate("""async () => {
-            for (let n = 0; n < 150; n++) {
-                const turn = new WheelEvent("wheel", { deltaY: 30 });
-                dispatchEvent(Object.defineProperty(turn, "timeStamp", { value: 20 * n }));
-                await new Promise((resolve) => setTimeout(resolve, 20));
-            }
-        }""")
-        await reader.is_at(3)
+        await reader.is_idle_at(2)
+
+        await reader.advance_by(lambda: turn_wheel(0, 50))
+        await page.clock.run_for(1000)
+        await turn_wheel(50, 150)
+        await reader.is_idle_at(3)
         assert await reader.stored("accepted") == [["0", "1", "1"]]
 
 
@@ -172,11 +195,11 @@ async def test_back_shows_nothing_of_someone_who_cleared_the_computer(reading):
 
 async def test_an_answer_is_sent_until_it_is_confirmed_and_is_not_shown_as_read_before(reading):
     async with reading() as reader:
-        page, bot, replies_to_lose, captive = reader.page, reader.site.bot, 2, False
+        page, bot, replies_to_lose, behind_login_page = reader.page, reader.site.bot, 2, False
 
         async def network(route):
             nonlocal replies_to_lose
-            if captive:
+            if behind_login_page:
                 await route.fulfill(body="<main>Please log in</main>")
             elif replies_to_lose and route.request.method == "POST":
                 replies_to_lose -= 1
@@ -200,11 +223,11 @@ async def test_an_answer_is_sent_until_it_is_confirmed_and_is_not_shown_as_read_
         await reader.is_at(2)
 
         # A proxy's own page is no confirmation, and Reload does not lose the answer.
-        captive = True
+        behind_login_page = True
         await page.keyboard.press("ArrowLeft")
         await expect(page.get_by_role("status")).to_contain_text("Not saved yet")
         await page.goto("about:blank")
-        captive = False
+        behind_login_page = False
         await page.go_back()
         await reader.is_at(3)
         assert await reader.stored("accepted", "clock") == [["0", "1", "0"], ["page"] * 3]
@@ -233,29 +256,30 @@ async def test_reload_back_and_a_second_tab_leave_the_first_answer_standing(read
 
 
 async def test_a_sentences_time_survives_reload_and_leaves_out_another_tab_and_the_help(reading):
-    async with reading() as reader:
-        page, clock = reader.page, asyncio.get_running_loop().time
-        hide = """(hidden) => {
+    async with reading(fake_clock=True) as reader:
+        page = reader.page
+        set_hidden = """(hidden) => {
             Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
             document.dispatchEvent(new Event("visibilitychange"));
         }"""
-        start = clock()
         await reader.press("Accept")
-        await asyncio.sleep(1)
+        # The time in view stays under a second: the server disbelieves a page that is further ahead of its own clock.
+        await page.clock.run_for(100)
         await page.reload()
-        await page.evaluate(hide, True)
-        await asyncio.sleep(2)
-        await page.evaluate(hide, False)
+        await page.evaluate(set_hidden, True)
+        await page.clock.run_for(60_000)
+        await page.evaluate(set_hidden, False)
+        await page.clock.run_for(200)
         await page.get_by_role("link", name="Help").click()
         await expect(page.get_by_role("heading", name="Help")).to_be_visible()
-        await asyncio.sleep(2)
+        await page.clock.run_for(60_000)
         await page.get_by_role("link", name="Back to the study").click()
         await reader.is_at(1)
-        await asyncio.sleep(1)
+        await page.wait_for_load_state()
+        await page.clock.run_for(400)
         await reader.press("Accept")
-        elapsed = clock() - start
-        [[_, seconds]] = await reader.stored("seconds")
-    assert 1.9 <= float(seconds) <= elapsed - 4
+        [[_, seconds], [_, clock]] = await reader.stored("seconds", "clock")
+    assert (float(seconds), clock) == (0.7, "page")
 
 
 @pytest.mark.parametrize("script", [True, False])
@@ -303,7 +327,7 @@ async def test_every_screen_is_accessible_light_and_fits(tmp_path, language, fee
             await inspect()
             if label == "ada":
                 await page.get_by_role("textbox").fill(label)
-                await reader.does(lambda: page.keyboard.press("Enter"))
+                await reader.advance_by(lambda: page.keyboard.press("Enter"))
             else:
                 await reader.press(label)
         await expect(card := page.locator(".card")).to_have_css("direction", "rtl" if language == "ar" else "ltr")
@@ -340,7 +364,7 @@ async def test_with_no_script_enter_sends_the_id_and_the_platform_gets_no_refere
         await page.get_by_role("link").click()
         await reader.press("I agree")
         await page.get_by_role("textbox").fill("ada")
-        await reader.does(lambda: page.keyboard.press("Enter"))
+        await reader.advance_by(lambda: page.keyboard.press("Enter"))
         await reader.press("Got it", "Well", "Start reading", *["Accept"] * 5, "7")
         await page.get_by_role("textbox").fill("Two\nlines")
         await reader.press("Send")
