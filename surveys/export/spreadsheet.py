@@ -1,5 +1,0 @@
-"""Moved to surveys/study/spreadsheet.py."""
-
-from surveys.study.spreadsheet import escape, unescape
-
-__all__ = ["escape", "unescape"]
