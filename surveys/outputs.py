@@ -101,7 +101,10 @@ def recover(folder: Path) -> None:
 
 @contextmanager
 def scratch_folder(parent: Path | None = None, private: bool = True) -> Iterator[Path]:
-    """Yield an empty folder that is deleted after use. By default it is among the system's temporary files."""
+    """Yield an empty folder that is deleted after use. By default it is among the system's temporary files.
+
+    It is the subfolder `files` of a hidden container, which also holds the lock and a .gitignore.
+    """
     parent = parent or Path(tempfile.gettempdir())
     delete_abandoned_scratch(parent)
     container = parent / f"{_SCRATCH_PREFIX}{secrets.token_hex(8)}"
@@ -143,7 +146,7 @@ def _delete_scratch(scratch: Path) -> None:
 
 def _swap(folder: Path, scratch: Path, old_names: Iterable[str], manifest: Manifest, manifest_file: Path) -> None:
     """Move the old files from `folder` to scratch/old, and the new ones from scratch/new to `folder`."""
-    name = manifest_file.name
+    name = manifest_file.name  # the file in hand, for the error message
     try:
         (scratch / _PENDING_MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
         for name in old_names:
@@ -158,7 +161,7 @@ def _swap(folder: Path, scratch: Path, old_names: Iterable[str], manifest: Manif
             "close it and try again."
         ) from error
     finally:
-        _roll_back(folder, scratch)
+        _roll_back(folder, scratch)  # After the commit, this does nothing.
 
 
 def _roll_back(folder: Path, scratch: Path) -> None:
@@ -182,7 +185,7 @@ def _roll_back(folder: Path, scratch: Path) -> None:
 
 
 def _move(name: str, source: Path, target: Path) -> None:
-    """Move a file between two folders, one of which contains the other. It never overwrites, or leaves them."""
+    """Move a file into or out of a scratch folder. Raises if that would overwrite, or leave the output folder."""
     outer = Path(os.path.commonpath([source, target]))
     if not (_is_inside(source / name, outer) and _is_inside(target / name, outer)):
         raise PermissionError(errno.EACCES, "It leads outside the folder", name)
