@@ -35,8 +35,8 @@ def coverage_against_reading(results: Results) -> Plot:
         (left, right), (bottom, top) = ((rows["low"].min(), rows["high"].max()) for rows in (read, coverage))
         crowded, corner_is_free = right - left < 30 and top - bottom < 0.3, right < 60 or bottom > 0.48
         if crowded and corner_is_free:
-            limits = {"xlim": (left - 1, right + 1), "ylim": (bottom - 0.01, top + 0.01)}
-            inset = axes.inset_axes((0.66, 0.1, 0.34, 0.34), **limits)
+            xlim, ylim = (left - 1, right + 1), (bottom - 0.01, top + 0.01)
+            inset = axes.inset_axes((0.66, 0.1, 0.34, 0.34), xlim=xlim, ylim=ylim)
             _draw_means(inset, read, coverage, 4)
             inset.set_title("The means, magnified", size=6, weight="normal", loc="right")
             inset.tick_params(labelsize=6, length=2, pad=1)
