@@ -1,7 +1,7 @@
 """The model as R code that runs on the export."""
 
 from analysis.statistics.results import Results
-from analysis.statistics.selection import NOT_EXCLUDED
+from surveys.study.export_reader import NOT_EXCLUDED
 
 _READ_TRIALS = r"""library(lmerTest)
 # Only an empty cell is missing: "NA" and "None" can be answers.

@@ -7,8 +7,7 @@ Elsewhere forking is unsafe or impossible, and a new process is worth starting o
 import multiprocessing
 import signal
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from joblib import Parallel, cpu_count, delayed
 
@@ -34,11 +33,6 @@ def draw_all(figures: Mapping[str, Draw]) -> dict[str, bytes]:
         parallel = Parallel(workers, context, timeout=_TIMEOUT_SECONDS, initializer=_start_worker, initargs=(figures,))
         rendered = parallel(delayed(_draw_in_worker)(name) for name in figures)
     return {file: content for files in rendered for file, content in files.items()}
-
-
-@contextmanager
-def drawn(figures: Mapping[str, Draw]) -> Iterator[list[dict[str, bytes]]]:
-    yield [draw_all(figures)]
 
 
 def _start_worker(figures: Mapping[str, Draw]) -> None:

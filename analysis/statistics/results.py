@@ -61,11 +61,6 @@ class Results:
         self.assigned.attrs.update(Defaults(scales=scales, baseline=self.baseline, level=self.level, arms=self.names))
         self.trials = counted(self.assigned)
 
-    @property
-    def percent(self) -> str:
-        """The intervals' level in words."""
-        return f"{100 * self.level:g}%"
-
     def arm(self, label: str) -> Arm:
         """The arm's definition, as it was in the newest trial with this label."""
         return self._design_of.get(label, self.export.design).arm(self.names[label])

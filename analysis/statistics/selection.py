@@ -6,10 +6,8 @@ from typing import TypedDict
 import pandas as pd
 
 from hare_core.errors import InputError, suggestion
+from surveys.study.export_reader import NOT_EXCLUDED
 from surveys.study.measures import Scale
-
-# What people and spreadsheets write in `excluded` for a trial that should count.
-NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
 
 
 class Defaults(TypedDict, total=False):
@@ -67,7 +65,8 @@ def find_arm(wanted: str, arms: Mapping[str, str]) -> str:
 
 def controls(trials: pd.DataFrame, arms: Mapping[str, str]) -> list[str]:
     """The labels of the arms that hide nothing. Where trials do not say which model an arm ran, its name does."""
-    ran = dict(zip(trials["model"].astype(str), trials["algorithm"], strict=True)) if "algorithm" in trials else {}
+    known = trials.reindex(columns=["model", "algorithm"]).dropna()
+    ran = dict(zip(known["model"].astype(str), known["algorithm"], strict=True))
     return [label for label, name in arms.items() if ran.get(label, name) == "control"]
 
 
