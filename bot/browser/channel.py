@@ -12,6 +12,9 @@ the HTML, and site.py reads and writes the cookies.
 
 A GET never answers a question or erases anything. A posted answer gets the next screen as its response, with no
 redirect. That is safe under Reload: the repeated post names a question that is closed, so it changes nothing.
+
+A form names its question by the `token` of the `Reply` that showed it. A reply has a `state` only if the visitor is
+enrolled, that is, has consented and not withdrawn.
 """
 
 import asyncio

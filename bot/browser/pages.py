@@ -155,17 +155,17 @@ class Pages:
         in_browser = _COLUMN_HEADER.fullmatch(visit.column_header or "")
         if in_browser and in_browser["reading_id"] == reading_id:
             n_lines = screen.n_read - int(in_browser["length"])
-            appends = 0 <= n_lines <= COLUMN_LIMIT
+            continues = 0 <= n_lines <= COLUMN_LIMIT
         else:
-            appends = False
-        if not appends:
+            continues = False
+        if not continues:
             n_lines = screen.n_read if "earlier" in visit.form else COLUMN_LIMIT
         lines = screen.read(n_lines) if n_lines else ()
         return {
             "reading_id": reading_id,
             "column": Markup("".join(self._render_column_line(text, rejected) for text, rejected in lines)),
-            "appends": appends,
-            "has_earlier": not appends and n_lines < screen.n_read,
+            "continues": continues,
+            "has_earlier": not continues and n_lines < screen.n_read,
         }
 
     def _respond(self, visit: Visit, main: str, query: str, status: int = 200) -> web.Response:

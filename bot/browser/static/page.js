@@ -131,10 +131,10 @@ async function fetchScreen(url, answer, retried) {
 }
 
 function showScreen(next) {
-  // The column holds the sentences already read. With data-appends, `next` has only the lines to add to it.
+  // The column holds the sentences already read. With data-continues, `next` has only the lines to add to it.
   const main = find("main"), column = find(".column > div");
   const columnTop = column?.getBoundingClientRect().top;
-  if ("appends" in next.dataset) {
+  if ("continues" in next.dataset) {
     column.append(...next.querySelectorAll(".column p"));
     next.querySelector(".column > div").replaceWith(column);
   }
