@@ -1,4 +1,4 @@
-"""`python -m bot`: the study, the store and its channels, from start to a clean stop."""
+"""`python -m bot`: loads the study, opens the database, runs the channels, and stops them cleanly on a signal."""
 
 import asyncio
 import gc
@@ -17,15 +17,15 @@ from bot.browser.channel import Browser
 from bot.browser.site import Site
 from bot.logs import configure_logging
 from bot.practice.api import BotApi
-from bot.practice.channel import PREVIEW, Practice, listen_locally
+from bot.practice.channel import PREVIEW_PATH, Practice, listen_locally
 from bot.preflight import offer_sample, ready_study
 from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import gist
-from bot.telegram.allowance import SECONDS_PER_CALL
 from bot.telegram.api import Api, connect
-from bot.telegram.claim import Claim, admit_bot
-from bot.telegram.intake import Intake
+from bot.telegram.dispatcher import UpdateDispatcher
+from bot.telegram.message_editor import SECONDS_PER_CALL
+from bot.telegram.ownership import OwnershipGuard, refuse_other_bot
 from bot.telegram.polling import Polling
 from bot.telegram.updates import UpdateReader
 from bot.telegram.webhook import Webhook
@@ -42,11 +42,12 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# After this, a channel that Telegram keeps waiting no longer holds up the others.
+# How long the channels get to refuse to start. After that, one that still waits for Telegram holds up no other.
 START_SECONDS = 5
 
 
 def serve(take_over: bool) -> None:
+    """Serve the study until a signal arrives. `take_over` takes the bot even if another database has it."""
     settings = load_settings()
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
     offer_sample(settings)
@@ -64,7 +65,8 @@ def serve(take_over: bool) -> None:
 
 
 async def _until_signalled(settings: Settings, study: Study, take_over: bool) -> None:
-    loop, serving = asyncio.get_running_loop(), asyncio.create_task(_serve(settings, study, take_over))
+    loop = asyncio.get_running_loop()
+    serving = asyncio.create_task(_serve(settings, study, take_over))
 
     def stop() -> None:
         # Heroku may signal more than once, and a second must not cut the first's clean stop short.
@@ -86,7 +88,7 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
             stack.enter_context(listener)
         database = await stack.enter_async_context(open_database(settings.database, settings.study))
         if settings.token:
-            await admit_bot(database, settings, take_over)
+            await refuse_other_bot(database, settings, take_over)
         secret = settings.secret or (local_secret() if settings.live else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
@@ -94,47 +96,60 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         channels: list[Channel] = []
         if settings.token:
             api = await stack.enter_async_context(connect(settings.api_url, settings.token))
-            intake = _intake(api, settings, event_queue, database, key)
-            claim = Claim(api, database, settings, key, study.design.title, take_over)
-            channels.append(Webhook(api, intake, claim, key) if claim.webhook else Polling(api, intake, claim))
+            dispatcher = _make_dispatcher(api, settings, event_queue, database, key)
+            ownership = OwnershipGuard(api, database, settings, key, study.design.title, take_over)
+            channels.append(
+                Webhook(api, dispatcher, ownership, key)
+                if ownership.webhook_url
+                else Polling(api, dispatcher, ownership)
+            )
         if listener and settings.web_url:
             log.info("WEB_URL must lead to %s, port %d.", *listener.getsockname()[:2])
             channels.append(Browser(event_queue, Site(settings.web_url, key, Cohort.REAL), settings.debounce))
         elif listener and not settings.token:
             chats = BotApi(study.design.title)
             api = chats.client()
-            intake = _intake(api, settings, event_queue, database, key)
-            practice = Practice(api, intake, chats, listener.getsockname()[1])
-            # In this order, so that the first address printed is the chat's.
+            dispatcher = _make_dispatcher(api, settings, event_queue, database, key)
+            practice = Practice(api, dispatcher, chats, listener.getsockname()[1])
+            # The chat comes first, so that its address is the first one printed.
             channels += [
                 practice,
-                Browser(event_queue, Site(practice.url + PREVIEW, key, Cohort.PILOT), settings.debounce),
+                Browser(event_queue, Site(practice.url + PREVIEW_PATH, key, Cohort.PILOT), settings.debounce),
             ]
 
-        # The stop runs from the bottom up: nothing more comes in, the channels finish, and then the queue ends.
-        recorded = asyncio.Event()
-        background = [_task(stack, _after(recorded, event_queue.run)), _task(stack, database.keep_scrubbed())]
-        stack.push_async_callback(_stop, channels, recorded)
+        # The stack unwinds in reverse order: nothing more comes in, the channels finish, and then the queue ends.
+        version_recorded = asyncio.Event()
+        background = [
+            _start_task(stack, _run_after(version_recorded, event_queue.run)),
+            _start_task(stack, database.keep_scrubbed()),
+        ]
+        stack.push_async_callback(_stop_channels, channels, version_recorded)
         if listener:
             app = server.application(channels, database, lambda: event_queue.healthy)
             await stack.enter_async_context(server.serving(app, listener))
-        starts = [_task(stack, channel.start()) for channel in channels]
-        await _first_failure(starts, START_SECONDS)
-        # After the channels' refusals, so that a start made by mistake leaves no version behind.
+        starts = [_start_task(stack, channel.start()) for channel in channels]
+        await _wait_or_raise(starts, START_SECONDS)
+        # The version is recorded once the channels could refuse, so that a start made by mistake leaves none behind.
         await _record_version(database, study)
-        recorded.set()
-        runs = [_task(stack, _run(channel, start)) for channel, start in zip(channels, starts, strict=True)]
-        await _first_failure(background + runs)
+        version_recorded.set()
+        runs = [
+            _start_task(stack, _run_channel(channel, start)) for channel, start in zip(channels, starts, strict=True)
+        ]
+        await _wait_or_raise(background + runs)
 
 
-def _intake(api: Api, settings: Settings, event_queue: EventQueue, database: Database, key: bytes) -> Intake:
+def _make_dispatcher(
+    api: Api, settings: Settings, event_queue: EventQueue, database: Database, key: bytes
+) -> UpdateDispatcher:
     reader = UpdateReader(key, settings.admins, practice=not settings.token)
-    # The practice chat has no allowance to spare.
-    return Intake(api, event_queue, reader, SECONDS_PER_CALL if settings.token else 0, partial(_gist, database))
+    # The practice chat has no rate limit.
+    return UpdateDispatcher(
+        api, event_queue, reader, SECONDS_PER_CALL if settings.token else 0, partial(_status_text, database)
+    )
 
 
 def _listener(settings: Settings) -> socket.socket | None:
-    """Polling alone needs no port."""
+    """Return the socket to serve HTTP on, or None if the bot only polls."""
     if not settings.live:
         return listen_locally(settings.port)
     if settings.webhook_url:
@@ -148,23 +163,23 @@ async def _record_version(database: Database, study: Study) -> None:
     log.info("Serving version %s: %d articles, %d arms.", study.version, len(study.scored), len(study.design.arms))
 
 
-async def _after(event: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
+async def _run_after(event: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
     await event.wait()
     await work()
 
 
-async def _run(channel: Channel, start: asyncio.Task[str]) -> None:
+async def _run_channel(channel: Channel, start: asyncio.Task[str]) -> None:
     say(await start)
     await channel.run()
 
 
-async def _stop(channels: list[Channel], served: asyncio.Event) -> None:
-    if served.is_set():
+async def _stop_channels(channels: list[Channel], version_recorded: asyncio.Event) -> None:
+    if version_recorded.is_set():
         await asyncio.gather(*(channel.stop() for channel in channels))
 
 
-def _task(stack: AsyncExitStack, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
-    """A task that ends with the stack."""
+def _start_task(stack: AsyncExitStack, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
+    """Start a task that is cancelled when the stack unwinds."""
     task = asyncio.create_task(work)
 
     async def end() -> None:
@@ -175,11 +190,14 @@ def _task(stack: AsyncExitStack, work: Coroutine[None, None, T]) -> asyncio.Task
     return task
 
 
-async def _first_failure(tasks: list[asyncio.Task[T]], seconds: float | None = None) -> None:
-    for task in (await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_EXCEPTION))[0]:
+async def _wait_or_raise(tasks: list[asyncio.Task[T]], seconds: float | None = None) -> None:
+    """Wait until all tasks end or the time is up, and raise at once if one of them fails."""
+    done, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_EXCEPTION)
+    for task in done:
         task.result()
 
 
-async def _gist(database: Database) -> str:
+async def _status_text(database: Database) -> str:
+    """Return the answer to an admin's /status."""
     text = gist(await database.read(partial(progress, pilot=False, now=time.time())))
     return f"{text}\n{database.unscrubbed}" if database.unscrubbed else text

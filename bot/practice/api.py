@@ -20,7 +20,7 @@ BOT_ID = 1000
 
 
 class Refusal(Exception):
-    """An error as the Bot API words it."""
+    """An error response, in the form that the Bot API gives it."""
 
     def __init__(self, code: int, description: str, **parameters: int) -> None:
         self.code = code
@@ -31,7 +31,7 @@ class Refusal(Exception):
 
 @dataclass
 class Chat:
-    """One person's messages by id, and whoever wants to hear of each message, edit and answered tap."""
+    """One person's messages by id, and the callbacks that are told of each message, edit and answered tap."""
 
     messages: dict[int, Json] = field(default_factory=dict)
     watchers: list[Callable[[Json], None]] = field(default_factory=list)
@@ -47,6 +47,8 @@ class Chat:
 
 
 class BotApi:
+    """Stands in for Telegram. The page calls `say` and `tap`, and the bot calls the API through `client()`."""
+
     def __init__(self, name: str) -> None:
         self.token = f"{BOT_ID}:{secrets.token_urlsafe(26)}"
         self.me: Json = {"id": BOT_ID, "is_bot": True, "first_name": name, "username": "practice_bot"}
@@ -57,6 +59,7 @@ class BotApi:
         self.update_ids = itertools.count(secrets.randbelow(2**30) + 1)
         self.serials = itertools.count(1)
         self.arrival = asyncio.Event()
+        # The user behind each tap that the bot has not yet acknowledged, by query id.
         self.unanswered: dict[str, int] = {}
         self.methods: dict[str, Callable[[Json], Awaitable[Any]]] = {
             "getMe": self.get_me,
@@ -80,6 +83,7 @@ class BotApi:
         return message
 
     def tap(self, user: int, message: Json, data: str) -> str:
+        """Tap the button that has this data, and return the id of the callback query."""
         query = str(next(self.serials))
         self.unanswered[query] = user
         tap = {
@@ -96,6 +100,7 @@ class BotApi:
         return {"id": user, "is_bot": False, "first_name": "Volunteer"}
 
     def post(self, user: int, sender: Json, content: Json) -> Json:
+        """Add a message to the user's chat, and return it."""
         chat = {"id": user, "type": "private"}
         head = {"message_id": next(self.serials), "date": int(time.time()), "chat": chat, "from": sender}
         return self.chats[user].show(head | content)
@@ -107,67 +112,67 @@ class BotApi:
     # What the bot calls.
 
     def client(self) -> Api:
-        """The bot's end, with no network in between."""
+        """Return an Api that calls this object directly, with no network in between."""
         transport = Transport(self.respond)
         return Api(Bot(self.token, request=transport, get_updates_request=transport), "the practice chat")
 
-    async def respond(self, url: str, given: Json) -> tuple[int, bytes]:
+    async def respond(self, url: str, parameters: Json) -> tuple[int, bytes]:
         try:
-            result = await self.call(url.rpartition("/")[2], given)
+            result = await self.call(url.rpartition("/")[2], parameters)
         except Refusal as refusal:
             return refusal.code, json.dumps(refusal.body).encode()
         return 200, json.dumps({"ok": True, "result": result}).encode()
 
-    async def call(self, method: str, given: Json) -> Any:
+    async def call(self, method: str, parameters: Json) -> Any:
         if method not in self.methods:
             raise Refusal(404, "Not Found")
-        return await self.methods[method](given)
+        return await self.methods[method](parameters)
 
-    async def get_me(self, given: Json) -> Json:
+    async def get_me(self, parameters: Json) -> Json:
         return self.me
 
-    async def get_updates(self, given: Json) -> list[Json]:
-        while self.updates and self.updates[0]["update_id"] < int(given.get("offset", 0)):
+    async def get_updates(self, parameters: Json) -> list[Json]:
+        while self.updates and self.updates[0]["update_id"] < int(parameters.get("offset", 0)):
             self.updates.popleft()
         if not self.updates:
             self.arrival.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(float(given.get("timeout", 0))):
+                async with asyncio.timeout(float(parameters.get("timeout", 0))):
                     await self.arrival.wait()
-        return list(itertools.islice(self.updates, int(given.get("limit", 100))))
+        return list(itertools.islice(self.updates, int(parameters.get("limit", 100))))
 
-    async def set_my_commands(self, given: Json) -> bool:
-        self.commands = given["commands"]
+    async def set_my_commands(self, parameters: Json) -> bool:
+        self.commands = parameters["commands"]
         return True
 
-    async def send_chat_action(self, given: Json) -> bool:
-        self.chats[int(given["chat_id"])].announce({"action": given["action"]})
+    async def send_chat_action(self, parameters: Json) -> bool:
+        self.chats[int(parameters["chat_id"])].announce({"action": parameters["action"]})
         return True
 
-    async def send_message(self, given: Json) -> Json:
-        return self.post(int(given["chat_id"]), self.me, _content(given))
+    async def send_message(self, parameters: Json) -> Json:
+        return self.post(int(parameters["chat_id"]), self.me, _content(parameters))
 
-    async def edit_message(self, given: Json) -> Json:
-        chat = self.chats[int(given["chat_id"])]
-        old = chat.messages.get(int(given["message_id"]))
+    async def edit_message(self, parameters: Json) -> Json:
+        chat = self.chats[int(parameters["chat_id"])]
+        old = chat.messages.get(int(parameters["message_id"]))
         if old is None:
             raise Refusal(400, "Bad Request: message to edit not found")
-        replaced = ("reply_markup", "entities") if "text" in given else ("reply_markup",)
-        new = {key: value for key, value in old.items() if key not in replaced} | _content(given)
+        replaced = ("reply_markup", "entities") if "text" in parameters else ("reply_markup",)
+        new = {key: value for key, value in old.items() if key not in replaced} | _content(parameters)
         if new == old:
             raise Refusal(400, "Bad Request: message is not modified")
         return chat.show(new)
 
-    async def answer_callback_query(self, given: Json) -> bool:
-        query = str(given["callback_query_id"])
+    async def answer_callback_query(self, parameters: Json) -> bool:
+        query = str(parameters["callback_query_id"])
         if query not in self.unanswered:
             raise Refusal(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
-        self.chats[self.unanswered.pop(query)].announce({"answered": query, "notice": given.get("text", "")})
+        self.chats[self.unanswered.pop(query)].announce({"answered": query, "notice": parameters.get("text", "")})
         return True
 
 
-def _content(given: Json) -> Json:
-    content = {key: given[key] for key in ("text", "entities", "link_preview_options") if given.get(key)}
-    if (given.get("reply_markup") or {}).get("inline_keyboard"):
-        content["reply_markup"] = given["reply_markup"]
+def _content(parameters: Json) -> Json:
+    content = {key: parameters[key] for key in ("text", "entities", "link_preview_options") if parameters.get(key)}
+    if (parameters.get("reply_markup") or {}).get("inline_keyboard"):
+        content["reply_markup"] = parameters["reply_markup"]
     return content

@@ -1,4 +1,4 @@
-"""The volunteer's side of the practice chat: the page, its socket, and the guard around both."""
+"""The volunteer's side of the practice chat: the page and its WebSocket, served to this computer only."""
 
 import asyncio
 from contextlib import suppress
@@ -33,7 +33,7 @@ def add_page(app: web.Application, api: BotApi, design: Design) -> None:
 
 @web.middleware
 async def _this_computer_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Any site open in the browser can reach loopback, by a script or by pointing its own name here."""
+    """Refuse other sites, which can reach loopback from the browser by a script or by DNS rebinding."""
     host = request.headers.get("Host", "")
     own = f"http://{host}"
     if host.partition(":")[0] not in ("127.0.0.1", "localhost") or request.headers.get("Origin", own) != own:
@@ -47,6 +47,7 @@ async def _file(request: web.Request) -> web.Response:
 
 
 async def _socket(request: web.Request) -> web.WebSocketResponse:
+    """Send the page one chat's history and then its events, and pass on what the user types and taps."""
     api, user = request.app[API], int(request.match_info["user"])
     socket = web.WebSocketResponse(max_msg_size=2**16)
     await socket.prepare(request)

@@ -1,7 +1,7 @@
 """The Bot API, through python-telegram-bot on aiohttp.
 
-Calls take and give plain JSON. The library's objects would cost more than the rest of a tap, and one update
-that it could not parse would fail its whole batch.
+Calls take and give plain JSON. Building the library's objects would take more CPU than the rest of an answer,
+and one update that it could not parse would fail its whole batch.
 """
 
 import asyncio
@@ -33,33 +33,35 @@ Json = dict[str, Any]
 
 ALLOWED_UPDATES = ["message", "callback_query"]
 POLL_SECONDS = 25
-# Telegram may sit out a flood wait of 8 s and still deliver, so a send is given well over that.
+# Telegram may hold a rate-limited call for 8 s and then deliver it, so the timeout is well over that.
 CALL_SECONDS = 20
 CONNECT_SECONDS = 5
-# Under the 256 open files that macOS allows by default.
+# Connections to Telegram stay under the 256 open files that macOS allows by default.
 CONNECTIONS = 200
-START_SECONDS = 4
-LIMIT_LOG_SECONDS = 10
+START_RETRY_SECONDS = 4
+RATE_LIMIT_LOG_SECONDS = 10
+MAX_BACKOFF_SECONDS = 10
 
+# The library warns of calling by name a method that it wraps, and of a coming change to the type of `retry_after`.
 warnings.filterwarnings("ignore", message="Please use 'Bot\\.")
 warnings.filterwarnings("ignore", message=".*attribute `retry_after`")
 
 
 class Transport(BaseRequest):
-    """Carries the library's calls. Its own client collapses under hundreds at once."""
+    """Sends the library's requests through `post`, since its own HTTP client stalls with hundreds at once."""
 
     def __init__(self, post: Callable[[str, Json], Awaitable[tuple[int, bytes]]]) -> None:
         self._post = post
 
     @property
     def read_timeout(self) -> None:
-        """`post` keeps its own time."""
+        """None, because `post` has its own timeouts."""
 
     async def initialize(self) -> None:
-        """Nothing is held here."""
+        """The library requires this method, but the connections belong to `post`."""
 
     async def shutdown(self) -> None:
-        """Nothing is held here."""
+        """The library requires this method, but the connections belong to `post`."""
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *timeouts: Any, **named: Any
@@ -68,36 +70,43 @@ class Transport(BaseRequest):
 
 
 class Api:
+    """Calls Bot API methods by name. `host` is how error messages name the server."""
+
     def __init__(self, bot: Bot, host: str) -> None:
         self._bot, self._host = bot, host
         self._limit_logged_at: dict[str, float] = {}
 
     async def call(self, method: str, **parameters: Any) -> Any:
+        """Return the result of one call. Failures raise the library's TelegramError, and are not retried."""
         try:
             return await self._bot.do_api_request(method, parameters)
         except RetryAfter as error:
-            self._log_limit(method, wait_of(error))
+            self._log_rate_limit(method, retry_delay(error))
             raise
 
-    async def set_up(self, method: str, expected: tuple[type[Exception], ...] = (), **parameters: Any) -> Any:
-        """A call at start: it rides out a passing fault and, but for those `expected`, says what to mend."""
-        deadline = asyncio.get_running_loop().time() + START_SECONDS
+    async def call_at_start(self, method: str, expected: tuple[type[Exception], ...] = (), **parameters: Any) -> Any:
+        """Return the result of a call that the bot needs in order to start, retrying for a few seconds.
+
+        A failure raises an InputError that says what to fix. Errors of the `expected` types are raised unchanged.
+        """
+        deadline = asyncio.get_running_loop().time() + START_RETRY_SECONDS
         while True:
             try:
                 return await self.call(method, **parameters)
             except expected:
                 raise
             except InvalidToken:
-                raise self.rejected() from None
+                raise self.token_error() from None
             except BadRequest as error:
                 raise InputError(f"Telegram refused {method}: {error}.") from None
             except RetryAfter as error:
-                await asyncio.sleep(wait_of(error))
-                deadline += wait_of(error)
+                await asyncio.sleep(retry_delay(error))
+                deadline += retry_delay(error)
             except TelegramError as error:
                 if asyncio.get_running_loop().time() > deadline:
                     # A gateway's error page may repeat the address, and with it the token.
-                    cause = str(error).partition(". Parsing")[0].replace(self._bot.token.partition(":")[2], "")[:100]
+                    secret = self._bot.token.partition(":")[2]
+                    cause = str(error).partition(". Parsing")[0].replace(secret, "")[:100]
                     raise InputError(
                         f"Telegram cannot be reached at {self._host} ({cause}). Check the network, and "
                         "TELEGRAM_API_URL if it is set. Without a token, the practice chat needs no network."
@@ -105,15 +114,15 @@ class Api:
                 await asyncio.sleep(0.25)
 
     async def username(self) -> str:
-        return str((await self.set_up("getMe"))["username"])
+        return str((await self.call_at_start("getMe"))["username"])
 
-    def _log_limit(self, method: str, seconds: float) -> None:
-        """Under load hundreds can come at once."""
-        if monotonic() - self._limit_logged_at.get(method, -math.inf) > LIMIT_LOG_SECONDS:
+    def _log_rate_limit(self, method: str, seconds: float) -> None:
+        """Log a 429, but only now and then for each method, since hundreds can come at once."""
+        if monotonic() - self._limit_logged_at.get(method, -math.inf) > RATE_LIMIT_LOG_SECONDS:
             self._limit_logged_at[method] = monotonic()
             log.warning("Telegram is limiting this bot (429 on %s), and asks it to wait %g s.", method, seconds)
 
-    def rejected(self) -> InputError:
+    def token_error(self) -> InputError:
         return InputError(
             f"Telegram at {self._host} rejected TELEGRAM_BOT_TOKEN. Copy the token from @BotFather again "
             "(/mybots, then API Token). If TELEGRAM_API_URL is set, it must not end in /bot."
@@ -122,13 +131,14 @@ class Api:
 
 @asynccontextmanager
 async def connect(api_url: str, token: str) -> AsyncIterator[Api]:
-    # Both are worked out once. aiohttp's own `trust_env` would read the environment in a thread at every call.
+    """Yield an Api for the bot with this token, and close its connections afterwards."""
+    # The proxy is looked up once. aiohttp's own `trust_env` would read the environment in a thread at every call.
     proxy = _proxy(api_url)
-    trust = _trust() if api_url.startswith("https") or (proxy or "").startswith("https") else True
+    ssl_context = _ssl_context() if api_url.startswith("https") or (proxy or "").startswith("https") else True
 
     def session(connections: int, seconds: float) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=connections, ssl=trust),
+            connector=aiohttp.TCPConnector(limit=connections, ssl=ssl_context),
             proxy=proxy,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=seconds),
             headers={"Content-Type": "application/json"},
@@ -145,7 +155,7 @@ async def connect(api_url: str, token: str) -> AsyncIterator[Api]:
 
 
 def _proxy(api_url: str) -> str | None:
-    """From HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, or the system's settings."""
+    """Return the proxy that HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY or the system sets for this address."""
     address, proxies = urlsplit(api_url), getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(address.netloc):
@@ -156,8 +166,8 @@ def _proxy(api_url: str) -> str | None:
     return proxy
 
 
-def _trust() -> ssl.SSLContext:
-    """The system's authorities and certifi's, since python.org's macOS Python finds none in the system."""
+def _ssl_context() -> ssl.SSLContext:
+    """Trust certifi's certificates beside the system's, of which python.org's macOS Python finds none."""
     context = ssl.create_default_context()
     if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
         context.load_verify_locations(certifi.where())
@@ -175,10 +185,14 @@ async def _post(session: aiohttp.ClientSession, url: str, parameters: Json) -> t
         raise NetworkError(f"no connection: {type(error).__name__}") from None
 
 
-def wait_of(error: RetryAfter) -> float:
+def retry_delay(error: Exception, fallback: float = 0) -> float:
+    """Return the seconds to wait before trying again: what Telegram asked for in a 429, or else `fallback`."""
+    if not isinstance(error, RetryAfter):
+        return fallback
     wait = error.retry_after
     return float(wait) if isinstance(wait, int) else wait.total_seconds()
 
 
 def backoff(failures: int) -> float:
-    return float(min(10, 0.1 * 2 ** min(failures, 10)))
+    """Return the seconds to wait after this many failures in a row: 0.2, then twice as long each time."""
+    return float(min(MAX_BACKOFF_SECONDS, 0.1 * 2 ** min(failures, 10)))

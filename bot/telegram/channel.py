@@ -7,25 +7,30 @@ from aiohttp import web
 
 from bot.telegram import layout
 from bot.telegram.api import Api
-from bot.telegram.claim import Claim
-from bot.telegram.intake import Intake
+from bot.telegram.dispatcher import UpdateDispatcher
+from bot.telegram.ownership import OwnershipGuard
 from hare_core.errors import InputError
 
 
 class ChatChannel:
-    def __init__(self, api: Api, intake: Intake, claim: Claim | None) -> None:
-        self._api, self._intake, self._claim = api, intake, claim
-        self._study = intake.event_queue.study
+    """A `bot.server.Channel` for Telegram chats. Subclasses say how updates arrive.
+
+    `ownership` is None for the practice chat, whose bot no other process can reach.
+    """
+
+    def __init__(self, api: Api, dispatcher: UpdateDispatcher, ownership: OwnershipGuard | None) -> None:
+        self._api, self._dispatcher, self._ownership = api, dispatcher, ownership
+        self._study = dispatcher.event_queue.study
         self.trouble: str | None = None
 
     def add_routes(self, app: web.Application) -> None:
-        """None, unless Telegram or a page calls in."""
+        """Add no routes. The webhook and the practice chat override this."""
 
     async def start(self) -> str:
         self.trouble = "Waiting for Telegram, to start."
         username = await self._api.username()
-        if self._claim:
-            await self._claim.take()
+        if self._ownership:
+            await self._ownership.acquire()
         await self._subscribe()
         self.trouble = None
         return f"{self._study.design.title} is live at https://t.me/{username}"
@@ -33,28 +38,29 @@ class ChatChannel:
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._take_updates())
+                group.create_task(self._receive_updates())
                 group.create_task(self._set_menu())
-                if self._claim:
-                    group.create_task(self._claim.watch())
+                if self._ownership:
+                    group.create_task(self._ownership.watch())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
     async def stop(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._intake.submit([]), 1.5)
+            # Submitting nothing waits until the updates submitted earlier are committed.
+            await asyncio.wait_for(self._dispatcher.submit([]), 1.5)
             await asyncio.wait_for(self._confirm(), 0.5)
-        await self._intake.finish(sending_seconds=4.5, tidying_seconds=1)
+        await self._dispatcher.finish(sending_seconds=4.5, editing_seconds=1)
 
-    async def _take_updates(self) -> None:
-        """Until the stop."""
+    async def _receive_updates(self) -> None:
+        """Keep updates arriving until cancelled."""
 
     async def _set_menu(self) -> None:
         with suppress(InputError):
-            await self._api.set_up("setMyCommands", commands=layout.menu(self._study))
+            await self._api.call_at_start("setMyCommands", commands=layout.menu(self._study))
 
     async def _subscribe(self) -> None:
-        """Tell Telegram where to deliver."""
+        """Tell Telegram where to deliver updates, if it needs telling."""
 
     async def _confirm(self) -> None:
-        """Tell Telegram what has been committed, if it does not know yet."""
+        """Confirm the updates that are committed and not yet confirmed."""

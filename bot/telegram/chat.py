@@ -1,4 +1,10 @@
-"""The one sender of a chat. It sends only the current screen, and has older ones tidied once that has arrived."""
+"""Sends one person's messages, in order, from one background task.
+
+Screens are not queued: a new one replaces any that is still unsent, so a reader never gets a question that they are
+already past. Notes (messages without buttons, such as help) are queued, and go before the screen. Failed sends are
+retried. If a screen arrives late or twice, the study is told, so that the delay is not recorded as reading time.
+Old buttons are removed only after the new ones have arrived, so that there is always a button that leads on.
+"""
 
 import asyncio
 import logging
@@ -12,9 +18,8 @@ from typing import NamedTuple
 from telegram.error import BadRequest, Forbidden, RetryAfter, TelegramError
 
 from bot.telegram import layout
-from bot.telegram.allowance import Allowance
-from bot.telegram.api import Api, backoff, wait_of
-from bot.telegram.tidier import Tidier
+from bot.telegram.api import Api, backoff, retry_delay
+from bot.telegram.message_editor import MessageEditor
 from bot.telegram.updates import Incoming
 from surveys.conversation.events import Answered, EventAction, Reply, TimingInvalidated, TrialFailed, Typed
 from surveys.conversation.screens import Notice, Screen, TextBox, Waiting
@@ -23,10 +28,11 @@ from surveys.runtime.event_queue import Listener
 
 log = logging.getLogger(__name__)
 
-# A screen that takes longer than this to arrive has been held up, and its time would pass for reading.
+# A screen that takes longer than this to arrive has no valid response time.
 LATE_SECONDS = 1.0
-# "typing…" shows for 5 s at most. It is not worth a call for a model that answers sooner than the first of these.
-TYPING_AFTER_SECONDS, TYPING_EVERY_SECONDS = 0.2, 4.5
+# "typing…" is shown once a model has taken this long, and is renewed because Telegram shows it for 5 s at most.
+TYPING_AFTER_SECONDS = 0.2
+TYPING_EVERY_SECONDS = 4.5
 
 
 class Delivery(Enum):
@@ -42,136 +48,148 @@ class Delivery(Enum):
 
 
 class Shown(NamedTuple):
+    """The screen that was delivered last."""
+
     token: str
     message_id: int | None  # None if it has no buttons to remove
     at: float
 
 
 class Chat:
+    """One person's chat. `report` tells the study of a screen that arrived late or twice, or cannot be sent."""
+
     def __init__(
         self,
         api: Api,
         chat_id: int,
-        allowance: Allowance,
+        seconds_per_call: float,
         language: str,
         report: Callable[[EventAction, Listener | None], None],
     ) -> None:
-        """`report` takes what the study must hear of: a screen that arrived late or twice, or that cannot be sent."""
-        self._api, self._id, self._allowance, self._language, self._report = api, chat_id, allowance, language, report
-        self._delivery, self._shown = Delivery.NONE, Shown("", None, 0.0)
+        self._api, self._id, self._language, self._report = api, chat_id, language, report
+        self._delivery = Delivery.NONE
+        self._shown = Shown("", None, 0.0)
         self._current: Reply | None = None
         # Messages to send before the screen, in order and each once.
         self._notes: dict[str, None] = {}
-        self._send_from = 0.0
-        self._hinted = "", 0.0
-        self._lateness: asyncio.TimerHandle | None = None
+        self._next_send_at = 0.0
+        self._last_hint = "", 0.0  # the token of the screen, and the time
+        self._late_timer: asyncio.TimerHandle | None = None
         self.heard_at = monotonic()
         self.sending: asyncio.Task[None] | None = None
-        # Old buttons stay until the new ones are delivered.
-        self.tidier = Tidier(api, chat_id, allowance, lambda: not self.sending)
+        self.editor = MessageEditor(api, chat_id, seconds_per_call, may_edit=lambda: not self.sending)
 
     def show(self, reply: Reply | None, cause: Incoming | None = None) -> None:
+        """Send whatever the person has not yet seen of a reply. `cause` is the update that led to it."""
         if not reply:
             return
-        remarks, known = reply.remarks, self._current is not None and self._current.token == reply.token
-        if reply.just_committed and not (remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED):
-            return  # another process has just sent it, and will tidy up
+        remarks = reply.remarks
+        known = self._current is not None and self._current.token == reply.token
+        ours_to_send = remarks.new or known or remarks.notes or self._delivery is Delivery.AWAITED
+        if reply.just_committed and not ours_to_send:
+            return  # another process has just sent this screen, and will edit the old one
         if cause and self._repeats_hint(cause, reply):
             return
         if cause and not remarks.notes_only:
-            self._retire(cause, reply)
+            self._queue_edits(cause, reply)
         self._notes |= dict.fromkeys(remarks.notes)
-        if not remarks.notes_only and (remarks.new or not known or self._is_wanted_again(reply)):
-            self._replace(reply)
+        if not remarks.notes_only and (remarks.new or not known or self._should_resend(reply)):
+            self._replace_screen(reply)
         self._wake()
 
     def tell(self, note: str) -> None:
+        """Send a message that has no buttons."""
         self._notes[note] = None
         self._wake()
 
     async def sent(self) -> None:
-        """Returns when nothing is left to send."""
+        """Wait until nothing is left to send."""
         while self.sending:
             await asyncio.wait([self.sending])
 
     def _repeats_hint(self, cause: Incoming, reply: Reply) -> bool:
-        """A burst of stray messages, such as an album of photos, is answered once."""
+        """Whether a stray message follows one that was just answered, as in an album of photos. Notes it if not."""
         if not isinstance(cause.event.action, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
             return False
-        token, at = self._hinted
-        if not (repeats := token == reply.token and monotonic() - at < FRESH_SECONDS):
-            self._hinted = reply.token, monotonic()
+        token, at = self._last_hint
+        repeats = token == reply.token and monotonic() - at < FRESH_SECONDS
+        if not repeats:
+            self._last_hint = reply.token, monotonic()
         return repeats
 
-    def _is_wanted_again(self, reply: Reply) -> bool:
+    def _should_resend(self, reply: Reply) -> bool:
+        """Whether to send the current screen once more."""
         if self._delivery is not Delivery.SHOWN:
             return self._delivery is Delivery.NONE
         if reply.remarks.notes:
             return bool(reply.screen.options)  # so that the buttons are under the notes
-        # A bounce is told by its notice; the question that it landed on is plainly there.
+        # A notice means that a tap on this screen came too soon, so the person can already see the screen.
         return not reply.remarks.notice and monotonic() - self._shown.at >= FRESH_SECONDS
 
-    def _replace(self, reply: Reply) -> None:
+    def _replace_screen(self, reply: Reply) -> None:
         if not reply.remarks.new:
             self._report(TimingInvalidated(reply.token), None)
         if self.sending and self._delivery in (Delivery.DUE, Delivery.AWAITED):
-            # They are past that screen, so its call must not be waited for.
+            # The person is past the screen that is being sent, so the new one must not wait for that call.
             self.sending.cancel()
             self.sending = None
         self._current = reply
-        self._move(Delivery.AWAITED if isinstance(reply.screen, Waiting) else Delivery.DUE)
+        self._set_delivery(Delivery.AWAITED if isinstance(reply.screen, Waiting) else Delivery.DUE)
         if reply.screen.preface:
             self._notes[reply.screen.preface] = None
 
-    def _move(self, delivery: Delivery) -> None:
-        """Lateness is on a timer, so that the store hears of it before the screen can be answered."""
-        if self._lateness:
-            self._lateness.cancel()
-        loop, self._delivery = asyncio.get_running_loop(), delivery
-        self._lateness = loop.call_later(LATE_SECONDS, self._untime) if delivery is Delivery.DUE else None
+    def _set_delivery(self, delivery: Delivery) -> None:
+        """Change state. DUE starts a timer, so that a late screen is reported before it can be answered."""
+        if self._late_timer:
+            self._late_timer.cancel()
+            self._late_timer = None
+        self._delivery = delivery
+        if delivery is Delivery.DUE:
+            self._late_timer = asyncio.get_running_loop().call_later(LATE_SECONDS, self._invalidate_timing)
 
-    def _retire(self, cause: Incoming, reply: Reply) -> None:
-        """Have the buttons taken from the screen that this update has answered, or found stale."""
+    def _queue_edits(self, cause: Incoming, reply: Reply) -> None:
+        """Queue the edit of the screen that this update answered, or of the stale one that it tapped."""
         action, tap, chosen = cause.event.action, cause.tap, reply.remarks.chosen
-        closed = (
-            action.token if isinstance(action, Answered) else self._shown.token if isinstance(action, Typed) else None
-        )
-        if closed in (None, reply.token):
+        if not isinstance(action, (Answered, Typed)):
             return
-        if closed == self._shown.token and self._shown.message_id:
-            self.tidier.add(self._shown.message_id)
+        closed_token = action.token if isinstance(action, Answered) else self._shown.token
+        if closed_token == reply.token:
+            return  # that screen is still open
+        if closed_token == self._shown.token and self._shown.message_id:
+            self.editor.add(self._shown.message_id)
         if tap and not chosen:
-            self.tidier.add(tap.message_id)
+            self.editor.add(tap.message_id)
         elif tap and (edit := layout.answered(tap, chosen, self._language)):
-            self.tidier.add(tap.message_id, edit)
+            self.editor.add(tap.message_id, edit)
 
-    def _is_busy(self) -> bool:
+    def _has_unsent(self) -> bool:
         return bool(self._notes) or self._delivery in (Delivery.DUE, Delivery.AWAITED)
 
     def _wake(self) -> None:
-        if self._is_busy():
+        """Start sending or, if there is nothing to send, editing."""
+        if self._has_unsent():
             self.sending = self.sending or asyncio.create_task(self._send_all())
         else:
-            self.tidier.wake()
+            self.editor.wake()
 
     async def _send_all(self) -> None:
         failures = 0
-        while self._is_busy():
-            if (wait := self._send_from - monotonic()) > 0:
+        while self._has_unsent():
+            if (wait := self._next_send_at - monotonic()) > 0:
                 await asyncio.sleep(wait)
             try:
                 await self._send_next()
                 failures = 0
                 continue
             except (Forbidden, BadRequest) as error:
-                self._take_refusal(error)
+                self._handle_refusal(error)
             except RetryAfter as error:
-                self._send_from = monotonic() + wait_of(error)
+                self._next_send_at = monotonic() + retry_delay(error)
             except Exception as error:
                 failures += 1
                 log.log(logging.WARNING if failures == 3 else logging.DEBUG, "A message keeps failing: %s", error)
-                self._send_from = monotonic() + backoff(failures)
-            self._untime()
+                self._next_send_at = monotonic() + backoff(failures)
+            self._invalidate_timing()
         self.sending = None
         self._wake()
 
@@ -181,36 +199,37 @@ class Chat:
             await self._send(Notice(note))
             del self._notes[note]
         elif self._delivery is Delivery.AWAITED:
-            await self._type()
+            await self._show_typing()
         elif reply := self._current:
             message_id = await self._send(reply.screen, reply.token)
             if self._shown.token == reply.token and self._shown.message_id:
-                self.tidier.add(self._shown.message_id)
-            self._move(Delivery.SHOWN)
+                self.editor.add(self._shown.message_id)
+            self._set_delivery(Delivery.SHOWN)
             self._shown = Shown(reply.token, message_id if reply.screen.options else None, monotonic())
 
     async def _send(self, screen: Screen, token: str = "") -> int:
         began = monotonic()
         sent = await self._api.call("sendMessage", chat_id=self._id, **layout.message(screen, token, self._language))
-        self._allowance.note_send(began, monotonic())
+        self.editor.rate_limit.note_send(began, monotonic())
         return int(sent["message_id"])
 
-    async def _type(self) -> None:
+    async def _show_typing(self) -> None:
         await asyncio.sleep(TYPING_AFTER_SECONDS)
         with suppress(TelegramError):
             await self._api.call("sendChatAction", chat_id=self._id, action="typing")
         await asyncio.sleep(TYPING_EVERY_SECONDS - TYPING_AFTER_SECONDS)
 
-    def _untime(self) -> None:
+    def _invalidate_timing(self) -> None:
         if self._current and self._delivery is Delivery.DUE:
             self._report(TimingInvalidated(self._current.token), None)
 
-    def _take_refusal(self, error: TelegramError) -> None:
-        """The same message again cannot help."""
-        reply, gone = self._current, isinstance(error, Forbidden) or "chat not found" in str(error).lower()
-        if not gone:
+    def _handle_refusal(self, error: TelegramError) -> None:
+        """Handle an error that a retry cannot fix: drop the note, simplify the screen, or give up."""
+        reply = self._current
+        unreachable = isinstance(error, Forbidden) or "chat not found" in str(error).lower()
+        if not unreachable:
             log.error("Telegram refused a message: %s", error)
-        if gone or not reply:
+        if unreachable or not reply:
             self._give_up()
         elif self._notes:
             del self._notes[next(iter(self._notes))]
@@ -222,7 +241,7 @@ class Chat:
                 self._report(TrialFailed(reply.token), self.show)
 
     def _give_up(self) -> None:
-        """Nothing is tidied, so that an old button is there when they come back."""
-        self._move(Delivery.NONE)
+        """Stop sending. Waiting edits are dropped too, so that an old button is there when the person returns."""
+        self._set_delivery(Delivery.NONE)
         self._notes.clear()
-        self.tidier.clear()
+        self.editor.clear()

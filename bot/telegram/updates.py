@@ -1,4 +1,4 @@
-"""From Telegram's updates to the study's events. This is the last place that sees a name or a username."""
+"""Turns Telegram's updates into the study's events. This is the last place that sees a name or a username."""
 
 import hmac
 import re
@@ -19,34 +19,38 @@ class Tap:
     token: str
     message_id: int
     text: str
-    # Ours, without the links and commands that Telegram finds by itself.
+    # The entities that we sent, without the links and commands that Telegram finds by itself.
     styles: list[Json]
 
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
+    """An update's event, and what the chat needs in order to respond. Only taps have a `query_id`."""
+
     chat_id: int = field(repr=False)
     event: Event
     query_id: str | None = field(default=None, repr=False)
     tap: Tap | None = None
-    # The data is not that of any button on the message, which may well be the open question.
+    # The tap's data matches no button on its message. That may be the open question, so it must keep its buttons.
     invented: bool = False
     wants_status: bool = False
 
 
 def callback_data(token: str, choice: str) -> str:
-    """At most 64 bytes: the longest token is the consent screen's, with a link's payload in it."""
+    """Return a button's data. It must fit in 64 bytes, even with a link's payload in the consent screen's token."""
     return f"{token}:{choice}"
 
 
 @dataclass(frozen=True)
 class UpdateReader:
+    """Reads updates, replacing each user id with a pseudonym made with `key`. Admins and practice are pilots."""
+
     key: bytes = field(repr=False)
     admins: frozenset[int] = field(repr=False)
     practice: bool
 
     def read(self, update: Json, at: float) -> Incoming | None:
-        """None for what is no part of a study: groups, channels, edited messages and the like."""
+        """Return the update as an event at time `at`, or None for groups, channels, edited messages and the like."""
         query = update.get("callback_query")
         message = query.get("message") if query else update.get("message")
         if not message or message["chat"]["type"] != "private":
@@ -55,13 +59,13 @@ class UpdateReader:
         if user != message["chat"]["id"]:
             return None
         admin = user in self.admins
-        pseudonym = hmac.digest(self.key, f"{'practice' if self.practice else 'telegram'} {user}".encode(), "sha256")
-        visitor = Visitor(
-            pseudonym.hex(), ChannelKind.TELEGRAM, Cohort.PILOT if admin or self.practice else Cohort.REAL
-        )
+        namespace = "practice" if self.practice else "telegram"
+        pseudonym = hmac.digest(self.key, f"{namespace} {user}".encode(), "sha256").hex()
+        cohort = Cohort.PILOT if admin or self.practice else Cohort.REAL
+        visitor = Visitor(pseudonym, ChannelKind.TELEGRAM, cohort)
 
         def event(action: EventAction, detail: object) -> Event:
-            # Update ids can come round again, so they are no serial on their own.
+            # Telegram can reuse an update id, so the event id also covers the message and a detail of the action.
             event_id = zlib.crc32(ascii([int(update["update_id"]), message.get("message_id"), detail]).encode())
             return Event(visitor, action, at, f"{event_id:x}")
 
@@ -75,14 +79,14 @@ class UpdateReader:
         text = str(message.get("text", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
-        # A mistyped command is nobody's comment.
+        # A mistyped command must not be stored as the answer to a text box.
         typed = Typed("" if re.fullmatch(r"/\w+", text) else text)
         action = LinkOpened(payload.strip()) if command == "/start" else COMMANDS.get(command, typed)
         return Incoming(user, event(action, message.get("date")), wants_status=admin and command == "/status")
 
 
 def _tap(message: Json, token: str) -> Tap | None:
-    """None if the message was deleted."""
+    """Return the tapped message, or None if it was deleted."""
     if not message.get("text"):
         return None
     styles = [entity for entity in message.get("entities", []) if entity["type"] in ("bold", "code")]

@@ -1,4 +1,4 @@
-"""A webhook that answers 200 only after the commit. Several can share one PostgreSQL database."""
+"""A webhook that answers 200 only after the commit. Several processes can share one PostgreSQL database."""
 
 import asyncio
 import hmac
@@ -8,71 +8,74 @@ import time
 from contextlib import suppress
 
 from aiohttp import web
-from telegram.error import InvalidToken, RetryAfter, TelegramError
+from telegram.error import InvalidToken, TelegramError
 
-from bot.telegram.api import ALLOWED_UPDATES, Api, Json, wait_of
+from bot.telegram.api import ALLOWED_UPDATES, Api, Json, retry_delay
 from bot.telegram.channel import ChatChannel
 from bot.telegram.chat import Chat
-from bot.telegram.claim import WATCH_SECONDS, Claim
-from bot.telegram.intake import Intake
+from bot.telegram.dispatcher import UpdateDispatcher
+from bot.telegram.ownership import OwnershipGuard
 from surveys.conversation.turns import FRESH_SECONDS
 
 log = logging.getLogger(__name__)
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 QUEUE_LIMIT = 10_000
-# Well under the 30 s after which Heroku's router gives up.
+# The wait for a commit is well under the 30 s after which Heroku's router gives up.
 COMMIT_SECONDS = 10
 MAX_CONNECTIONS = 100
+STATUS_EVERY_SECONDS = 5
 
 
 class Webhook(ChatChannel):
-    """It stays set after the stop: Telegram keeps the updates for whichever process comes next."""
+    """Receives updates by HTTP. The webhook stays set at exit, so Telegram keeps updates for the next process."""
 
-    _claim: Claim
+    _ownership: OwnershipGuard
 
-    def __init__(self, api: Api, intake: Intake, claim: Claim, key: bytes) -> None:
-        super().__init__(api, intake, claim)
-        self._heard_at, self._held = time.time(), 0
-        # Derived, so that every process on this database expects the same one.
+    def __init__(self, api: Api, dispatcher: UpdateDispatcher, ownership: OwnershipGuard, key: bytes) -> None:
+        super().__init__(api, dispatcher, ownership)
+        self._last_delivery_at = time.time()
+        self._delayed_responses = 0
+        # The secret comes from the database's key, so that every process on this database expects the same one.
         self._secret = hmac.digest(key, b"webhook", "sha256").hex()
 
     def add_routes(self, app: web.Application) -> None:
-        # Under any prefix, since a proxy may or may not strip the one in WEBHOOK_URL.
+        # The route matches under any prefix, since a proxy may or may not strip the one in WEBHOOK_URL.
         app.router.add_post("/{prefix:(?:.*/)?}telegram", self._receive)
 
     async def _subscribe(self) -> None:
-        await self._api.set_up(
+        await self._api.call_at_start(
             "setWebhook",
-            url=self._claim.webhook,
+            url=self._ownership.webhook_url,
             secret_token=self._secret,
             allowed_updates=ALLOWED_UPDATES,
             max_connections=MAX_CONNECTIONS,
         )
-        self._heard_at = time.time()
+        self._last_delivery_at = time.time()
 
-    async def _take_updates(self) -> None:
-        """They come by themselves. When they cannot, only Telegram knows."""
+    async def _receive_updates(self) -> None:
+        """Keep asking Telegram whether its deliveries succeed, since one that fails never reaches `_receive`."""
         while True:
-            await asyncio.sleep(WATCH_SECONDS / 2)
+            await asyncio.sleep(STATUS_EVERY_SECONDS)
             try:
-                self._report(self._trouble_in(await self._api.call("getWebhookInfo")))
+                self._set_problem(self._delivery_problem(await self._api.call("getWebhookInfo")))
             except InvalidToken:
-                raise self._api.rejected() from None
+                raise self._api.token_error() from None
             except TelegramError as error:
-                await asyncio.sleep(wait_of(error) if isinstance(error, RetryAfter) else 0)
+                await asyncio.sleep(retry_delay(error))
 
-    def _trouble_in(self, info: Json) -> str | None:
-        if info.get("url") != self._claim.webhook:
+    def _delivery_problem(self, info: Json) -> str | None:
+        """Return the fault that a result of getWebhookInfo shows, or None."""
+        if info.get("url") != self._ownership.webhook_url:
             done = "pointed it elsewhere" if info.get("url") else "removed it"
             return f"The webhook is lost: another program with this token has {done}. Stop that, and restart this."
         # Telegram keeps its last error long after deliveries work again.
-        if info.get("pending_update_count") and info.get("last_error_date", 0) >= int(self._heard_at):
+        if info.get("pending_update_count") and info.get("last_error_date", 0) >= int(self._last_delivery_at):
             cause = info.get("last_error_message")
             return f"Telegram cannot deliver to the webhook ({cause}). Check WEBHOOK_URL, and the proxy behind it."
         return None
 
-    def _report(self, trouble: str | None) -> None:
+    def _set_problem(self, trouble: str | None) -> None:
         if trouble != self.trouble:
             log.log(logging.ERROR if trouble else logging.INFO, "%s", trouble or "The webhook works again.")
         self.trouble = trouble
@@ -80,35 +83,36 @@ class Webhook(ChatChannel):
     async def _receive(self, request: web.Request) -> web.Response:
         given = request.headers.get(SECRET_HEADER, "")
         if not hmac.compare_digest(given.encode(errors="replace"), self._secret.encode()):
-            self._claim.invalidate_timings()
+            self._ownership.request_check()  # another database may have set this webhook, with its own secret
             return web.Response(status=403)
-        self._heard_at = time.time()
+        self._last_delivery_at = time.time()
         try:
             update = json.loads(await request.read())
         except (ValueError, RecursionError):
-            # Any other status would have it sent again, and hold up the updates behind it.
+            # Any other status would have the body sent again, and hold up the updates behind it.
             return web.Response()
-        if self._intake.event_queue.waiting > QUEUE_LIMIT:
+        if self._dispatcher.event_queue.waiting > QUEUE_LIMIT:
             return web.Response(status=503)
         try:
             async with asyncio.timeout(COMMIT_SECONDS):
-                chats = await self._intake.submit([update])
+                chats = await self._dispatcher.submit([update])
         except TimeoutError:
             return web.Response(status=503)
         await self._await_sending(chats)
         return web.Response()
 
     async def _await_sending(self, chats: list[Chat]) -> None:
-        """If this process dies before the next screen is sent, Telegram then takes the update to another.
+        """Delay the 200 until the next screens are sent, so that Telegram redelivers if this process dies first.
 
-        After FRESH_SECONDS another would answer an old button too. In a rush, the connections are needed for taps.
+        The delay ends at FRESH_SECONDS, after which any process resends the screen when an old button is tapped.
+        At most half of Telegram's connections are delayed, to leave the rest for new updates.
         """
-        if self._held < MAX_CONNECTIONS // 2:
-            self._held += 1
+        if self._delayed_responses < MAX_CONNECTIONS // 2:
+            self._delayed_responses += 1
             try:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(FRESH_SECONDS):
                         for chat in chats:
                             await chat.sent()
             finally:
-                self._held -= 1
+                self._delayed_responses -= 1

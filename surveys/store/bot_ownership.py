@@ -1,4 +1,7 @@
-"""Which bot a database serves, from where, and whether another process serves it too."""
+"""The database's record of which bot it serves, and of which process wrote to it last.
+
+The record keeps a second bot from merging its volunteers into this study. bot/telegram/ownership.py explains the rest.
+"""
 
 from dataclasses import dataclass, field
 
@@ -10,14 +13,20 @@ from surveys.store import meta
 from surveys.store.records import of_kind
 from surveys.store.schema import participants
 
+# The name under which existing databases hold the record.
+_META_KEY = "tenure"
+
 
 @dataclass(frozen=True)
 class BotOwnership:
+    """What was true when the bot was last started on this database."""
+
+    # The bot's id, and the mark that was left on the bot to identify this database.
     bot: str = ""
     mark: str = ""
-    # The one that was set at the last start, and the one that was to replace it.
+    # The webhook address that Telegram had, and the one that was to replace it.
     webhooks: list[str] = field(default_factory=list)
-    # Whether the last start gave way to a poller that had left no mark.
+    # The start was refused for a poller that had left no mark. That may be backing off, so the next listens longer.
     contested: bool = False
 
 
@@ -25,16 +34,19 @@ _JSON = TypeAdapter(BotOwnership)
 
 
 def read(connection: Connection) -> BotOwnership:
-    return _JSON.validate_json(meta.get(connection, "tenure") or "{}")
+    return _JSON.validate_json(meta.get(connection, _META_KEY) or "{}")
 
 
 def write(connection: Connection, ownership: BotOwnership) -> None:
-    meta.put(connection, "tenure", _JSON.dump_json(ownership).decode())
+    meta.put(connection, _META_KEY, _JSON.dump_json(ownership).decode())
 
 
-def admit(connection: Connection, bot: str, webhook: str, take_over: bool) -> None:
-    """Refuse another bot. This must come before the secret is first checked, which leaves a fingerprint."""
-    if meta.get(connection, "tenure") is None:
+def refuse_other_bot(connection: Connection, bot: str, webhook: str, take_over: bool) -> None:
+    """Raise InputError if the database has served another bot, unless `take_over` is set.
+
+    Call this before the secret is first checked. That check stores a fingerprint, which is read here as "was live".
+    """
+    if meta.get(connection, _META_KEY) is None:
         # A database that was live before this record was kept is taken to have set its own webhook.
         write(connection, BotOwnership(webhooks=[webhook] if meta.get(connection, "fingerprint") else []))
     elif (own := read(connection).bot) not in ("", bot) and not take_over:
@@ -45,12 +57,13 @@ def admit(connection: Connection, bot: str, webhook: str, take_over: bool) -> No
         )
 
 
-def sign(connection: Connection, signature: str) -> bool:
-    """Whether the last signature was another's."""
+def sign(connection: Connection, process_id: str) -> bool:
+    """Store the id of this process, and return whether the stored one was different."""
     last = meta.get(connection, "signature")
-    meta.put(connection, "signature", signature)
-    return last != signature
+    meta.put(connection, "signature", process_id)
+    return last != process_id
 
 
 def has_volunteers(connection: Connection) -> bool:
+    """Whether anyone other than a pilot has joined."""
     return connection.scalar(select(participants.c.id).where(of_kind(participants, False)).limit(1)) is not None

@@ -21,6 +21,7 @@ from tests.support.telegram.webhook import Webhook
 TAP_LIFE, MESSAGE_LIFE = 150, 24 * 3600
 # Telegram does not say how long a tap can be answered; it is well under the tap's life.
 ANSWER_WITHIN = 15
+CONFLICT_HOLD_SECONDS = 3
 NAME, SURNAME, USERNAME = "Zebulona", "Quillfeather", "zq_private_handle"
 WRITES = ("sendMessage", "editMessageText", "editMessageReplyMarkup")
 # A form carries these as JSON inside a string.
@@ -51,8 +52,7 @@ class Telegram(BotApi):
         }
         # By scope and language. A server that is not Telegram's own may keep none: set `keeps_commands` to False.
         self.command_lists, self.keeps_commands = {}, True
-        # Telegram's own server sends one 409 at once, and holds any other within 3 s for that long.
-        self.conflict_seconds, self.conflict_from = 0, 0.0
+        self.hold_conflicts_until = 0.0
         self.latency, self.allowance, self.history = latency, allowance, history
         self.url = None
         self.faults = []
@@ -216,10 +216,9 @@ class Telegram(BotApi):
 
     async def get_updates(self, given):
         if self.webhook:
-            raise Refusal(
-                409,
+            await self.fail_with_conflict(
                 "Conflict: can't use getUpdates method while webhook is active; "
-                "use deleteWebhook to delete the webhook first",
+                "use deleteWebhook to delete the webhook first"
             )
         self.subscribe(given)
         offset = int(given.get("offset", 0))
@@ -240,15 +239,18 @@ class Telegram(BotApi):
         mine = self.displace_poller()
         batch = await super().get_updates({"timeout": timeout, "limit": limit})
         if self.poller is not mine:
-            if self.now() < self.conflict_from:
-                await asyncio.sleep(self.conflict_seconds)
-            else:
-                self.conflict_from = self.now() + self.conflict_seconds
-            raise Refusal(
-                409,
-                "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running",
+            await self.fail_with_conflict(
+                "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
             )
         return batch
+
+    async def fail_with_conflict(self, description):
+        """Like the real server's `fail_query_conflict`: send one 409 at once, and hold for 3 s any within 3 s of it."""
+        if self.now() < self.hold_conflicts_until:
+            await asyncio.sleep(CONFLICT_HOLD_SECONDS)
+        else:
+            self.hold_conflicts_until = self.now() + CONFLICT_HOLD_SECONDS
+        raise Refusal(409, description)
 
     def displace_poller(self):
         self.poller = object()

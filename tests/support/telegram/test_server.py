@@ -7,6 +7,7 @@ from aiohttp import web
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup
 from telegram.error import BadRequest, Conflict, Forbidden, RetryAfter
 
+from bot.practice.api import Refusal
 from tests.support.http import listening
 from tests.support.process import until
 from tests.support.telegram.server import Allowance, Telegram
@@ -71,6 +72,20 @@ async def test_a_second_poller_displaces_the_first(telegram, bot):
         await rival.get_updates(timeout=1)
     with pytest.raises(Conflict):
         await first
+
+
+async def test_a_409_that_soon_follows_another_is_held_for_3_seconds(telegram, monkeypatch):
+    holds = []
+
+    async def sleep(seconds):
+        holds.append((now, seconds))
+
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    for now in (0, 2.9, 3, 4):
+        telegram.now = lambda now=now: now
+        with pytest.raises(Refusal):
+            await telegram.fail_with_conflict("Conflict")
+    assert holds == [(2.9, 3), (4, 3)]
 
 
 async def test_a_failing_tap_is_retried_and_holds_up_those_behind_it(telegram, bot):

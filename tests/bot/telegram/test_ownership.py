@@ -9,11 +9,12 @@ from contextlib import asynccontextmanager
 import pytest
 
 from bot.practice.api import Refusal
+from bot.telegram.ownership import TAKE_OVER_CONFLICTS
 from surveys.store import meta
 from surveys.store.database import open_database
 from surveys.study.folder import create_study
 from tests.support.process import BotProcess, free_port, until
-from tests.support.telegram import faults
+from tests.support.telegram import faults, rules
 from tests.support.telegram.scene import Scene, staged
 from tests.support.telegram.server import Telegram
 
@@ -26,6 +27,14 @@ marks = pytest.mark.parametrize("keeps_marks", [True, False], ids=["marks kept",
 def other_study(tmp_path):
     create_study(tmp_path / "other", sample=True)
     return tmp_path / "other"
+
+
+def conflicts(telegram):
+    return sum(count for (_, code, _), count in telegram.refusals.items() if code == 409)
+
+
+def marks_by_language(telegram):
+    return {language: commands for (_, language), commands in telegram.command_lists.items() if language and commands}
 
 
 @asynccontextmanager
@@ -85,7 +94,7 @@ async def test_another_database_or_a_copy_leaves_and_the_live_bot_loses_nothing(
 @pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
 async def test_a_live_poller_that_left_no_mark_keeps_every_update(sample_study, busy):
     async with Telegram().running() as telegram, unmarked_poller(telegram) as taken:
-        telegram.conflict_seconds, said = 3, 0
+        said = 0
         leaving = asyncio.create_task(BotProcess(sample_study, telegram).refusal())
         while busy and not leaving.done():
             telegram.say(1, "/start")
@@ -106,7 +115,6 @@ async def test_trying_again_and_again_does_not_slip_past_a_poller_that_is_backin
 async def test_after_a_take_over_the_older_poller_stops_and_cannot_come_back(sample_study, other_study, keeps_marks):
     async with staged(sample_study, keeps_commands=keeps_marks) as scene:
         await scene.reader()
-        scene.telegram.conflict_seconds = 3 if keeps_marks else 0
         older, scene.bot = scene.bot, BotProcess(other_study, scene.telegram)
         try:
             await scene.bot.start("--take-over")
@@ -142,8 +150,9 @@ async def test_a_restart_and_an_overlap_need_nobody(sample_study, keeps_marks):
         await person.question()
         older = scene.bot
         async with BotProcess(sample_study, scene.telegram) as scene.bot:
-            # Long enough for the two to displace each other many times.
-            await asyncio.sleep(3)
+            # Had either taken the other for a stranger, this many 409s between them would have stopped it.
+            enough = conflicts(scene.telegram) + 2 * TAKE_OVER_CONFLICTS
+            await until(lambda: conflicts(scene.telegram) >= enough)
             assert await older.stop() == 0
             await person.press("Reject")
             await scene.assert_recorded(person)
@@ -218,6 +227,48 @@ async def test_a_webhook_set_before_marks_were_kept_is_resumed(sample_study):
             await database.write(lambda connection: connection.execute(meta.meta.delete().filter_by(key="tenure")))
         await scene.bot.start()
         await person.press("Accept")
+
+
+async def test_a_mark_of_the_previous_release_still_counts_and_is_kept_equal_to_the_new_one(sample_study, other_study):
+    async with staged(sample_study) as scene:
+        telegram = scene.telegram
+        await scene.bot.kill()
+        mark = marks_by_language(telegram)["ae"]
+        telegram.command_lists.clear()
+        await telegram.set_my_commands({"commands": mark, "language_code": "zz"})
+
+        other = BotProcess(other_study, telegram)
+        assert "belongs to another database" in await other.refusal()
+        await scene.bot.start()
+        assert marks_by_language(telegram) == {"zz": mark, "ae": mark}
+        try:
+            await other.start("--take-over")
+            assert await scene.bot.exit_code() == 1
+            assert marks_by_language(telegram)["zz"] == marks_by_language(telegram)["ae"] != mark
+            if sys.platform != "win32":
+                assert await other.stop() == 0
+                assert not marks_by_language(telegram)
+        finally:
+            await other.kill()
+
+
+async def test_a_server_that_refuses_a_made_up_language_keeps_the_mark(sample_study, other_study):
+    async def refuse_zz(proceed):
+        rules.require(proceed.args[1].get("language_code") != "zz", "LANG_CODE_INVALID")
+        return await proceed()
+
+    async with Telegram().running() as telegram:
+        telegram.inject(refuse_zz, times=math.inf)
+        async with BotProcess(sample_study, telegram):
+            assert list(marks_by_language(telegram)) == ["ae"]
+        assert "belongs to another database" in await BotProcess(other_study, telegram).refusal()
+
+
+async def test_refused_starts_in_a_row_do_not_pass_for_a_take_over(sample_study, other_study):
+    async with staged(sample_study, keeps_commands=False) as scene:
+        for _ in range(TAKE_OVER_CONFLICTS):
+            assert "Another process is serving this bot" in await BotProcess(other_study, scene.telegram).refusal()
+        await scene.reader()
 
 
 async def test_a_server_that_lacks_the_methods_for_marks_is_served(sample_study):
