@@ -1,6 +1,5 @@
 """`python -m bot` with no token: where it listens, what it says, and what a volunteer sees."""
 
-import asyncio
 import re
 import socket
 
@@ -14,6 +13,7 @@ from tests.support.chromium import phone
 from tests.support.export import rows
 from tests.support.process import BotProcess
 from tests.support.studies import arabic_study, slow_study
+from tests.support.telegram.clock import ManualClock
 
 pytestmark = pytest.mark.slow
 
@@ -38,11 +38,12 @@ async def opened(page, bot, payload=""):
     await page.get_by_role("button", name="Start", exact=True).click()
 
 
-async def go_on_to(page, text, pause=0):
+async def go_on_to(page, text, clock=None):
     """Take the first button of each screen, up to the one that has this text."""
     newest = page.locator(".message:not(.mine)").last
     while text not in await newest.inner_text():
-        await asyncio.sleep(pause)
+        if clock:
+            clock.advance(0.5)
         count = await page.locator(".message").count()
         await newest.locator("button").first.click()
         await expect(page.locator(".message")).to_have_count(count + 1)
@@ -90,10 +91,11 @@ async def test_a_slow_plug_in_shows_as_typing(tmp_path):
 
 async def test_a_double_click_on_a_menu_entry_answers_nothing(tmp_path):
     study = slow_study(tmp_path / "study", tmp_path / "gate")
-    async with BotProcess(study, PORT=0, HARE_DEBOUNCE=None) as bot, phone() as page:
+    clock = ManualClock(tmp_path / "clock")
+    async with BotProcess(study, PORT=0, HARE_DEBOUNCE=None, **clock.settings) as bot, phone() as page:
         await opened(page, bot)
-        sentence = await go_on_to(page, "One comes first.", pause=0.5)
-        await asyncio.sleep(0.5)
+        sentence = await go_on_to(page, "One comes first.", clock=clock)
+        clock.advance(0.5)
         box = await sentence.locator(".success").bounding_box()
         await page.get_by_role("button", name="Menu").click()
         twice = "({ x, y }) => [1, 2].forEach(() => document.elementFromPoint(x + 20, y + 20).click())"

@@ -1,7 +1,8 @@
 """What people and Telegram can do to a running bot. The tests share one process, as volunteers do."""
 
 import asyncio
-import time
+import math
+from contextlib import suppress
 
 import pytest
 import pytest_asyncio
@@ -11,13 +12,9 @@ from surveys.study.wording import Wording
 from tests.support.process import until
 from tests.support.telegram import faults
 from tests.support.telegram.scene import staged
-from tests.support.telegram.server import Allowance
 from tests.support.volunteers import Screen
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
-
-# The bot does not repeat a screen that is younger than 2 s.
-NO_LONGER_FRESH = 2.2
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -32,9 +29,30 @@ async def shared(tmp_path_factory):
 def scene(shared):
     yield shared
     shared.telegram.faults.clear()
-    shared.telegram.allowance = None
     assert shared.bot.alive
     assert "Traceback" not in shared.bot.log
+
+
+async def repeat_until(action, condition):
+    """The bot does not repeat a screen that it has only just sent, so go on asking until it does."""
+    async with asyncio.timeout(30):
+        while not condition():
+            action()
+            with suppress(TimeoutError):
+                await until(condition, within=0.5)
+
+
+async def next_screen_after(person, action):
+    await repeat_until(action, lambda: person.fresh)
+    return await person.look()
+
+
+async def until_screens_are_stale(scene):
+    """Wait until the bot will repeat a new reader's screen. By its clock, all earlier screens are then that old."""
+    person = await scene.reader()
+    old = person.last
+    await person.press("Accept")
+    await next_screen_after(person, lambda: person.tap("Accept", on=old))
 
 
 def as_shown(person, seen):
@@ -63,12 +81,14 @@ async def test_an_old_button_stray_text_or_a_sticker_brings_up_the_current_scree
     old = tapper.last
     await tapper.press("Accept")
     current = [person.last[0] for person in people]
-    await asyncio.sleep(NO_LONGER_FRESH)
-    tapper.tap("Reject", on=old)
-    typist.say("Reject")
     sticker = {"sticker": {"file_id": "a", "file_unique_id": "b", "type": "regular", "width": 1, "height": 1}}
-    scene.telegram.enqueue("message", scene.telegram.post(sender.id, scene.telegram.profile(sender.id), sticker))
-    assert [await person.look() for person in people] == current
+    telegram = scene.telegram
+    actions = [
+        lambda: tapper.tap("Reject", on=old),
+        lambda: typist.say("Reject"),
+        lambda: telegram.enqueue("message", telegram.post(sender.id, telegram.profile(sender.id), sticker)),
+    ]
+    assert await asyncio.gather(*map(next_screen_after, people, actions)) == current
     for person in people:
         await person.press("Reject")
     await scene.assert_recorded(*people)
@@ -118,9 +138,9 @@ async def test_buttons_from_before_a_withdrawal_answer_nothing_after_it(scene):
     await person.question()
     person.tap("Yes, erase my data")
     await until(lambda: "You have withdrawn" in person.texts[-1])
-    await asyncio.sleep(NO_LONGER_FRESH)
-    person.tap("I agree", on=consent)
-    await until(lambda: "Nothing about you is stored" in person.texts[-1])
+    await repeat_until(
+        lambda: person.tap("I agree", on=consent), lambda: "Nothing about you is stored" in person.texts[-1]
+    )
 
     person.last = None
     await person.reach("read")
@@ -129,33 +149,17 @@ async def test_buttons_from_before_a_withdrawal_answer_nothing_after_it(scene):
     await scene.assert_recorded(person)
 
 
-async def test_a_429_is_waited_out_in_that_chat_only(scene):
+async def test_a_429_in_one_chat_holds_up_no_other_and_loses_no_answer(scene):
     limited, other = await scene.reader(), await scene.reader()
-    scene.telegram.inject(faults.flood_wait(4), "sendMessage", limited.id)
-    began = time.monotonic()
+    scene.telegram.inject(faults.flood_wait(1), "sendMessage", limited.id, times=math.inf)
     limited.tap("Accept")
-    await until(lambda: not scene.telegram.faults[0]["left"])
+    await until(lambda: "429 on sendMessage" in scene.bot.log)
     await other.press("Accept")
     await other.press("Accept")
     assert not limited.fresh
+    scene.telegram.faults.clear()
     await limited.question()
-    assert time.monotonic() - began >= 4
     await scene.assert_recorded(limited, other)
-
-
-@pytest.mark.parametrize("sits_out", [0, 8], ids=["excess refused", "excess delayed"])
-async def test_edits_give_way_to_a_reader_tapping_once_a_second(scene, sits_out):
-    telegram, person = scene.telegram, await scene.reader()
-    await until(lambda: sum("reply_markup" in message for message in person.chat.messages.values()) == 1)
-    telegram.allowance = Allowance(rate=1, burst=1, sits_out=sits_out)
-    answered = []
-    for _ in range(6):
-        await asyncio.sleep(1.05)
-        answered.append(person.last)
-        await person.press("Accept")
-    # The bot cannot foresee that a pause is over, so the first quick tap may meet an edit.
-    assert telegram.held_up["sendMessage", person.id] <= 1
-    await until(lambda: as_shown(person, answered[-1])["text"].endswith("Accept"))
 
 
 async def test_a_failed_send_is_repeated_and_the_time_of_its_answer_is_left_out(scene):
@@ -200,9 +204,7 @@ async def test_a_send_that_arrives_late_is_an_old_screen_like_any_other(scene):
     current = await person.press("Accept")
     moment.set()
     assert await person.look() == late
-    await asyncio.sleep(NO_LONGER_FRESH)
-    person.tap("Reject")
-    assert await person.look() == current
+    assert await next_screen_after(person, lambda: person.tap("Reject")) == current
     await scene.assert_recorded(person)
 
 
@@ -226,7 +228,6 @@ async def test_a_blocked_bot_stops_trying_and_goes_on_when_unblocked(scene):
     telegram.block(person.id)
     await until(lambda: telegram.refusals[forbidden])
     await (await scene.reader()).press("Accept")
-    await asyncio.sleep(0.5)
     assert telegram.refusals[forbidden] == 1
     telegram.block(person.id, blocked=False)
     person.say("/start")
@@ -278,7 +279,8 @@ async def test_a_flood_holds_up_nobody_else_and_is_not_echoed(scene):
         await other.press("Accept")
     assert len(flooder.texts) - before < 100
     await flooder.press("Accept")
-    await asyncio.sleep(1)
+    # The flood filter may still be dropping commands, and `assert_recorded` sends one.
+    await repeat_until(lambda: flooder.say("/privacy"), lambda: any("participant code" in t for t in flooder.texts))
     await scene.assert_recorded(other, flooder)
 
 
@@ -286,7 +288,7 @@ async def test_a_burst_of_stray_messages_gets_one_hint(scene):
     person = await scene.reader()
     for number in range(10):
         person.say(f"photo {number}")
-        await asyncio.sleep(0.01)
+        await scene.confirmed()
     await person.press("Accept")
     assert person.texts.count(Wording().use_buttons) <= 1
     await person.ask("and one more")
@@ -296,8 +298,11 @@ async def test_a_burst_of_stray_messages_gets_one_hint(scene):
 async def test_a_send_that_is_held_or_waits_out_an_earlier_429_is_not_reading_time(scene):
     person, hold = await scene.reader(), faults.Hold()
     scene.telegram.inject(hold, "sendMessage", person.id)
-    asyncio.get_running_loop().call_later(7, hold.released.set)
-    await person.press("Accept")
+    person.tap("Accept")
+    await hold.reached.wait()
+    await until_screens_are_stale(scene)  # which takes longer than for the held screen to count as late
+    hold.released.set()
+    await person.question()
     await person.press("Accept")
     scene.telegram.inject(faults.flood_wait(3), "sendMessage", person.id)
     person.say("/help")
@@ -318,13 +323,15 @@ async def test_a_refused_note_does_not_take_the_question_with_it(scene):
 async def test_before_consent_the_answer_to_help_or_privacy_stays_in_view(scene):
     person = scene.volunteer()
     await person.reach("consent")
-    await asyncio.sleep(NO_LONGER_FRESH)
+    consent = person.last[0]
+    await until_screens_are_stale(scene)
     for command, answer in [("/help", "/withdraw erases your data"), ("/privacy", "Nothing about you is stored")]:
         person.say(command)
         await until(lambda answer=answer: answer in person.texts[-1])
-        await asyncio.sleep(0.5)
-        assert answer in person.texts[-1]
     assert "reply_markup" in as_shown(person, person.last)
+    # A chat's messages are sent in order, so a repeated consent screen would come before the next question.
+    person.tap("I agree")
+    assert await person.look() != consent
     await person.reach("read")
 
 

@@ -1,6 +1,5 @@
-"""What a volunteer's phone is sent, and what a slip of their finger can do, with the default guard on."""
+"""What a volunteer's phone is sent, and what a slip of their finger can do, with the default debounce."""
 
-import asyncio
 
 import pytest
 
@@ -9,19 +8,21 @@ from tests.support.export import rows
 from tests.support.process import until
 from tests.support.studies import NASA, arabic_study, short_study, slow_study
 from tests.support.telegram import faults
+from tests.support.telegram.clock import ManualClock
 from tests.support.telegram.scene import staged
 
 pytestmark = pytest.mark.slow
 
-# Longer than any guard against a second finger.
+# Seconds, longer than the longest debounce delay.
 UNHURRIED = 1.3
 
 
-async def slip(person, first, second):
+async def slip(clock, person, first, second):
     """Tap, and 450 ms later tap whatever has come to be under the finger."""
-    await asyncio.sleep(UNHURRIED)
+    clock.advance(UNHURRIED)
     notices = len(person.notices)
-    await asyncio.gather(asyncio.sleep(0.45), person.press(first))
+    await person.press(first)
+    clock.advance(0.45)
     screen, message = person.last
     person.telegram.tap(person.id, message, dict(screen.buttons)[second])
     await until(lambda: len(person.notices) > notices)
@@ -31,34 +32,35 @@ async def slip(person, first, second):
 async def test_a_finger_aimed_at_the_screen_before_takes_nothing(tmp_path):
     design = 'ratings = []\narms = [{ model = "control" }]\n'
     study = short_study(tmp_path / "study", design, count=2)
-    async with staged(study, HARE_DEBOUNCE=None) as scene:
+    clock = ManualClock(tmp_path / "clock")
+    async with staged(study, HARE_DEBOUNCE=None, **clock.settings) as scene:
         person = scene.volunteer()
         await person.reach("consent")
         while "Start reading" not in person.last[0].labels:
-            await asyncio.sleep(UNHURRIED)
+            clock.advance(UNHURRIED)
             await person.press(person.last[0].labels[0])
-        await slip(person, "Start reading", "Stop")
+        await slip(clock, person, "Start reading", "Stop")
 
         # A double tap on a Menu entry sends the command, and then lands on the button that the menu hid.
         for command, beneath in [("/help", "Accept"), ("/withdraw", "Accept"), ("/withdraw", "Yes, erase my data")]:
-            await asyncio.sleep(UNHURRIED)
+            clock.advance(UNHURRIED)
             notices, (screen, message) = len(person.notices), person.last
             person.say(command)
             scene.telegram.tap(person.id, message, dict(screen.buttons)[beneath])
             await until(lambda notices=notices: len(person.notices) > notices)
             if beneath == "Accept":
                 await person.look()
-        await asyncio.sleep(UNHURRIED)
+        clock.advance(UNHURRIED)
         person.fresh.clear()
         person.tap("No, keep my data")
         await person.look()
 
         for _ in range(3):
-            await asyncio.sleep(UNHURRIED)
+            clock.advance(UNHURRIED)
             await person.press("Reject")
-        await slip(person, "Accept", "Finish")
+        await slip(clock, person, "Accept", "Finish")
         assert set(person.notices) == {Wording().too_fast}
-        await asyncio.sleep(UNHURRIED)
+        clock.advance(UNHURRIED)
         assert "Start reading" in (await person.press("Next article")).labels
         assert [row["accepted"] for row in await scene.assert_recorded(person)] == ["0", "0", "0", "1"]
         assert rows(await scene.bot.export(), "trials")[0]["ended_by"] != "stop"
