@@ -108,7 +108,7 @@ class Chat:
             await asyncio.wait([self.sending])
 
     def _repeats_hint(self, cause: Incoming, reply: Reply) -> bool:
-        """Whether a stray message follows one that was just answered, as in an album of photos. Notes it if not."""
+        """Whether a stray message got the hint to use the buttons a moment ago. An album of photos gets one hint."""
         if not isinstance(cause.event.action, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
             return False
         token, at = self._last_hint
@@ -203,7 +203,7 @@ class Chat:
         elif reply := self._current:
             message_id = await self._send(reply.screen, reply.token)
             if self._shown.token == reply.token and self._shown.message_id:
-                self.editor.add(self._shown.message_id)
+                self.editor.add(self._shown.message_id)  # the earlier copy of this screen loses its buttons
             self._set_delivery(Delivery.SHOWN)
             self._shown = Shown(reply.token, message_id if reply.screen.options else None, monotonic())
 
@@ -220,6 +220,7 @@ class Chat:
         await asyncio.sleep(TYPING_EVERY_SECONDS - TYPING_AFTER_SECONDS)
 
     def _invalidate_timing(self) -> None:
+        """Tell the study not to record a response time for the screen that is being sent."""
         if self._current and self._delivery is Delivery.DUE:
             self._report(TimingInvalidated(self._current.token), None)
 
