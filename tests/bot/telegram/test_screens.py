@@ -1,6 +1,5 @@
 """What a volunteer's phone is sent, and what a slip of their finger can do, with the default debounce."""
 
-
 import pytest
 
 from surveys.study.wording import Wording
