@@ -15,6 +15,7 @@ from surveys.study.measures import REPLAYED
 
 SIMULATED = "SIMULATED READERS"
 _STANDARD_ERRORS_PER_SIDE = ndtri((1 + LEVEL) / 2)
+_PANELS_ACROSS_A_PAGE = 5
 _ADVANTAGE = "Score less the control's (90% interval)"
 
 
@@ -53,7 +54,8 @@ def thresholds(results: pd.DataFrame) -> style.Plot:
 def replayed(summary: pd.DataFrame, mark: str, level: float) -> style.Plot:
     """A panel for each measure. A model's bar joins its two bounds, and its line spans both bounds' intervals."""
     models = list(summary["model"].unique())
-    with style.figure(style.PAGE, 0.75 + 0.18 * len(models), mark) as plot:
+    width = style.PAGE / _PANELS_ACROSS_A_PAGE * len(REPLAYED)
+    with style.figure(width, 0.75 + 0.18 * len(models), mark) as plot:
         for axes, measure in zip(plot.subplots(1, len(REPLAYED), sharey=True), REPLAYED, strict=True):
             rows = _list_models(axes, models)
             panel = summary[summary["measure"] == measure.column]

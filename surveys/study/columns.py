@@ -81,7 +81,7 @@ TRIAL_DESIGN = {
     "n_read": _count("Sentences accepted or rejected while reading. The one on screen at Stop is unread."),
 }
 TRIAL_DETAIL = {
-    "algorithm": Column("The model that the arm runs."),
+    "algorithm": Column("The model that the arm runs.", required=True),
     "model_variant": _count(
         "1, 2, ...: rises when the arm's model, parameters, source code, files or feedback changed under the same "
         "name, or the study's encoder, budget or labelling. Do not pool variants without thought."

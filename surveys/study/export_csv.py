@@ -34,6 +34,10 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _ROWS_AT_ONCE = 256
 _UNLISTED = Column("A column that somebody added to the file.")
 
+# A column's distinct texts, and each row's code: the index of its text among them.
+_Cells = tuple[list[str], NDArray[np.intp]]
+_EMPTY = 0  # the code of an empty cell
+
 
 @dataclass(frozen=True)
 class Table:
@@ -96,11 +100,6 @@ def not_one_of_the_studys(name: str, text: str) -> str:
     return f"{name} {text!r} is not one of this study's. A spreadsheet may have changed it"
 
 
-# A column's distinct texts, and for each row the index of its text among them. The first text is the empty one.
-_Cells = tuple[list[str], NDArray[np.intp]]
-_EMPTY = 0
-
-
 def _read_cells(path: Path, columns: Columns, keep_unlisted: bool) -> tuple[dict[str, _Cells], int, str]:
     """The cells by column, the number of the first row under the header, and the delimiter."""
     lines = read_lines(path, MAX_BYTES, longest=MB)
@@ -117,6 +116,7 @@ def _read_cells(path: Path, columns: Columns, keep_unlisted: bool) -> tuple[dict
         raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
 
     places = {name: place for place, name in enumerate(names) if name in columns or (name and keep_unlisted)}
+    # Looking up a text that a column has not had before gives it the next code.
     code_of = {name: defaultdict(count(_EMPTY + 1).__next__, {"": _EMPTY}) for name in places}
     codes: dict[str, list[int]] = {name: [] for name in places}
     for batch in _batches(rows, len(names)):

@@ -28,7 +28,7 @@ from surveys.study.questions import NamedQuestion
 
 # What a person or a spreadsheet may put in the `excluded` cell of a trial that counts, in lower case.
 NOT_EXCLUDED = ("", "0", "0.0", "no", "false", "falsch", "faux", "falso")
-# The other columns of sentences.csv make up most of the file, and trials.csv and study.json have their essentials.
+# The columns of sentences.csv that are read. The others, such as `text`, are most of the file and are not analysed.
 _SENTENCE_COLUMNS = ("trial", "state", "position", "accepted", "seconds", "accepted_later", "seconds_later")
 
 

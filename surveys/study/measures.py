@@ -40,6 +40,10 @@ class TrialData:
 Formula = Callable[[TrialData], float | None]
 
 
+def _no_formula(trial: TrialData) -> None:
+    """The formula of a rating. It is not a lambda, because a Measure is pickled for the processes that draw figures."""
+
+
 @dataclass(frozen=True)
 class Measure:
     """A numeric column of trials.csv that is analysed: one of `MEASURES`, or a rating.
@@ -61,7 +65,7 @@ class Measure:
     in_replay: bool = False
     meaning: str = field(default="", repr=False)
     why_missing: str = field(default="", repr=False)
-    formula: Formula = field(default=lambda trial: None, repr=False, compare=False)
+    formula: Formula = field(default=_no_formula, repr=False, compare=False)
     rating: Rating | None = None
     wording: int | None = None
 

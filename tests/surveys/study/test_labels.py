@@ -135,7 +135,14 @@ def export(tmp_path):
     (tmp_path / "study.json").write_text(json.dumps(study))
 
     alike = {name: 1 for name, column in (TRIAL_DESIGN | TRIAL_DETAIL).items() if column.never_empty and column.scale}
-    alike |= {"article": "a", "article_version": "v", "model": "control", "ended_by": "end", "n_sentences": 2}
+    alike |= {
+        "article": "a",
+        "article_version": "v",
+        "model": "control",
+        "algorithm": "control",
+        "ended_by": "end",
+        "n_sentences": 2,
+    }
     trials = [
         ["trial", "participant", "study_version", "status", "excluded", "simulated", *alike],
         ["1", "counts", "once", "complete", "", "0", *alike.values()],
