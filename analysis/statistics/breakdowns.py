@@ -168,7 +168,9 @@ def _wordings(
     for name, latest in current.items():
         # A question that was moved between once and each article counts as two questions.
         asked = [
-            (number, question) for number, question in study.wordings(name) if (question.when != "article") == once
+            (number, question)
+            for number, question in study.wordings(name)
+            if isinstance(question, Rating | Choice) and (question.when != "article") == once
         ]
         answered = table[table[name].notna() & table[f"{name}_variant"].isin([number for number, _ in asked])]
         for wording, rows in results.by_wording(answered, name).items():
