@@ -72,7 +72,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(Path(path), limit), path)
 
 
-def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Writes a file atomically: neither an interruption nor a power cut leaves it half-written."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

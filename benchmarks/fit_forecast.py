@@ -20,7 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from analysis.evaluation.corpus import Encoding, store_embeddings
-from analysis.evaluation.labelled import Labelled, from_file, with_others
+from analysis.evaluation.labelled import LabelledTrial, from_file, with_others
 from analysis.evaluation.replay import Replayer
 from hare_core import Build, builder
 from hare_core.document import Floats
@@ -38,7 +38,7 @@ EMPHASES = (1, 1.5, 2, 3)
 Moment = tuple[Floats, Floats, Floats]  # the coming sentences' features, lengths, and shares of the wanted characters
 
 
-def moments(trials: Sequence[Labelled]) -> list[Moment]:
+def moments(trials: Sequence[LabelledTrial]) -> list[Moment]:
     """Returns the training examples, which are sampled while each trial is replayed with random decisions."""
     found: list[Moment] = []
     rng = np.random.default_rng(0)
@@ -91,7 +91,7 @@ def forecast_with(coefficients: Mapping[str, float]) -> Build:
     return builder(type("Refitted", (Forecast,), {"coefficients": coefficients}), {})
 
 
-def advantage(build: Build | None, trials: Iterable[Labelled]) -> float:
+def advantage(build: Build | None, trials: Iterable[LabelledTrial]) -> float:
     """Returns a model's mean advantage over the replayed trials, in percentage points."""
     replayer, found = Replayer(build), []
     for trial in trials:
@@ -101,13 +101,13 @@ def advantage(build: Build | None, trials: Iterable[Labelled]) -> float:
     return 100 * fmean(each["advantage"] for each in found if each["advantage"] is not None)
 
 
-def fit(sets: Sequence[Sequence[Labelled]]) -> dict[str, float]:
+def fit(sets: Sequence[Sequence[LabelledTrial]]) -> dict[str, float]:
     found = regress([moments(trials) for trials in sets])
     choices = [found | {"others": round(found["others"] * emphasis, 3)} for emphasis in EMPHASES]
     return max(choices, key=lambda each: sum(advantage(forecast_with(each), with_others(trials, 5)) for trials in sets))
 
 
-def at_half(path: Path) -> list[Labelled]:
+def at_half(path: Path) -> list[LabelledTrial]:
     """Returns the trials in a file of labels, each with a budget of half the article."""
     trials, corpus = from_file(path, Encoding(), budget=0.5)
     store_embeddings(corpus.unencoded, Encoding.encoder)

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from analysis.evaluation.corpus import Encoding, Listed, read_corpus
+from analysis.evaluation.corpus import Encoding, FileArticle, read_corpus
 
 
 def measure(label: str, corpus: Path) -> None:
@@ -32,8 +32,8 @@ def measure(label: str, corpus: Path) -> None:
     print(f"{label}: exit {process.returncode}, {peak / 2**20:,.0f} MiB, {time.time() - started:.0f} s", flush=True)
 
 
-def listed(corpus: Path, cache: Path = Encoding.cache) -> list[Listed]:
-    return [entry for entry in read_corpus(corpus, Encoding(cache)).entries if isinstance(entry, Listed)]
+def listed(corpus: Path, cache: Path = Encoding.cache) -> list[FileArticle]:
+    return [entry for entry in read_corpus(corpus, Encoding(cache)).entries if isinstance(entry, FileArticle)]
 
 
 def main() -> None:

@@ -13,22 +13,22 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.evaluation.labelled import Labelled, with_others
+from analysis.evaluation.labelled import LabelledTrial, with_others
 from benchmarks.fit_forecast import advantage, at_half, fit, forecast_with
 from hare_core import MODELS, builder
 
 
-def with_budget(budget: float, trials: list[Labelled]) -> Iterable[Labelled]:
+def with_budget(budget: float, trials: list[LabelledTrial]) -> Iterable[LabelledTrial]:
     return (replace(trial, budget=budget) for trial in trials)
 
 
-def stopping_anywhere(trials: list[Labelled]) -> Iterable[Labelled]:
+def stopping_anywhere(trials: list[LabelledTrial]) -> Iterable[LabelledTrial]:
     """The labels are people's, and the stops are not."""
     rng = np.random.default_rng(0)
     return (replace(each, budget=None, stopped=True, n_read=int(rng.integers(len(each.labels))) + 1) for each in trials)
 
 
-TERMS: dict[str, Callable[[list[Labelled]], Iterable[Labelled]]] = {
+TERMS: dict[str, Callable[[list[LabelledTrial]], Iterable[LabelledTrial]]] = {
     "alone": iter,
     "after up to five other readers": partial(with_others, count=5),
     "with no earlier readings": lambda trials: (replace(trial, earlier=()) for trial in trials),

@@ -1,1 +1,1 @@
-"""The edges: command line, settings, Telegram and the practice chat."""
+"""The program that people run: its command line and settings, and the Telegram, browser and practice channels."""

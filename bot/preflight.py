@@ -15,7 +15,7 @@ from surveys.study.version import Study
 WEBHOOK_PORTS = (443, 80, 88, 8443)
 
 
-def offer_sample(settings: Settings) -> None:
+def create_sample_on_first_run(settings: Settings) -> None:
     """Create the sample study on a first local run. In any other case it would hide a mistake in the settings."""
     configured = settings.model_fields_set & {"study", "dyno", "database_url"}
     if not (configured or settings.live or settings.study.exists()):

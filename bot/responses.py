@@ -10,7 +10,7 @@ from bot.settings import Settings, load_settings
 from bot.terminal import complain, say
 from hare_core.errors import InputError
 from surveys.export.destination import export
-from surveys.export.tables import Exported
+from surveys.export.tables import ExportSummary
 from surveys.outputs import scratch_folder
 from surveys.store import versions
 from surveys.store.database import Database, open_database
@@ -46,7 +46,7 @@ async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
             yield database
 
 
-async def export_study(folder: Path, pilot: bool, private: bool = False) -> Exported:
+async def export_study(folder: Path, pilot: bool, private: bool = False) -> ExportSummary:
     """Export the current study to `folder`, and say so if study.toml differs from what was last served."""
     settings, edited = load_settings(), None
     async with database_to_read(settings) as database:

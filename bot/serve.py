@@ -18,10 +18,10 @@ from bot.browser.site import Site
 from bot.logs import configure_logging
 from bot.practice.api import BotApi
 from bot.practice.channel import PREVIEW_PATH, Practice, listen_locally
-from bot.preflight import offer_sample, ready_study
+from bot.preflight import create_sample_on_first_run, ready_study
 from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
-from bot.status import gist
+from bot.status import progress_summary
 from bot.telegram.api import Api, connect
 from bot.telegram.dispatcher import UpdateDispatcher
 from bot.telegram.message_editor import SECONDS_PER_CALL
@@ -50,7 +50,7 @@ def serve(take_over: bool) -> None:
     """Serve the study until a signal arrives. `take_over` takes the bot even if another database has it."""
     settings = load_settings()
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
-    offer_sample(settings)
+    create_sample_on_first_run(settings)
     study = ready_study(settings)
     # What is loaded by now stays for good, so the collector need not pause to walk it again.
     gc.freeze()
@@ -199,5 +199,5 @@ async def _wait_or_raise(tasks: list[asyncio.Task[T]], seconds: float | None = N
 
 async def _status_text(database: Database) -> str:
     """Return the answer to an admin's /status."""
-    text = gist(await database.read(partial(progress, pilot=False, now=time.time())))
-    return f"{text}\n{database.unscrubbed}" if database.unscrubbed else text
+    text = progress_summary(await database.read(partial(progress, pilot=False, now=time.time())))
+    return f"{text}\n{database.scrub_warning}" if database.scrub_warning else text

@@ -35,7 +35,7 @@ class Channel(Protocol):
         """Finish pending work within 8 s, while the event queue still runs. `start` may not have returned yet."""
 
     @property
-    def trouble(self) -> str | None:
+    def problem(self) -> str | None:
         """Why volunteers cannot be served, in a sentence that /health may show to anyone."""
 
 
@@ -70,14 +70,14 @@ def application(channels: Sequence[Channel], database: Database, writable: Calla
     """The web application: every channel's routes, and /health."""
 
     async def health(request: web.Request) -> web.Response:
-        troubles = [trouble for channel in channels if (trouble := channel.trouble)]
+        problems = [problem for channel in channels if (problem := channel.problem)]
         try:
             await database.read(lambda connection: None)
             if not writable():
-                troubles.append("The database cannot be written.")
+                problems.append("The database cannot be written.")
         except Unavailable:
-            troubles.append("The database cannot be reached.")
-        return web.Response(status=503 if troubles else 200, text="\n".join(troubles or ["ok"]) + "\n")
+            problems.append("The database cannot be reached.")
+        return web.Response(status=503 if problems else 200, text="\n".join(problems or ["ok"]) + "\n")
 
     app = web.Application(client_max_size=BODY_LIMIT)
     # /health answers under any prefix, since a proxy may or may not strip the one in the public address.

@@ -14,7 +14,7 @@ from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from articles.files import read_text, write_whole
+from articles.files import read_text, write_atomically
 from hare_core.errors import InputError
 from surveys.conversation.states import ChannelKind
 
@@ -174,5 +174,5 @@ def local_secret() -> str:
     """The secret that stands in for an unset HARE_SECRET. It is generated on first use."""
     path = secret_file()
     if not path.exists():
-        write_whole(path, secrets.token_urlsafe(32).encode(), mode=0o600)
+        write_atomically(path, secrets.token_urlsafe(32).encode(), mode=0o600)
     return path.read_text(encoding="ascii").strip()

@@ -7,7 +7,7 @@ from surveys.store.progress import RECENT_PEOPLE, Progress
 UNFINISHED = TrialStatus.READING, TrialStatus.RATING, TrialStatus.LABELLING
 
 
-def gist(progress: Progress, pilot: bool = False) -> str:
+def progress_summary(progress: Progress, pilot: bool = False) -> str:
     """A few lines of totals: people, withdrawals, trials and reading speed."""
     stages = ", ".join(f"{progress.stages[stage]} {stage}" for stage in Stage if progress.stages[stage])
     complete = progress.count(status=TrialStatus.COMPLETE)
@@ -35,7 +35,7 @@ def print_status(progress: Progress, pilot: bool) -> None:
     study = progress.study
     if study:
         say(f"{study.design.title} ({'open' if study.design.open else 'closed'}, version {study.version})", "bold")
-    say(gist(progress, pilot))
+    say(progress_summary(progress, pilot))
     if progress.others and not pilot:
         say(f"Pilots, not counted here: {progress.others}. `hare status --pilot` shows them.")
     say()

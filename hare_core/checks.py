@@ -170,7 +170,7 @@ class _Case:
         monitor.rebuilding = True
         rebuilt = self.begin(monitor)
         for i in already_shown:
-            rebuilt.hear(i, self.accepts[i], self.seconds[i])
+            rebuilt.record_answer(i, self.accepts[i], self.seconds[i])
         return list(islice(chain(already_shown, rebuilt.answered(self.accepts, self.seconds)), self.limit))
 
     def read_interleaved(self, monitor: _Monitor) -> list[int]:
@@ -179,7 +179,7 @@ class _Case:
         own = self.begin(monitor)
         other = self.begin(monitor).answered([not accepted for accepted in self.accepts])
         while len(own.shown) != self.limit and (i := own.next()) is not None:
-            own.hear(i, self.accepts[i], self.seconds[i])
+            own.record_answer(i, self.accepts[i], self.seconds[i])
             next(other, None)
         return own.shown
 

@@ -22,10 +22,10 @@ class Reading:
 
     >>> from hare_core import builder
     >>> under_way = Reading(builder("hide_next", {}), Document([[1.0]] * 6), seed=0, budget=0.3)
-    >>> under_way.hear(0, accepted=False)
+    >>> under_way.record_answer(0, accepted=False)
     >>> under_way.next()
     3
-    >>> under_way.hear(3, accepted=True)
+    >>> under_way.record_answer(3, accepted=True)
     >>> under_way.next() is None
     True
     """
@@ -52,7 +52,7 @@ class Reading:
     def next(self) -> int | None:
         """Returns the sentence to show, or None at the end of the article or once the budget is spent.
 
-        It returns the same sentence until `hear` is given the answer.
+        It returns the same sentence until `record_answer` is given the answer.
         """
         if self._waiting is None and not budget_spent(self._lengths, self.shown, self._budget):
             for i in range(self._asked, len(self._lengths)):
@@ -62,7 +62,7 @@ class Reading:
                     break
         return self._waiting
 
-    def hear(self, i: int, accepted: bool, seconds: float | None = None) -> None:
+    def record_answer(self, i: int, accepted: bool, seconds: float | None = None) -> None:
         """Tells the model an answer. This never calls `show`, so a rebuilt model can be told the stored ones."""
         self.shown.append(i)
         self._asked, self._waiting, self._seconds[i] = i + 1, None, seconds
@@ -72,7 +72,7 @@ class Reading:
         """Yields each sentence that is shown, and answers it from `accepts`, which has an answer for every sentence."""
         while (i := self.next()) is not None:
             yield i
-            self.hear(i, accepts[i], seconds[i] if seconds else None)
+            self.record_answer(i, accepts[i], seconds[i] if seconds else None)
 
 
 def reading(model: Model, accepts: Sequence[bool]) -> Iterator[int]:

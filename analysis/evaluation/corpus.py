@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 import articles
 from articles.features import content_key
-from articles.files import write_whole
+from articles.files import write_atomically
 from articles.ingest.tables import JSON_LINES, Record, read_records
 from articles.prepare.encoder import encode, load_encoder
 from articles.texts import MAX_SENTENCES
@@ -23,7 +23,7 @@ MIN_SENTENCES = 10  # as in the paper: a shorter article cannot be clustered int
 
 
 @dataclass(frozen=True)
-class Listed:
+class FileArticle:
     """An article from a CSV or JSON Lines file. Its embeddings are the rows of `file` from `first_row` on."""
 
     name: str  # its file and line, for messages
@@ -49,7 +49,7 @@ class Listed:
         return Document(embeddings, rankings, concepts, sentences=self.sentences, title=self.title, id=self.id)
 
 
-Entry = articles.Article | Listed
+Entry = articles.Article | FileArticle
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Corpus:
 
     entries: Sequence[Entry]
     too_short: int = 0
-    unencoded: Sequence[Listed] = ()
+    unencoded: Sequence[FileArticle] = ()
 
 
 def read_corpus(path: Path, encoding: Encoding) -> Corpus:
@@ -99,7 +99,7 @@ def with_embeddings(path: Path, records: Sequence[Record], encoding: Encoding, f
         if len(each.sentences) >= fewest:
             file = beside if supplied else encoding.cache / f"{content_key(each.sentences, encoding.encoder, '')}.npy"
             text = each.id or Path(each.origin).name, each.title, each.sentences, encoding.language
-            entries.append(Listed(each.origin, *text, file, row if supplied else 0))
+            entries.append(FileArticle(each.origin, *text, file, row if supplied else 0))
         row += len(each.sentences)
     if supplied and (found := _row_count(beside)) != row:
         holds = "is not a whole matrix of numbers" if found is None else f"has {found:,} rows"
@@ -111,12 +111,12 @@ def with_embeddings(path: Path, records: Sequence[Record], encoding: Encoding, f
     return Corpus(entries, len(records) - len(entries), list(missing.values()))
 
 
-def store_embeddings(entries: Iterable[Listed], encoder: str) -> None:
+def store_embeddings(entries: Iterable[FileArticle], encoder: str) -> None:
     """Encode the articles into the cache. Each is saved at once, so that an interrupted run can resume."""
     for entry in entries:
         content = io.BytesIO()
         np.save(content, encode(entry.sentences, encoder))
-        write_whole(entry.file, content.getvalue())
+        write_atomically(entry.file, content.getvalue())
     load_encoder.cache_clear()  # frees the encoder's memory for the simulation
 
 

@@ -24,7 +24,7 @@ _KEPT_DOCUMENTS = 256
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledTrial:
     """A trial to replay: one person's labels for a whole article, and what is known of how much they would read."""
 
     trial: str
@@ -47,7 +47,7 @@ class Labelled:
     others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
 
 
-def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tuple[list[Labelled], Corpus]:
+def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tuple[list[LabelledTrial], Corpus]:
     """The trials in a file of labels, and its corpus, which says which articles are yet to be encoded.
 
     A file records no Stop, so everyone is taken to read up to the budget.
@@ -57,7 +57,7 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
     corpus = with_embeddings(path, records, encoding)
     document = lru_cache(_KEPT_DOCUMENTS)(lambda number: corpus.entries[number].document())
     trials = [
-        Labelled(
+        LabelledTrial(
             trial=f"{reader.person}-{article.id}",
             participant=reader.person,
             article=article.id,
@@ -75,7 +75,7 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
     return trials, corpus
 
 
-def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
+def from_export(export: Export, budget: float | None = None) -> list[LabelledTrial]:
     """The export's complete trials that count. Each has the budget given here, or else the one that it ran under."""
     if export.trials.empty:
         return []
@@ -103,7 +103,7 @@ def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
                 )
             spent = ended_by == "budget"
             found.append(
-                Labelled(
+                LabelledTrial(
                     trial=trial["trial"],
                     participant=trial["participant"],
                     article=trial["article"],
@@ -127,9 +127,9 @@ def from_export(export: Export, budget: float | None = None) -> list[Labelled]:
     return sorted(found, key=lambda trial: trial.article)
 
 
-def with_others(trials: Sequence[Labelled], count: int) -> Iterator[Labelled]:
+def with_others(trials: Sequence[LabelledTrial], count: int) -> Iterator[LabelledTrial]:
     """Each trial, given the labels of the `count` readers before it on its article. The order wraps around."""
-    by_article = defaultdict[object, list[Labelled]](list)
+    by_article = defaultdict[object, list[LabelledTrial]](list)
     for trial in trials:
         by_article[trial.open_document].append(trial)
     for readers in by_article.values():

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.evaluation.candidates import Candidate
-from analysis.evaluation.labelled import Labelled
+from analysis.evaluation.labelled import LabelledTrial
 from hare_core import Build, Document, EarlierReading, Model, Reading, budget_spent
 from hare_core.document import Floats
 from surveys.study.measures import REPLAYED, trial_measures
@@ -34,7 +34,7 @@ class Replayer:
         self._build = build
         self._history = defaultdict[str, list[tuple[int, EarlierReading]]](list)
 
-    def offer(self, trial: Labelled) -> list[int]:
+    def offer(self, trial: LabelledTrial) -> list[int]:
         """The sentences that the person would have been offered, up to the one at which they stopped."""
         document = trial.open_document()
         text_hash, history = hash(document.sentences), self._history[trial.participant]
@@ -70,14 +70,14 @@ class _Hindsight(Model):
 class Outcome:
     """The replay of one trial with every model."""
 
-    trial: Labelled
+    trial: LabelledTrial
     # For each model: the sentences that the person would surely have read, and those that they might have.
     shown: list[tuple[list[int], list[int]]]
     bounds: Floats  # bound x model x measure
     differences: Floats  # bound x pair of models x compared measure
 
 
-def replay(trials: Iterable[Labelled], candidates: Sequence[Candidate]) -> Iterator[Outcome]:
+def replay(trials: Iterable[LabelledTrial], candidates: Sequence[Candidate]) -> Iterator[Outcome]:
     """Each trial's outcome, in order."""
     replayers = [Replayer(each.builder()) for each in candidates]
     baselines, models = np.triu_indices(len(candidates), 1)
@@ -121,7 +121,7 @@ def per_trial(outcomes: Sequence[Outcome], candidates: Sequence[Candidate]) -> p
     )
 
 
-def _lengths_read(trial: Labelled, lengths: Sequence[int], offered: Sequence[int]) -> tuple[int, int]:
+def _lengths_read(trial: LabelledTrial, lengths: Sequence[int], offered: Sequence[int]) -> tuple[int, int]:
     """The fewest and the most of the offered sentences that the person would have read."""
     counts = range(len(offered))
     by_share = bisect_left(counts, True, key=lambda read: budget_spent(lengths, offered[:read], trial.share_read))
@@ -129,7 +129,7 @@ def _lengths_read(trial: Labelled, lengths: Sequence[int], offered: Sequence[int
     return least, least if trial.stopped else len(offered)
 
 
-def _measures(trial: Labelled, lengths: Sequence[int], offered: Sequence[int], read: int) -> list[float | None]:
+def _measures(trial: LabelledTrial, lengths: Sequence[int], offered: Sequence[int], read: int) -> list[float | None]:
     """The value of each of `MEASURES`, had the person read the first `read` of the offered sentences."""
     ended_by = "stop" if read < len(offered) else "end"
     return list(trial_measures(lengths, offered[:read], trial.labels, ended_by, trial.budget).values())

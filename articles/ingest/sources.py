@@ -48,7 +48,7 @@ class Link:
 Found = Draft | Link | InputError
 
 
-def gather(
+def read_sources(
     sources: Sequence[str],
     study: Path,
     language: str,

@@ -9,7 +9,7 @@ from pathlib import Path
 from textwrap import shorten
 
 from articles import texts
-from articles.files import write_whole
+from articles.files import write_atomically
 from articles.folder import read_texts
 from articles.ingest import drafts
 from articles.ingest.drafts import Draft
@@ -68,7 +68,7 @@ class TextFolder:
             "review": "; ".join(review),
         }
         text = Text(self._folder / f"{name}.txt", header, draft.sentences)
-        write_whole(text.path, texts.render(header, text.sentences, draft.left_out).encode())
+        write_atomically(text.path, texts.render(header, text.sentences, draft.left_out).encode())
         self._index(text)
         return text
 

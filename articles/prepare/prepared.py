@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from articles.features import pack
-from articles.files import write_whole
+from articles.files import write_atomically
 from articles.folder import features_path, read_features
 from articles.prepare.encoder import encode, locate
 from articles.texts import Text
@@ -25,7 +25,7 @@ class Prepared:
     encoder: str
     language: str
 
-    def lacks(self, texts: Sequence[Text]) -> list[Text]:
+    def missing_features(self, texts: Sequence[Text]) -> list[Text]:
         """Returns the texts whose features are missing or damaged."""
         return [text for text in texts if not read_features(self._path(text))]
 
@@ -38,7 +38,7 @@ class Prepared:
             for text in group:
                 embeddings, rows = rows[: len(text.sentences)], rows[len(text.sentences) :]
                 rankings = rank(text.sentences, self.language)
-                write_whole(self._path(text), pack(embeddings, find_concepts(embeddings), rankings))
+                write_atomically(self._path(text), pack(embeddings, find_concepts(embeddings), rankings))
                 yield text
 
     def keep_only(self, texts: Sequence[Text]) -> None:

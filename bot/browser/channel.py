@@ -71,7 +71,7 @@ class NotConfirmed(Exception):
 class Browser:
     """The channel that serves the study's web pages at `site`. It implements `bot.server.Channel`."""
 
-    trouble: str | None = None
+    problem: str | None = None
 
     def __init__(self, event_queue: EventQueue, site: Site, debounce: float) -> None:
         study = event_queue.study
@@ -79,7 +79,7 @@ class Browser:
         self._site = site
         self._pages = Pages(site, study, debounce)
         self._words = study.browser_wording
-        self._fill_blanks = Context.offered(study, ChannelKind.BROWSER).say
+        self._fill_blanks = Context.for_guest(study, ChannelKind.BROWSER).say
         self._enrolment_limit = RateLimit(ENROLMENTS_PER_HOUR)
 
     async def start(self) -> str:

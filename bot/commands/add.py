@@ -10,7 +10,7 @@ from rich.progress import Progress, track
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from articles.folder import read_texts
 from articles.ingest.flags import flags
-from articles.ingest.sources import gather
+from articles.ingest.sources import read_sources
 from articles.ingest.text_folder import TextFolder
 from articles.prepare.encoder import load_encoder, locate
 from articles.prepare.prepared import Prepared
@@ -45,13 +45,13 @@ def add(
         complain(failure)
     texts, problems = read_texts(study)
     prepared = Prepared(study, design.encoder, design.language)
-    if unprepared := prepared.lacks(texts):
+    if unprepared := prepared.missing_features(texts):
         problems += _prepare(prepared, unprepared)
     if not problems:
         prepared.keep_only(texts)
 
     states = {text.id: "updated" for text in unprepared} | dict.fromkeys(added, "new")
-    states |= {text.id: "not prepared" for text in prepared.lacks(unprepared)}
+    states |= {text.id: "not prepared" for text in prepared.missing_features(unprepared)}
     rows = [(t.path.stem, t.title, len(t.sentences), states.get(t.id, ""), "; ".join(flags(t))) for t in texts]
     if rows:
         table(f"Articles in {study / 'texts'}", ("Name", "Title", "Sentences", "State", "Flags"), rows)
@@ -75,7 +75,7 @@ def _add_sources(
     """Save the sources as texts in the study. Returns the ids that were added, and the errors of the others."""
     with Progress(console=err, transient=True) as bar:
         task = bar.add_task("Reading", total=None)
-        found = gather(sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of))
+        found = read_sources(sources, study, language, timeout, lambda n, of: bar.update(task, completed=n, total=of))
     return TextFolder(study).add_all(found)
 
 

@@ -7,7 +7,7 @@ import typer
 from rich.progress import Progress
 
 from bot.logs import configure_logging
-from bot.preflight import offer_sample
+from bot.preflight import create_sample_on_first_run
 from bot.settings import load_settings
 from bot.terminal import err, say
 from hare_core.errors import InputError
@@ -22,7 +22,7 @@ def rehearse(
 ) -> None:
     """Let simulated volunteers take the whole study. They are stored as pilots."""
     settings = load_settings()
-    offer_sample(settings)
+    create_sample_on_first_run(settings)
     study = load_study(settings.study)
     configure_logging()
 

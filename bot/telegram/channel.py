@@ -21,18 +21,18 @@ class ChatChannel:
     def __init__(self, api: Api, dispatcher: UpdateDispatcher, ownership: OwnershipGuard | None) -> None:
         self._api, self._dispatcher, self._ownership = api, dispatcher, ownership
         self._study = dispatcher.event_queue.study
-        self.trouble: str | None = None
+        self.problem: str | None = None
 
     def add_routes(self, app: web.Application) -> None:
         """Add no routes. The webhook and the practice chat override this."""
 
     async def start(self) -> str:
-        self.trouble = "Waiting for Telegram, to start."
+        self.problem = "Waiting for Telegram, to start."
         username = await self._api.username()
         if self._ownership:
             await self._ownership.acquire()
         await self._subscribe()
-        self.trouble = None
+        self.problem = None
         return f"{self._study.design.title} is live at https://t.me/{username}"
 
     async def run(self) -> None:

@@ -42,7 +42,7 @@ class Polling(ChatChannel):
                 failures += 1
                 await self._pause_after_failure(error, failures)
                 continue
-            failures, self.trouble = 0, None
+            failures, self.problem = 0, None
             if updates:
                 await self._dispatcher.submit(updates)
             self._offset = updates[-1]["update_id"] + 1 if updates else None
@@ -55,14 +55,14 @@ class Polling(ChatChannel):
             if "webhook" not in str(error).lower():
                 # Poll again at once, so that a process that is checking for us finds us, and no answer waits.
                 wait = backoff(1)
-            trouble = "Another process is taking this bot's updates (409)"
+            problem = "Another process is taking this bot's updates (409)"
         else:
-            trouble = "Telegram is not answering"
+            problem = "Telegram is not answering"
         first_failure_to_log = 1 if isinstance(error, Conflict) else 3
         if failures % 30 == first_failure_to_log:
-            log.warning("%s: %s. Retrying.", trouble, error)
+            log.warning("%s: %s. Retrying.", problem, error)
         if failures >= 3:
-            self.trouble = f"{trouble}."
+            self.problem = f"{problem}."
         await asyncio.sleep(wait)
         if wait > HARMLESS_PAUSE_SECONDS or isinstance(error, TimedOut):
             self._dispatcher.event_queue.clock.invalidate_timings()

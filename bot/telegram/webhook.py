@@ -75,10 +75,10 @@ class Webhook(ChatChannel):
             return f"Telegram cannot deliver to the webhook ({cause}). Check WEBHOOK_URL, and the proxy behind it."
         return None
 
-    def _set_problem(self, trouble: str | None) -> None:
-        if trouble != self.trouble:
-            log.log(logging.ERROR if trouble else logging.INFO, "%s", trouble or "The webhook works again.")
-        self.trouble = trouble
+    def _set_problem(self, problem: str | None) -> None:
+        if problem != self.problem:
+            log.log(logging.ERROR if problem else logging.INFO, "%s", problem or "The webhook works again.")
+        self.problem = problem
 
     async def _receive(self, request: web.Request) -> web.Response:
         given = request.headers.get(SECRET_HEADER, "")

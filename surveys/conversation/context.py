@@ -62,8 +62,6 @@ class Context(NamedTuple):
         words = _wording(study, channel_kind)
         return cls(study, study, study, channel_kind, words, source, quota=study.quota(source))
 
-    offered = for_guest
-
     @classmethod
     def for_person(cls, person: Person, environment: Environment) -> Self:
         newest, stored, terms = environment.newest, environment.stored, person.terms

@@ -9,7 +9,7 @@ from surveys.conversation.dwell import Pace
 from surveys.conversation.screens import ACCEPT, FINISH, GO, NEXT, ONWARD, REJECT, STOP
 from surveys.conversation.states import Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM, Design, Feedback
-from surveys.study.questions import Question, TextQuestion, When
+from surveys.study.questions import TextQuestion, When
 from surveys.study.version import Study
 
 COMPREHENSION_TRIES = 2
@@ -25,10 +25,6 @@ class Step(NamedTuple):
 
     state: State
     status_change: tuple[Trial, TrialStatus] | None = None
-
-
-def question(design: Design, stage: Stage, item: int) -> Question | None:
-    return design.question(stage, item)
 
 
 def first_state(study: Study, needs_id: bool) -> State:
@@ -180,7 +176,7 @@ def _next_question(state: State, trial: Trial | None, when: When, context: Conte
         keys = keys[keys.index((state.stage, state.item)) + 1 :]
     for stage, item in keys:
         question = questions[stage, item]
-        is_due = question.follows(trial.article, len(trial.shown)) if trial else question.when == when
+        is_due = question.is_asked_after(trial.article, len(trial.shown)) if trial else question.when == when
         # Text is asked for only if the consent that this person gave said that typed text is kept.
         if is_due and (context.agreed.keeps_typed_text or not isinstance(question, TextQuestion)):
             return _step(state, replace(state, stage=Stage(stage), item=item, trial=trial, version=study.version))

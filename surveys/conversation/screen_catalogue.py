@@ -45,8 +45,11 @@ def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
     To learn which keys are used, every default text is replaced by a marker with its key, and all screens are rendered.
     """
     words, context = study.design.wording, Context.for_guest(study, channel_kind)
-    twins, reworded = words.browser_twins() if channel_kind is ChannelKind.BROWSER else {}, words.reworded()
-    key_in_file = {key: twins.get(key, key) for key in Wording.model_fields}
+    replacements, reworded = (
+        words.browser_replacements() if channel_kind is ChannelKind.BROWSER else {},
+        words.reworded(),
+    )
+    key_in_file = {key: replacements.get(key, key) for key in Wording.model_fields}
     english = {key: text for key, text in context.words.model_dump().items() if key_in_file[key] not in reworded}
     # A marker keeps its text's blanks, because a blank such as {to_label} brings in another key.
     markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}

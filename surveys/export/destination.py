@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hare_core.errors import InputError
-from surveys.export.tables import Exported, write_export
+from surveys.export.tables import ExportSummary, write_export
 from surveys.outputs import output_folder
 from surveys.store.database import Database
 from surveys.store.records import Records
@@ -27,14 +27,14 @@ COPYING_SECONDS = 60
 
 async def export(
     database: Database, folder: Path, pilot: bool = False, edited: Design | None = None, private: bool = False
-) -> Exported:
+) -> ExportSummary:
     """Write the real trials, or the pilots, and return how much was written.
 
     `edited` is study.toml as it is now. If it is this study's, its [analysis] section is used, so that a rule
     can be changed without serving the study again.
     """
 
-    def write(records: Records, staging: Path) -> Exported:
+    def write(records: Records, staging: Path) -> ExportSummary:
         try:
             return write_export(records, staging, pilot, edited, private)
         except (ConnectionError, TimeoutError):
@@ -44,8 +44,8 @@ async def export(
 
     with output_folder(folder, "export", private=True, unlisted=_files_named_by_export) as staging:
         exported = await database.read(lambda connection: write(Records(connection, pilot), staging))
-        earlier = ExportSummary.read(folder)
-        if loss := earlier.loss_if_replaced_by(ExportSummary.read(staging)):
+        earlier = ExportContents.read(folder)
+        if loss := earlier.loss_if_replaced_by(ExportContents.read(staging)):
             raise InputError(
                 f"{folder} holds real data of {len(earlier.rows_by_person)} participants, and {loss}. "
                 "Nothing was replaced. Check HARE_STUDY and DATABASE_URL, or name another folder."
@@ -57,7 +57,7 @@ async def export(
 
 
 @dataclass(frozen=True)
-class ExportSummary:
+class ExportContents:
     """Whose data an export holds: enough to tell whether another export may replace it."""
 
     study_id: str | None  # None in an export from before studies had ids

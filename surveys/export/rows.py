@@ -186,7 +186,9 @@ class RowBuilder:
         if trial.ended_by:
             row |= self._measure_cells(trial, sentences, quiz)
             ratings = (rating for rating in design.ratings if rating.when == "article")
-            row["ratings_not_asked"] = ";".join(r.name for r in ratings if not r.follows(trial.article, len(read)))
+            row["ratings_not_asked"] = ";".join(
+                r.name for r in ratings if not r.is_asked_after(trial.article, len(read))
+            )
         key = row["participant"], row["trial"], row["article"], row["model"]
         return TrialRows(row, _sentence_rows(key, texts, sentences), [_quiz_row(key, *each) for each in quiz])
 

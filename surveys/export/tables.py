@@ -21,7 +21,7 @@ from surveys.study.version import Study, article_version
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportSummary:
     """What an export holds, for the message that `hare export` prints."""
 
     # Whether the [analysis] section came from the study folder, not from the database.
@@ -35,7 +35,7 @@ class Exported:
     practice: int = 0
 
 
-def write_export(records: Records, folder: Path, pilot: bool, edited: Design | None, private: bool) -> Exported:
+def write_export(records: Records, folder: Path, pilot: bool, edited: Design | None, private: bool) -> ExportSummary:
     """Write the export into an empty folder, and return what it holds.
 
     edited: the design that is now in the study folder. Its [analysis] section is applied if it is the same study.
@@ -62,11 +62,11 @@ def write_export(records: Records, folder: Path, pilot: bool, edited: Design | N
     if totals["simulated"]:
         contents += f" {totals['simulated']} of the {totals['trials']} trials are SIMULATED, not people's."
     (folder / "codebook.md").write_text(codebook(contents, files), encoding="utf-8")
-    return Exported(design != newest.design, other_title, **totals)
+    return ExportSummary(design != newest.design, other_title, **totals)
 
 
 def _write_csv_files(records: Records, rows: RowBuilder, files: dict[str, Columns], folder: Path) -> Counter[str]:
-    """Write the files side by side, one person at a time, and return the counts for `Exported`."""
+    """Write the files side by side, one person at a time, and return the counts for `ExportSummary`."""
     totals, recruits = Counter[str](), []
     with ExitStack() as stack:
         writers = {}

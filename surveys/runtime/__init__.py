@@ -1,1 +1,1 @@
-"""What the conversation needs around it: the queue, a transaction, assignment and the models."""
+"""What runs the conversation: the event queue, a transaction for each batch of events, assignment and the models."""

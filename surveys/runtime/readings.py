@@ -23,7 +23,7 @@ KEPT_BYTES = 192 * 2**20
 
 
 @dataclass(frozen=True)
-class Earlier:
+class FinishedReading:
     """One of the person's finished readings, and the labels that they gave after it."""
 
     article: Article
@@ -39,7 +39,7 @@ class ModelInputs:
     article: Article
     budget: float | None
     person: str  # their participant code
-    earlier: tuple[Earlier, ...]
+    earlier: tuple[FinishedReading, ...]
 
 
 class ModelFailure(Exception):
@@ -120,7 +120,7 @@ class Readings:
             unheard = range(len(cached.reading.shown), len(trial.shown))
             more_to_replay = stepwise and len(unheard) > 1
             for n in unheard[:1] if more_to_replay else unheard:
-                cached.reading.hear(trial.shown[n], trial.accepts[n], trial.seconds[n])
+                cached.reading.record_answer(trial.shown[n], trial.accepts[n], trial.seconds[n])
             cached.last_trial = trial
             position = None if more_to_replay else cached.reading.next()
         except (Exception, SystemExit) as error:

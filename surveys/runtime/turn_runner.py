@@ -25,7 +25,7 @@ from surveys.conversation.records import Erased, TrialStatusChanged
 from surveys.conversation.states import Guest, Person, Stage, Trial
 from surveys.runtime import assignment
 from surveys.runtime.clock import Clock
-from surveys.runtime.readings import KEPT_READINGS, Earlier, ModelFailure, ModelInputs, Readings
+from surveys.runtime.readings import KEPT_READINGS, FinishedReading, ModelFailure, ModelInputs, Readings
 from surveys.runtime.workers import Request
 from surveys.store.database import Database
 from surveys.store.transaction import Connection, Transaction
@@ -90,7 +90,7 @@ class TurnRunner:
         self._guests.update(batch.guests)
         for _, pending in batch.outcomes:
             if pending:
-                self._plugin_inputs[pending[1].key] = pending[1].opening
+                self._plugin_inputs[pending[1].key] = pending[1].inputs
         for key in batch.ended_readings:
             self._plugin_inputs.pop(key, None)
         return batch.outcomes
@@ -182,7 +182,7 @@ class TurnRunner:
         study = transaction.study(str(person.state.version))
         model = pin(study.design.arm(trial.arm), study.plugins, self._folder)
         earlier = tuple(
-            Earlier(transaction.study(version).articles[read.article], read, labels)
+            FinishedReading(transaction.study(version).articles[read.article], read, labels)
             for version, read, labels in (transaction.earlier_readings(person) if model.looks_back else ())
         )
         budget = study.design.budget_of(trial.arm)

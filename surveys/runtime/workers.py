@@ -40,7 +40,7 @@ class Request:
 
     key: Hashable  # identifies the reading
     trial: Trial
-    opening: ModelInputs
+    inputs: ModelInputs
 
 
 class Workers:
@@ -60,7 +60,7 @@ class Workers:
 
     async def decide(self, request: Request) -> int | None:
         """The position of the sentence to show next, or None if the model shows no more. Raises `ModelFailure`."""
-        pool = self._pool(request.trial.arm, request.opening)
+        pool = self._pool(request.trial.arm, request.inputs)
         # One crash is forgiven: the worker may have died before it was asked, or because of another reading.
         with suppress(Crashed):
             return await pool.decide(request)
@@ -149,7 +149,7 @@ class _Pool:
                         await worker.call(_keep_only, self._active_readings())
                     return await worker.call(_decide, request.key, request.trial, inputs)
             except NotCached:
-                inputs = request.opening
+                inputs = request.inputs
             except StillReplaying:
                 inputs = None
 

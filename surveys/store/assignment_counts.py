@@ -63,7 +63,7 @@ def current(connection: Connection, cohort: str, idle_before: float) -> dict[tup
     return _read(connection, cohort)
 
 
-def move(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:
+def set_claim(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:
     """Set the claim of the trials that match `which`, and add `change` to the count of each."""
     statement = update(trials).where(which).values(claim=claim.value).returning(*trials.c["kind", "article", "arm"])
     for cohort, article, arm in connection.execute(statement).all():

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from hare_core.errors import InputError
 from surveys.store import meta
-from surveys.store.records import of_kind
+from surveys.store.records import in_cohort
 from surveys.store.schema import participants
 
 # The name under which existing databases hold the record.
@@ -66,4 +66,4 @@ def sign(connection: Connection, process_id: str) -> bool:
 
 def has_volunteers(connection: Connection) -> bool:
     """Whether anyone other than a pilot has joined."""
-    return connection.scalar(select(participants.c.id).where(of_kind(participants, False)).limit(1)) is not None
+    return connection.scalar(select(participants.c.id).where(in_cohort(participants, False)).limit(1)) is not None

@@ -56,7 +56,7 @@ class Database:
     def __init__(self, location: Path | str, erasure_list: Path | None = None) -> None:
         self.file = SQLite(location, erasure_list) if isinstance(location, Path) else None  # None on PostgreSQL
         self._backend = self.file or _postgresql(str(location), erasure_list)
-        self.unscrubbed: str | None = None  # what `scrub` last returned to `keep_scrubbed`
+        self.scrub_warning: str | None = None  # what `scrub` last returned to `keep_scrubbed`
 
     async def close(self) -> None:
         await self._backend.close()
@@ -123,7 +123,7 @@ class Database:
         warned_at: float | None = None
         while self.file:
             start = time.monotonic()
-            self.unscrubbed = warning = await self.scrub()
+            self.scrub_warning = warning = await self.scrub()
             if warning and (warned_at is None or start - warned_at > REPEAT_WARNING_SECONDS):
                 log.warning("%s The bot keeps trying.", warning)
                 warned_at = start

@@ -49,7 +49,7 @@ def erase(connection: Connection, person: Person) -> None:
     """Delete the person with their trials and answers, and count them as a withdrawal."""
     their_trials = trials.c.participant == person.id
     counted = trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value])
-    assignment_counts.move(connection, their_trials & counted, Claim.NONE, -1)
+    assignment_counts.set_claim(connection, their_trials & counted, Claim.NONE, -1)
     connection.execute(delete(answers).where(answers.c.participant == person.id))
     connection.execute(delete(trials).where(their_trials))
     connection.execute(delete(participants).where(participants.c.id == person.id))

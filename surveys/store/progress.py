@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 
 from surveys.conversation.states import Stage, TrialStatus
 from surveys.store import versions
-from surveys.store.records import of_kind
+from surveys.store.records import in_cohort
 from surveys.store.schema import answers, participants, trials, withdrawals
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.version import Study
@@ -43,7 +43,7 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     study = stored.get(connection, version) if version else None
     present_sources = study.design.sources if study else ()
     present_name = {name: source.name for source in present_sources for name in stored.names_of(connection, source)}
-    people = of_kind(participants, pilot)
+    people = in_cohort(participants, pilot)
 
     stages, sources = Counter[str](), Counter[str]()
     columns = participants.c.stage, participants.c.source
@@ -51,7 +51,7 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
         stages[stage] += n
         sources[present_name.get(source, source)] += n
 
-    scored = of_kind(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
+    scored = in_cohort(trials, pilot) & (trials.c.arm != PRACTICE_ARM)
     cell = trials.c.article, trials.c.arm, trials.c.status
     begun = select(*cell, func.count()).where(scored).group_by(*cell)
 
@@ -59,7 +59,7 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     abandoned = trials.c.finished_at.is_(None) & (participants.c.answered_at < idle_before)
     idle = select(*cell[1:], func.count()).join(participants).where(scored, abandoned).group_by(*cell[1:])
 
-    withdrawn = select(withdrawals.c.arm, func.sum(withdrawals.c.n)).where(of_kind(withdrawals, pilot))
+    withdrawn = select(withdrawals.c.arm, func.sum(withdrawals.c.n)).where(in_cohort(withdrawals, pilot))
 
     recent = select(participants.c.id).where(people).order_by(participants.c.id.desc()).limit(RECENT_PEOPLE)
     timed_sentence = (answers.c.stage == Stage.READING.value) & answers.c.seconds.is_not(None)
@@ -74,5 +74,5 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
         idle=Counter({(arm, status): n for arm, status, n in connection.execute(idle)}),
         withdrawals=Counter({arm: int(n) for arm, n in connection.execute(withdrawn.group_by(withdrawals.c.arm))}),
         median_seconds=median(seconds) if seconds else None,
-        others=connection.execute(select(func.count()).where(of_kind(participants, not pilot))).scalar_one(),
+        others=connection.execute(select(func.count()).where(in_cohort(participants, not pilot))).scalar_one(),
     )

@@ -40,7 +40,7 @@ class Record:
     answers: dict[int | None, list[Answer]]  # in order, by the trial's number; None for answers outside a trial
 
 
-def of_kind(table: Table, pilot: bool) -> ColumnElement[bool]:
+def in_cohort(table: Table, pilot: bool) -> ColumnElement[bool]:
     """The condition for a table's rows of real volunteers or, with `pilot`, of pilots and simulated people."""
     return table.c.kind != Cohort.REAL.value if pilot else table.c.kind == Cohort.REAL.value
 
@@ -58,7 +58,7 @@ class Records:
 
     def studies(self) -> list[Study]:
         """The versions under which somebody consented or began a trial, oldest first."""
-        has_trial = versions.c.id.in_(select(trials.c.version).where(of_kind(trials, self._pilot)))
+        has_trial = versions.c.id.in_(select(trials.c.version).where(in_cohort(trials, self._pilot)))
         has_consent = versions.c.id.in_(select(participants.c.version).where(self._people()))
         query = select(versions.c.id).where(has_trial | has_consent).order_by(versions.c.created_at)
         found = self._connection.scalars(query).all()
@@ -75,7 +75,7 @@ class Records:
 
     def first_version(self) -> str | None:
         """The id of the version under which the first trial began."""
-        first = select(trials.c.version).where(of_kind(trials, self._pilot)).order_by(trials.c.started_at).limit(1)
+        first = select(trials.c.version).where(in_cohort(trials, self._pilot)).order_by(trials.c.started_at).limit(1)
         version: str | None = self._connection.scalar(first)
         return version
 
@@ -87,7 +87,7 @@ class Records:
     def withdrawals(self) -> list[tuple[str, str, int]]:
         """How many people were erased, as sorted (arm, stage, count)."""
         place = withdrawals.c.arm, withdrawals.c.stage
-        query = select(*place, func.sum(withdrawals.c.n)).where(of_kind(withdrawals, self._pilot)).group_by(*place)
+        query = select(*place, func.sum(withdrawals.c.n)).where(in_cohort(withdrawals, self._pilot)).group_by(*place)
         return sorted((arm, stage, n) for arm, stage, n in self._connection.execute(query))
 
     def __iter__(self) -> Iterator[Record]:
@@ -101,7 +101,7 @@ class Records:
         people = SELECT_PEOPLE.where(participants.c.id.in_(ids)).order_by(participants.c.id)
         records = {row.id: Record(from_row(row), [], defaultdict(list)) for row in execute(people)}
 
-        their_trials = select(trials).where(trials.c.participant.in_(ids), of_kind(trials, self._pilot))
+        their_trials = select(trials).where(trials.c.participant.in_(ids), in_cohort(trials, self._pilot))
         for trial in execute(their_trials.order_by(trials.c.participant, trials.c.number)):
             records[trial.participant].trials.append(trial)
 
@@ -114,8 +114,8 @@ class Records:
 
     def _people(self) -> ColumnElement[bool]:
         """The condition for the rows of the participants table that belong in these records."""
-        people = of_kind(participants, self._pilot)
+        people = in_cohort(participants, self._pilot)
         if not self._pilot:
             return people
         # A real volunteer who was listed as an experimenter after enrolling has pilot trials too.
-        return people | participants.c.id.in_(select(trials.c.participant).where(of_kind(trials, pilot=True)))
+        return people | participants.c.id.in_(select(trials.c.participant).where(in_cohort(trials, pilot=True)))

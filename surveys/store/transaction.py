@@ -192,7 +192,7 @@ class Transaction:
 
     def _count_trial_again(self, person: Person, trial: Trial) -> None:
         theirs = (trials.c.participant == person.id) & (trials.c.number == trial.order)
-        assignment_counts.move(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
+        assignment_counts.set_claim(self._connection, theirs & (trials.c.claim == Claim.IDLE.value), Claim.OPEN, 1)
         self._counts.clear()
 
     def _erase(self, person: Person) -> None:

@@ -98,10 +98,14 @@ class ModelCheck(NamedTuple):
     problems: tuple[str, ...]
 
 
-def checked(model: PinnedModel, seconds: float) -> ModelCheck:
+def check_arm_model(model: PinnedModel, seconds: float) -> ModelCheck:
     """Check that the model loads and takes its parameters and files. A plug-in is checked in a subprocess."""
     try:
-        return call_in_subprocess(_checked, model, seconds=seconds) if model.name.is_plugin else _checked(model)
+        return (
+            call_in_subprocess(_check_arm_model, model, seconds=seconds)
+            if model.name.is_plugin
+            else _check_arm_model(model)
+        )
     except (TimeoutError, Crashed) as error:
         cause = str(error) or f"it took over {seconds:g} s. Raise decision_seconds if it needs longer"
         return ModelCheck("model", {}, (f"{model.name.file} cannot be imported: {cause}.",))
@@ -115,7 +119,7 @@ def pinned_source(path: Path, digest: str) -> str:
     return source
 
 
-def _checked(model: PinnedModel) -> ModelCheck:
+def _check_arm_model(model: PinnedModel) -> ModelCheck:
     key = "model"
     try:
         found = _model_class(model.name, model.folder, model.source)

@@ -76,7 +76,7 @@ class Question(Section):
     def is_right(self, answer: str) -> bool:
         return answer == self.right_answer
 
-    def follows(self, article: str, n_read: int) -> bool:
+    def is_asked_after(self, article: str, n_read: int) -> bool:
         """Whether the question is asked after `n_read` sentences of this article were read."""
         return self.when == "article"
 
@@ -198,7 +198,7 @@ class Rating(ScaleQuestion, NamedQuestion):
     def describe_answers(self) -> str:
         return super().describe_answers() + (f" An attention check: {self.expect} is right." if self.is_check else "")
 
-    def follows(self, article: str, n_read: int) -> bool:
+    def is_asked_after(self, article: str, n_read: int) -> bool:
         return self.when == "article" and n_read >= self.min_read
 
 
@@ -250,7 +250,7 @@ class Quiz(GradedChoice):
     def title(self) -> str:
         return f"the quiz on {self.article}"
 
-    def follows(self, article: str, n_read: int) -> bool:
+    def is_asked_after(self, article: str, n_read: int) -> bool:
         return article == self.article
 
 

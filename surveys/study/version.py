@@ -19,7 +19,7 @@ from articles import Article
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import Design
 from surveys.study.file import Key, read_study_file
-from surveys.study.plugins import checked, file_digests, loading_seconds, pin, source_digests
+from surveys.study.plugins import check_arm_model, file_digests, loading_seconds, pin, source_digests
 from surveys.study.questions import Quiz, TextQuestion, When
 from surveys.study.sources import Source
 from surveys.study.wording import Wording
@@ -142,7 +142,9 @@ def load_study(folder: Path) -> Study:
             plugins |= source_digests(arm, folder)
             key = "files"
             plugins |= file_digests(arm, folder)
-            key, parameters, faults = checked(pin(arm, plugins, folder), loading_seconds(design.decision_seconds))
+            key, parameters, faults = check_arm_model(
+                pin(arm, plugins, folder), loading_seconds(design.decision_seconds)
+            )
             arms.append(arm.model_copy(update={"parameters": parameters}))
         except InputError as error:
             faults = error.problems

@@ -261,10 +261,10 @@ class Wording(BaseModel):
 
     def in_browser(self) -> "Wording":
         """A copy in which each key holds the text that a browser shows."""
-        texts = {key: getattr(self, browser_key) for key, browser_key in self.browser_twins().items()}
+        texts = {key: getattr(self, browser_key) for key, browser_key in self.browser_replacements().items()}
         return self.model_copy(update=texts)
 
-    def browser_twins(self) -> dict[str, str]:
+    def browser_replacements(self) -> dict[str, str]:
         """The keys that are replaced in a browser, each with the `browser_` key that replaces it.
 
         If the study rewords a key but not its `browser_` key, the browser shows the study's text. An ethics board

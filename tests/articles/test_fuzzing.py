@@ -78,7 +78,7 @@ def test_any_file_gives_articles_that_read_back_or_is_named_as_faulty(name, data
         path = Path(folder, name)
         path.write_bytes(data.draw(files(name)))
         try:
-            # Below `gather`, so that nothing that looks like a link is fetched.
+            # Below `read_sources`, so that nothing that looks like a link is fetched.
             for found in _read_file(path, "en"):
                 if hasattr(found, "sentences"):
                     added = TextFolder(Path(folder)).add(found)

@@ -37,8 +37,8 @@ def test_a_budget_that_floats_overshoot_is_still_spent():
 
 def test_a_rebuilt_model_is_told_the_answers_and_asked_only_about_what_follows():
     rebuilt = Reading(builder(Spy, {}), article(), 0)
-    rebuilt.hear(0, True, 1.5)
-    rebuilt.hear(1, False)
+    rebuilt.record_answer(0, True, 1.5)
+    rebuilt.record_answer(1, False)
     assert (rebuilt.next(), rebuilt.next()) == (2, 2)
     assert rebuilt.model.calls == [(0, True, 1.5), (1, False, None), ("show", 2)]
 

@@ -29,7 +29,7 @@ class MovedClock(Clock):
 
 
 class Run:
-    """Events go straight to the host, so that its errors reach the test. A run with a plug-in must be closed."""
+    """Events go straight to the TurnRunner, so that its errors reach the test. A run with a plug-in must be closed."""
 
     def __init__(self, database, folder):
         self.database, self.folder = database, folder
@@ -113,7 +113,7 @@ class Person:
         return Event(Visitor(self.pseudonym, self.channel_kind, self.cohort), action, self.run.clock.time, event_id)
 
     async def send(self, action, after=3, event_id=None):
-        """As in a chat, an aside leaves the screen before it in place."""
+        """As in a chat, a reply of notes alone leaves the screen before it in place."""
         self.run.clock.time += after
         ((reply, pending),) = await self.run.runner.handle([self.event(action, event_id)])
         if pending:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.evaluation.candidates import candidate
-from analysis.evaluation.labelled import Labelled
+from analysis.evaluation.labelled import LabelledTrial
 from analysis.evaluation.replay import MEASURES, per_trial, replay
 from analysis.export.folder import read_export
 from hare_core import MODELS, Document
@@ -106,7 +106,9 @@ def test_unfinished_and_excluded_trials_are_left_out_and_rehearsals_are_not_real
 
 def bounds(labels, n_read, stopped):
     document = Document(np.eye(len(labels)))
-    trial = Labelled("t", "p", "a", lambda: document, 0, labels, labels, (), None, n_read, stopped=stopped, earlier=())
+    trial = LabelledTrial(
+        "t", "p", "a", lambda: document, 0, labels, labels, (), None, n_read, stopped=stopped, earlier=()
+    )
     models = [candidate("control", {})]
     return per_trial(list(replay([trial], models)), models).select_dtypes("number").iloc[0]
 

@@ -20,7 +20,7 @@ quiz = [{ article = "comet-probe", text = "Where?", options = ["Here", "There"],
 comments = [{ name = "remarks", text = "Anything else?" }]
 """
 
-# From, on, to. The host's part is in brackets.
+# From, on, to. The runtime's part is in brackets.
 STAGES = """
 identifying    go          instructions
 instructions   go          comprehension
