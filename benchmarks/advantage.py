@@ -18,7 +18,7 @@ from numpy.random import Generator
 import hare_core
 from analysis.statistics.estimates import FROM_THE_TOP, estimate_means
 from analysis.statistics.mixed import Codes, Floats
-from analysis.statistics.power import Plan, fitted_per_arm
+from analysis.statistics.power import Plan, with_per_arm_variances
 from articles.prepare.ranking import rank
 from benchmarks.intervals import HEADER, PAPER, SCHEDULES, TENFOLD, Size, assigned, holds, print_row
 from surveys.study.design import PAPER_ARMS
@@ -104,7 +104,7 @@ def power(name: str, population: Population, studies: int, difference: float = 0
             return population.articles_drawn(rng, assigned(size, seed, arms=1) + np.array([[0], [0], [arm]]))
 
         plan = Plan(ADVANTAGE, {model: 0}, FROM_THE_TOP, 20, 5, True, 0, 0)
-        plan = (fitted_per_arm(plan, study((400, 200, 2000), 0)) or plan).with_enough_articles(difference)
+        plan = (with_per_arm_variances(plan, study((400, 200, 2000), 0)) or plan).with_enough_articles(difference)
         planned.append(volunteers := plan.volunteers(difference))
         for seed in range(studies // len(MODELS)):
             trials = study((volunteers, plan.articles, 5 * volunteers), seed % 10)

@@ -13,7 +13,7 @@ import matplotlib
 from fontTools import subset
 from matplotlib.font_manager import FontEntry, fontManager, get_font_names
 
-from articles.files import write_whole
+from articles.files import write_atomically
 
 _LATIN_FAMILY = "DejaVu Sans Latin"
 _LATIN_CHARACTERS = bytes(range(0x20, 0x100)).decode("latin-1") + "–—‘’“”…−"
@@ -27,7 +27,7 @@ def families() -> list[str]:
     for weight, file in {400: "DejaVuSans.ttf", 700: "DejaVuSans-Bold.ttf"}.items():
         latin = Path(matplotlib.get_cachedir(), f"hare-latin-{matplotlib.__version__}-{file}")
         if not latin.exists():
-            write_whole(latin, _latin_copy(Path(matplotlib.get_data_path(), "fonts", "ttf", file)))
+            write_atomically(latin, _latin_copy(Path(matplotlib.get_data_path(), "fonts", "ttf", file)))
         fontManager.ttflist.append(FontEntry(str(latin), name=_LATIN_FAMILY, weight=weight, size="scalable"))
     return [_LATIN_FAMILY, "DejaVu Sans", *(font for font in _FALLBACKS if font in get_font_names())]
 

@@ -242,7 +242,7 @@ def plan_study(
     measured = results.trials.dropna(subset=chosen.name)
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
         if chosen.zero_for_control:
-            estimated = fitted_per_arm(plan, measured)
+            estimated = with_per_arm_variances(plan, measured)
         else:
             estimated = _with_shared_fit(plan, results.means[chosen])
         if estimated:
@@ -281,7 +281,7 @@ def _with_shared_fit(plan: Plan, means: Means) -> Plan | None:
     )
 
 
-def fitted_per_arm(plan: Plan, trials: pd.DataFrame) -> Plan | None:
+def with_per_arm_variances(plan: Plan, trials: pd.DataFrame) -> Plan | None:
     """The plan with each arm's own variance, for a measure with separate fits. None if no arm's values vary.
 
     A factor's share of the variance is the correlation between two trials of one arm that have the same person, or
