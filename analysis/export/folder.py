@@ -37,7 +37,7 @@ class Export:
     trials: pd.DataFrame
     participants: pd.DataFrame
     withdrawals: pd.DataFrame
-    _reader: ExportReader
+    _reader: ExportReader  # reads the large sentences.csv only when it is asked for
 
     @property
     def design(self) -> Design:
@@ -82,6 +82,7 @@ def read_export(folder: str | Path) -> Export:
     study, trials = reader.study, _data_frame(reader.trials)
     answers = {question.name: reader.trial_columns[question.name] for question in study.questions}
     scales = {name: column.scale for name, column in answers.items() if column.scale}
+    # The table carries the study's settings, so that `analysis.intervals(trials)` needs no other argument.
     trials.attrs.update(Defaults(scales=scales, baseline=study.design.baseline, level=study.design.analysis.level))
     participants, withdrawals = _data_frame(reader.participants), _data_frame(reader.withdrawals)
     return Export(reader.folder, study, trials, participants, withdrawals, reader)

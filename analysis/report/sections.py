@@ -35,7 +35,7 @@ def sections(results: Results) -> list[Section]:
     """The sections before the methods paragraph."""
     return [
         *_findings(results),
-        *_behind_the_means(results),
+        *_breakdowns(results),
         *_answered_twice(results),
         *_groups(results),
         *_accounting(results),
@@ -55,8 +55,10 @@ def article_sections(results: Results) -> list[Section]:
 
 
 def _findings(results: Results) -> Iterator[Section]:
+    """The main results: each model's means, whether it helps, and how it differs from the baseline."""
     mark, baseline, percent = results.mark, results.baseline, as_percent(results.level)
     shift = f" {NO_SHIFT}" if assumes_no_shift(results) else ""
+    # `against` is the sentence that says what each model is compared with.
     against = f"Each model minus {baseline}"
     if results.against(results.measure("advantage")) != baseline:
         zero = f"{listed(m.words for m in results.measures if m.zero_for_control)} are tested against 0"
@@ -94,7 +96,7 @@ def _findings(results: Results) -> Iterator[Section]:
     )
 
 
-def _behind_the_means(results: Results) -> Iterator[Section]:
+def _breakdowns(results: Results) -> Iterator[Section]:
     mark = results.mark
     yield Section(
         "Ratings",
@@ -124,6 +126,7 @@ def _behind_the_means(results: Results) -> Iterator[Section]:
 
 
 def _answered_twice(results: Results) -> Iterator[Section]:
+    """Sections that compare the answers given while reading with the later labels of the same sentences."""
     percent = as_percent(results.level)
     if any(design.labelling == "all" for design in results.designs):
         caption = (
@@ -173,6 +176,7 @@ def _groups(results: Results) -> Iterator[Section]:
 
 
 def _accounting(results: Results) -> Iterator[Section]:
+    """Sections on who was left out or dropped out, and how much that could change the results."""
     contents = {
         "flow": (
             accounting.flow,

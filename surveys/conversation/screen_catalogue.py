@@ -45,10 +45,9 @@ def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
     To learn which keys are used, every default text is replaced by a marker with its key, and all screens are rendered.
     """
     words, context = study.design.wording, Context.for_guest(study, channel_kind)
-    replacements, reworded = (
-        words.browser_replacements() if channel_kind is ChannelKind.BROWSER else {},
-        words.reworded(),
-    )
+    reworded = words.reworded()
+    # In a browser, a key such as `help` is replaced by `browser_help`, so that is the key to translate.
+    replacements = words.browser_replacements() if channel_kind is ChannelKind.BROWSER else {}
     key_in_file = {key: replacements.get(key, key) for key in Wording.model_fields}
     english = {key: text for key, text in context.words.model_dump().items() if key_in_file[key] not in reworded}
     # A marker keeps its text's blanks, because a blank such as {to_label} brings in another key.

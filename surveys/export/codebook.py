@@ -21,6 +21,7 @@ so assume that people accept as readily in both. With `"all"`, every measure use
 
 def csv_files(studies: list[Study], variants: Variants, private: bool) -> dict[str, Columns]:
     """The columns of each file, by its name. `private` adds the files that may identify a person."""
+    # Each question that has a column, with the number of its wording, in every version of the study.
     wordings = [
         (variants[study.version, "question", question.column], question)
         for study in studies
