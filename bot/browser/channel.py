@@ -28,7 +28,7 @@ from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
-from bot.browser.pages import ASSETS, Pages, PostButton, start_query
+from bot.browser.pages import ASSETS, Button, Form, Pages
 from bot.browser.site import Site, Visit, new_key, valid_key
 from surveys.conversation.context import Context
 from surveys.conversation.events import (
@@ -138,6 +138,7 @@ class Browser:
             column_header=headers.get("X-Column"),
             form=form or {},
         )
+        visit.who = self._site.owner_tag(visit.key)
         # These refusals set no cookie. Another site's post arrives without ours, and must not replace it.
         if is_post and not self._site.is_same_origin(request):
             return self._pages.error(visit, 403, words.page_foreign)
@@ -149,7 +150,7 @@ class Browser:
         try:
             response = await handler(visit)
         except NotConfirmed:
-            try_again = PostButton(words.page_again, name, visit.form) if is_post else None
+            try_again = Form(name, visit.form, [Button(words.page_again)]) if is_post else None
             response = self._pages.error(visit, 503, words.page_outage, try_again)
             response.headers["Retry-After" if is_post else "Refresh"] = "5"
         except Exception:
@@ -209,7 +210,7 @@ class Browser:
         elif visit.key_is_linked and not reply.state:
             # They were erased, or withdrew on another device. A consent form is tied to its key, so get a new one.
             visit.replace_key(new_key())
-            return self._pages.redirect(start_query(visit))
+            return self._pages.redirect(visit.query())
         return self._pages.screen(visit, reply, notes)
 
     def _invalidate_timing(self, visit: Visit, reply: Reply) -> None:
@@ -218,7 +219,11 @@ class Browser:
         self._event_queue.post(Event(visitor, TimingInvalidated(reply.token), self._event_queue.clock.now()))
 
     async def _get_current_screen(self, visit: Visit) -> web.Response:
-        action = LinkOpened(visit.payload, shared=True) if "start" in visit.form else PageLoaded()
+        action = (
+            LinkOpened(visit.payload, shared=True)
+            if "start" in visit.form or "continue" in visit.form
+            else PageLoaded()
+        )
         reply = await self._send(visit.key, action)
         if not reply.remarks.someone_else:
             return self._show_screen(visit, reply)
@@ -309,8 +314,9 @@ class Browser:
             self._invalidate_timing(visit, reply)
         return bool(reply.state)
 
-    def _confirmation_button(self, visit: Visit, label: str, path: str, cancel_label: str = "") -> PostButton:
-        return PostButton(label, path, {"mark": self._site.owner_tag(visit.key)}, cancel_label)
+    def _confirmation_button(self, visit: Visit, label: str, path: str, cancel_label: str = "") -> Form:
+        buttons = [Button(label), *([Button(cancel_label, "cancel")] if cancel_label else [])]
+        return Form(path, {"mark": self._site.owner_tag(visit.key)}, buttons, not cancel_label)
 
     def _is_own_confirmation(self, visit: Visit) -> bool:
         """Whether the posted confirmation was made for the person whom this browser holds now."""

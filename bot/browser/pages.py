@@ -15,7 +15,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlencode
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -48,13 +47,22 @@ _PAGE_HEADERS = _COMMON_HEADERS | {
 }
 
 
-class PostButton(NamedTuple):
-    """A button that posts `fields` to `path`. With a `cancel_label`, a second button also posts `cancel`."""
+class Button(NamedTuple):
+    """A button of a `Form`. With a `name`, pressing it also posts that field."""
 
     label: str
+    name: str = ""
+    value: str = "1"
+
+
+class Form(NamedTuple):
+    """The form on a message page. It posts `fields` to `path`, with the field `text` if it has a text box."""
+
     path: str
     fields: dict[str, str]
-    cancel_label: str = ""
+    buttons: Sequence[Button]
+    has_back_link: bool = True
+    has_text_box: bool = False
 
 
 class Pages:
@@ -95,14 +103,16 @@ class Pages:
             lambda text, rejected: column_line.render(text=text, rejected=rejected)
         )
 
-    def screen(self, visit: Visit, reply: Reply, notes: Sequence[str]) -> web.Response:
+    def screen(self, visit: Visit, reply: Reply, notes: Sequence[str], personal_link: str = "") -> web.Response:
         """The person's current screen, below `notes` and the reply's own remarks."""
         screen, remarks = reply.screen, reply.remarks
         is_enrolled = bool(reply.state)
-        query = "" if is_enrolled else start_query(visit)
+        query = visit.query(with_link=not is_enrolled)
         variables = {
             "screen": screen,
             "token": reply.token,
+            "who": visit.who,
+            "query": query,
             "serial": secrets.token_urlsafe(6),
             "notes": [note for note in (*notes, *remarks.notes, remarks.notice) if note and note != screen.body],
         }
@@ -112,10 +122,12 @@ class Pages:
             # Text that was refused goes back into its box, to be corrected.
             typed = visit.form.get("text", "") if visit.form.get("token") == reply.token else ""
             kind = type(screen).__name__.lower()
-            main = self._question_template.render(variables, kind=kind, typed=typed, query=query, enrolled=is_enrolled)
+            main = self._question_template.render(
+                variables, kind=kind, typed=typed, enrolled=is_enrolled, personal_link=personal_link
+            )
         response = self._respond(visit, main, query)
         if isinstance(screen, Waiting) and not visit.from_script:
-            response.headers["Refresh"] = f"1; url={self._site.path}/?waited"
+            response.headers["Refresh"] = f"1; url={self._site.path}/{query}&waited"
         return response
 
     def message(
@@ -123,20 +135,21 @@ class Pages:
         visit: Visit,
         heading: str,
         texts: Sequence[str],
-        button: PostButton | None = None,
+        form: Form | None = None,
         *,
         personal_link: str = "",
+        asks_id: bool = False,
         status: int = 200,
     ) -> web.Response:
         """A page outside the study's sequence of screens, such as Help. An empty `heading` shows the study's title."""
-        query = start_query(visit)
+        query = visit.query()
         main = self._message_template.render(
-            heading=heading, texts=texts, button=button, personal_link=personal_link, query=query
+            heading=heading, texts=texts, form=form, asks_id=asks_id, personal_link=personal_link, query=query
         )
         return self._respond(visit, main, query, status)
 
-    def error(self, visit: Visit, status: int, text: str, button: PostButton | None = None) -> web.Response:
-        return self.message(visit, "", [text], button, status=status)
+    def error(self, visit: Visit, status: int, text: str, form: Form | None = None) -> web.Response:
+        return self.message(visit, "", [text], form, status=status)
 
     def redirect(self, path: str = "") -> web.Response:
         """A redirect to `path` within the site; by default, to the person's current screen."""
@@ -151,7 +164,7 @@ class Pages:
     def _column_variables(self, visit: Visit, reply: Reply, screen: Sentence) -> dict[str, object]:
         """What sentence.html needs to show the column. A sentence that is being labelled has no reading id."""
         trial = reply.state and reply.state.trial
-        reading_id = f"{self._site.owner_tag(visit.key)}.{trial and trial.order}" if screen.feedback else ""
+        reading_id = f"{visit.who}.{trial and trial.order}" if screen.feedback else ""
         in_browser = _COLUMN_HEADER.fullmatch(visit.column_header or "")
         if in_browser and in_browser["reading_id"] == reading_id:
             n_lines = screen.n_read - int(in_browser["length"])
@@ -173,8 +186,3 @@ class Pages:
             return web.Response(status=status, text=main, content_type="text/html", headers=_FRAGMENT_HEADERS)
         page = self._layout_template.render(main=Markup(main), query=query)
         return web.Response(status=status, text=page, content_type="text/html", headers=_PAGE_HEADERS)
-
-
-def start_query(visit: Visit) -> str:
-    """The `?start=...` of the link that the visitor came through, or an empty string."""
-    return f"?{urlencode({'start': visit.payload}, errors='replace')}" if visit.payload else ""

@@ -9,6 +9,7 @@ import re
 import secrets
 from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from aiohttp import web
 from yarl import URL
@@ -58,6 +59,13 @@ class Visit:
     column_header: str | None
     # The fields of a POST, or the query parameters of a GET.
     form: dict[str, str]
+
+    who: str = ""
+
+    def query(self, with_link: bool = True) -> str:
+        return "?" + urlencode(
+            {"who": self.who} | ({"start": self.payload} if with_link and self.payload else {}), errors="replace"
+        )
 
     @property
     def from_script(self) -> bool:

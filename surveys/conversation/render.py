@@ -144,7 +144,7 @@ def _trial_screen(state: State, trial: Trial, options: Options, context: Context
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
     body = say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order)
-    return Notice(body, options, heading=title, feedback=feedback)
+    return Notice(body, options, heading=title)
 
 
 def _screen_after_trial(state: State, options: Options, context: Context) -> Notice:

@@ -45,8 +45,8 @@ class Notice(Screen):
     url_label: str = ""
     # Whether opening the study again leads somewhere, though this screen has no button.
     reopens: bool = False
-    # On an article's title screen: how its sentences will be answered.
-    feedback: Feedback | None = None
+    # Whether the person's recruiting id is missing, so that the channel should offer a way to give it.
+    asks_id: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -126,6 +126,8 @@ class State:
     waited: float | None = 0.0
     # Their usual reading speed, once they have read under `dwell` feedback.
     pace: Pace | None = None
+    # How many of their trials a fault interrupted, without the practice article. These do not use up their quota.
+    interrupted: int = 0
 
     @property
     def status(self) -> TrialStatus | None:
@@ -143,6 +145,11 @@ class Terms(NamedTuple):
     version: str
     source: str
     recruit_id: str | None = None
+    # A random label that all records with this recruiting id share. It stays when the id is erased, so it also tells
+    # that the person once had one.
+    recruit_group: str | None = None
+    id_typed: bool = False  # whether they typed the id, rather than bringing it in their link
+    session: str | None = None  # a keyed hash of the SESSION_ID in their Prolific link
 
 
 class Prompt(NamedTuple):

@@ -22,8 +22,9 @@ def choose(
         return rng.choice(unseen), rng.choice(arms)
     by_article, by_arm = Counter[str](), Counter(own_arms)
     for (article, arm), n in counts.items():
-        by_article[article] += n
-        by_arm[arm] += n
+        if article:
+            by_article[article] += n
+            by_arm[arm] += n
     fewest = min(by_article[article] for article in unseen)
     load = {
         (article, arm): by_arm[arm] + counts.get((article, arm), 0)

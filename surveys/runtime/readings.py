@@ -6,8 +6,8 @@ A model that is not in it is built again from its `ModelInputs`, and told the an
 The bot's process has one cache for the built-in models, and each worker process has one for its plug-in.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from cachetools import LRUCache
@@ -40,6 +40,9 @@ class ModelInputs:
     budget: float | None
     person: str  # their participant code
     earlier: tuple[FinishedReading, ...]
+    # By question name, what the person answered at the start of the study and before this article.
+    answers: Mapping[str, int | str] = field(default_factory=dict)
+    sham: bool = False  # the arm's
 
 
 class ModelFailure(Exception):

@@ -11,6 +11,9 @@ column says whether it is in the counts now:
     OPEN -> IDLE    at someone's assignment, its reader had given no answer for the study's idle_minutes
     IDLE -> OPEN    its reader came back
 
+The table also counts each arm's first trials, under the article FIRST_TRIALS. Where everyone keeps one arm, that is the
+number of people in the arm.
+
 Erasing a person takes their trials out of the counts. The counts can also include trials that never took place: see
 `level_new_arms`.
 """
@@ -22,6 +25,9 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, inse
 
 from surveys.store import meta
 from surveys.store.schema import counts, participants, trials
+
+# No article has this id.
+FIRST_TRIALS = ""
 
 
 class Claim(StrEnum):
@@ -44,7 +50,7 @@ _MARK_IDLE = (
         bindparam("idle_before") > _LAST_ANSWER,
     )
     .values(claim=Claim.IDLE.value)
-    .returning(trials.c.article, trials.c.arm)
+    .returning(trials.c.article, trials.c.arm, trials.c.number)
 )
 
 
@@ -56,18 +62,24 @@ def add(connection: Connection, table: Table, change: int, **key: str) -> None:
         connection.execute(insert(table), {**key, "n": change})
 
 
+def count_trial(connection: Connection, cohort: str, article: str, arm: str, number: int, change: int) -> None:
+    """Add `change` to the counts for a person's trial with this number."""
+    for key in (article, FIRST_TRIALS) if number == 1 else (article,):
+        add(connection, counts, change, kind=cohort, article=key, arm=arm)
+
+
 def current(connection: Connection, cohort: str, idle_before: float) -> dict[tuple[str, str], int]:
     """The counts by (article, arm), after taking out the open trials of readers last heard before `idle_before`."""
-    for article, arm in connection.execute(_MARK_IDLE, {"cohort": cohort, "idle_before": idle_before}).all():
-        add(connection, counts, -1, kind=cohort, article=article, arm=arm)
+    for article, arm, number in connection.execute(_MARK_IDLE, {"cohort": cohort, "idle_before": idle_before}).all():
+        count_trial(connection, cohort, article, arm, number, -1)
     return _read(connection, cohort)
 
 
 def set_claim(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:
     """Set the claim of the trials that match `which`, and add `change` to the count of each."""
-    statement = update(trials).where(which).values(claim=claim.value).returning(*trials.c["kind", "article", "arm"])
-    for cohort, article, arm in connection.execute(statement).all():
-        add(connection, counts, change, kind=cohort, article=article, arm=arm)
+    statement = update(trials).where(which).values(claim=claim.value)
+    for row in connection.execute(statement.returning(*trials.c["kind", "article", "arm", "number"])).all():
+        count_trial(connection, row.kind, row.article, row.arm, row.number, change)
 
 
 def level_new_arms(connection: Connection, cohort: str, arms: Sequence[str], articles: Sequence[str]) -> None:
@@ -85,7 +97,7 @@ def level_new_arms(connection: Connection, cohort: str, arms: Sequence[str], art
         connection.execute(delete(counts).where(counts.c.kind == cohort, counts.c.arm == arm))
         # The running total is rounded, and not each article's mean, so that means below a half still add up.
         total = 0.0
-        for article in articles if staying else ():
+        for article in (*articles, FIRST_TRIALS) if staying else ():
             mean = sum(known.get((article, other), 0) for other in staying) / len(staying)
             add(connection, counts, round(total + mean) - round(total), kind=cohort, article=article, arm=arm)
             total += mean

@@ -83,7 +83,7 @@ def erase_ids(connection: Connection) -> int:
 def _blank_ids(connection: Connection, codes: Collection[str]) -> None:
     if codes:
         theirs = update(participants).where(participants.c.code == bindparam("whose"))
-        connection.execute(theirs.values(recruit_id=None), [{"whose": code} for code in codes])
+        connection.execute(theirs.values(recruit_id=None, session=None), [{"whose": code} for code in codes])
         meta.put(connection, "id erasures", str(int(meta.get(connection, "id erasures") or 0) + 1))
 
 

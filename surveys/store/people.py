@@ -9,7 +9,7 @@ from surveys.conversation.states import ChannelKind, Cohort, Person, Prompt, Sta
 from surveys.store.schema import participants
 
 _WHO = participants.c["pseudonym", "code", "kind", "channel", "version", "consent", "consented_at"]
-_TERMS = participants.c["terms", "source", "recruit_id"]
+_TERMS = participants.c["terms", "source", "recruit_id", "recruit_group", "id_typed", "session"]
 _PROMPT = participants.c["token", "step", "asked_at", "timed"]
 _REST = participants.c["state", "leaving", "answered_at", "acted_at", "spent", "id"]
 SELECT_PEOPLE = select(*_WHO, *_TERMS, *_PROMPT, *_REST)
@@ -19,9 +19,9 @@ _STATE = TypeAdapter(State)
 def from_row(row: Any) -> Person:
     """The person in a row of `SELECT_PEOPLE`. Columns are read by position, which is faster than by name."""
     pseudonym, code, kind, channel, version, consent, consented_at = row[:7]
-    state, withdrawal_token, answered_at, acted_at, event_ids, key = row[14:]
+    state, withdrawal_token, answered_at, acted_at, event_ids, key = row[17:]
     who = pseudonym, code, Cohort(kind), ChannelKind(channel), version, consent, consented_at
-    place = Terms._make(row[7:10]), _STATE.validate_json(state), Prompt._make(row[10:14]), withdrawal_token
+    place = Terms._make(row[7:13]), _STATE.validate_json(state), Prompt._make(row[13:17]), withdrawal_token
     return Person(*who, *place, answered_at, acted_at, tuple(event_ids.split()), key)
 
 
@@ -39,13 +39,14 @@ def fixed_columns(person: Person) -> dict[str, object]:
 
 
 def terms_columns(person: Person) -> dict[str, object]:
-    return {"terms": person.terms.version, "source": person.terms.source, "recruit_id": person.terms.recruit_id}
+    return dict(zip(_TERMS.keys(), person.terms, strict=True))
 
 
 def changing_columns(person: Person) -> dict[str, object]:
     """The columns that are written after every turn."""
     return {
         "stage": person.state.stage.value,
+        "finished": person.state.finished,
         "state": _STATE.dump_json(person.state).decode(),
         "step": person.prompt.step,
         "token": person.prompt.token,

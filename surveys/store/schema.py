@@ -70,7 +70,13 @@ participants = Table(
     Column("channel", Text, nullable=False),  # a `ChannelKind`
     Column("terms", Text, nullable=False),  # the version whose quota and completion code they were promised
     Column("acted_at", Double, nullable=False),  # when they last acted, for ignoring double taps
+    Column("finished", Boolean, nullable=False),  # a copy of `finished` in `state`, for counting
+    # A random label that all records of one recruiting id share. It outlasts the erasure of the id itself.
+    Column("recruit_group", Text),
+    Column("id_typed", Boolean, nullable=False),  # whether they typed their recruiting id, and so may have mistyped it
+    Column("session", Text),  # a keyed hash of Prolific's SESSION_ID, which opens their place in another browser
     Index("participants_by_source", "kind", "source"),
+    Index("participants_by_recruit_id", "recruit_id"),
 )
 
 # One row for each article that a person began.
@@ -91,6 +97,7 @@ trials = Table(
     Column("after_debrief", Boolean, nullable=False),  # whether they had seen the debrief when it began
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("offered", Text),  # under choose_from, the ids of the articles that they chose among, joined by ";"
     Index("trials_by_claim", "claim"),
     sqlite_with_rowid=False,
 )

@@ -23,8 +23,8 @@ from surveys.conversation.records import (
 from surveys.conversation.screens import ACCEPT, STOP
 from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial, TrialStatus
 from surveys.store import assignment_counts, erasure, people
-from surveys.store.assignment_counts import Claim
-from surveys.store.schema import answers, consents, counts, participants, trials
+from surveys.store.assignment_counts import FIRST_TRIALS, Claim
+from surveys.store.schema import answers, consents, participants, trials
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.sources import Source
@@ -174,9 +174,10 @@ class Transaction:
             },
         )
         if scored:
-            assignment_counts.add(self._connection, counts, 1, kind=cohort.value, article=trial.article, arm=trial.arm)
+            assignment_counts.count_trial(self._connection, cohort.value, trial.article, trial.arm, trial.order, 1)
             known = self._counts[cohort]
-            known[trial.article, trial.arm] = known.get((trial.article, trial.arm), 0) + 1
+            for article in (trial.article, FIRST_TRIALS) if trial.order == 1 else (trial.article,):
+                known[article, trial.arm] = known.get((article, trial.arm), 0) + 1
 
     def _update_trial(self, person: Person, trial: Trial, status: TrialStatus, at: float) -> None:
         over = status in (TrialStatus.COMPLETE, TrialStatus.INTERRUPTED)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field, JsonValue, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
@@ -48,6 +48,8 @@ class Arm(Section):
     # Once the study is loaded, these include the model's defaults, which may be tuples or paths.
     parameters: SerializeAsAny[dict[str, JsonValue]] = Field(default_factory=dict)
     feedback: Feedback = "answer"
+    # Whether the model is told coin flips in place of the reader's answers, as a control for listening.
+    sham: bool = False
     files: tuple[Annotated[Words, AfterValidator(_posix_path)], ...] = ()
 
     @model_validator(mode="before")
@@ -58,7 +60,9 @@ class Arm(Section):
         return given
 
 
-_PRACTICE = Arm(name=PRACTICE_ARM, model="control")
+_PRACTICE_ARMS = {
+    feedback: Arm(name=PRACTICE_ARM, model="control", feedback=feedback) for feedback in get_args(Feedback)
+}
 
 
 class Analysis(Section):
@@ -69,6 +73,7 @@ class Analysis(Section):
     level: float = Field(default=0.9, ge=0.5, lt=1)
     exclude_failed_attention: bool = False
     exclude_failed_comprehension: bool = False
+    exclude_one_button: bool = False
     min_median_seconds: float | None = Field(default=None, gt=0)
 
 
@@ -82,16 +87,19 @@ class Design(QuestionSections):
     require_link: bool = False
     articles_per_person: Count | None = None
     practice_article: str | None = None
+    # Unless study.toml says otherwise, file.py sets this to the arms' feedback if they all have the same.
+    practice_feedback: Feedback = "answer"
+    choose_from: int | None = Field(default=None, ge=2, le=20)
     budget: float | None = Field(default=None, gt=0, le=1)
     show_context: bool = False
-    assignment: Literal["balanced", "simple"] = "balanced"
+    assignment: Literal["balanced", "simple", "between"] = "balanced"
     idle_minutes: float = Field(default=60, gt=0)
     decision_seconds: float = Field(default=10, gt=0, le=600)
     model_workers: int = Field(default=4, ge=1, le=64)
     language: Annotated[str, AfterValidator(_language)] = DEFAULT_LANGUAGE
     encoder: Words = DEFAULT_ENCODER
     arms: tuple[Arm, ...] = tuple(Arm(name=name, model=name) for name in PAPER_ARMS)
-    labelling: Literal["unread", "all"] = Field(default="unread", validate_default=True)
+    labelling: Literal["unread", "all", "none"] = Field(default="unread", validate_default=True)
     sources: tuple[Source, ...] = ()
     analysis: Analysis = Analysis()
     wording: Wording = Wording()
@@ -100,10 +108,13 @@ class Design(QuestionSections):
     @classmethod
     def _label_all_if_feedback_is_implicit(cls, labelling: str, info: ValidationInfo) -> str:
         """Moving on or lingering is not a label, so under such feedback the sentences read must be labelled too."""
-        return "all" if any(arm.feedback != "answer" for arm in info.data.get("arms", ())) else labelling
+        is_implicit = any(arm.feedback != "answer" for arm in info.data.get("arms", ()))
+        return "all" if is_implicit and labelling == "unread" else labelling
 
     def arm(self, name: str) -> Arm:
-        return _PRACTICE if name == PRACTICE_ARM else next(arm for arm in self.arms if arm.name == name)
+        if name == PRACTICE_ARM:
+            return _PRACTICE_ARMS[self.practice_feedback]
+        return next(arm for arm in self.arms if arm.name == name)
 
     def budget_of(self, arm: str) -> float | None:
         """The share of an article after which a reading in this arm ends. The practice article has no budget."""

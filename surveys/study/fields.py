@@ -21,6 +21,8 @@ Name = Annotated[str, AfterValidator(_name)]
 Count = Annotated[int, Field(ge=1)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Label = Annotated[Words, Field(max_length=64)]
+Brief = Annotated[Words, Field(max_length=200)]
+Paragraph = Annotated[Words, Field(max_length=600)]
 
 
 class Section(BaseModel):

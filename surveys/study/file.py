@@ -82,7 +82,11 @@ def read_study_file(folder: Path) -> StudyFile:
     if not path.is_file():
         raise InputError(f"There is no study in {folder}. Make one with `hare init {folder}`, or set HARE_STUDY.")
     text = read_text(path)
-    return StudyFile(path, text, *_validate(_parse(path, text)))
+    design, faults = _validate(_parse(path, text))
+    feedback = {arm.feedback for arm in design.arms}
+    if "practice_feedback" not in design.model_fields_set and len(feedback) == 1:
+        design = design.model_copy(update={"practice_feedback": feedback.pop()})
+    return StudyFile(path, text, design, faults)
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:

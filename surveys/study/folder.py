@@ -23,6 +23,7 @@ def _default_wording() -> str:
     """Every default text as commented-out TOML, for the experimenter to uncomment and edit."""
     settings = (
         f'{name} = """\n{text}"""\n' if "\n" in text else f'{name} = "{text}"'
-        for name, text in Wording().model_dump().items()
+        # The consent text and the other screens come first, and the pages' fixed words after them.
+        for name, text in sorted(Wording().model_dump().items(), key=lambda item: item[0].startswith("page_"))
     )
     return "".join(f"# {line}".rstrip() + "\n" for setting in settings for line in setting.split("\n"))

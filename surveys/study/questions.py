@@ -16,7 +16,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from surveys.study.fields import Label, Name, Section, Words
 
-When = Literal["start", "article", "end"]
+# Once at the start, after each article's title, after each reading, or once at the end.
+When = Literal["start", "before", "article", "end"]
 # The stored answer of someone who passes over a text question.
 SKIP = "skip"
 
@@ -49,6 +50,11 @@ class Question(Section):
     def title(self) -> str:
         """What `hare check` calls the question."""
         raise NotImplementedError
+
+    @property
+    def is_per_trial(self) -> bool:
+        """Whether the question is asked with each article, before or after the reading, rather than once."""
+        return self.when in ("before", "article")
 
     @property
     def answers(self) -> tuple[str, ...]:

@@ -80,12 +80,15 @@ class Study:
 
     @cached_property
     def minutes_per_article(self) -> float:
-        """The estimated time for one article. It is the same in every arm, since what is not read is labelled."""
+        """The estimated time for one article. It is the same in every arm, unless nothing is labelled."""
         design, texts = self.design, self.articles.values()
-        passes = 1 + (design.budget or 1) * (design.labelling == "all")
+        share_read = design.budget or 1
+        passes = {"unread": 1, "all": 1 + share_read, "none": share_read}[design.labelling]
         seconds = passes * fmean(sum(map(_seconds_to_read, article.sentences)) for article in texts)
         # Three screens have nothing but a button: the title, the start of the labelling, and "Next article".
-        return (seconds + self._question_seconds("article") + 3 * SECONDS_PER_TAP) / 60
+        return (
+            seconds + self._question_seconds("before") + self._question_seconds("article") + 3 * SECONDS_PER_TAP
+        ) / 60
 
     def quota(self, source: Source | None) -> int | None:
         """How many articles a person is asked for; None leaves it to them."""

@@ -4,15 +4,12 @@ A text may hold blanks, such as {contact}, which `fill` replaces when it is show
 """
 
 import re
-from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import ConfigDict, ValidationInfo, field_validator
 
 from hare_core.errors import suggestion
-from surveys.study.fields import Label, Words
-
-Brief = Annotated[Words, Field(max_length=200)]
-Paragraph = Annotated[Words, Field(max_length=600)]
+from surveys.study.fields import Brief, Label, Paragraph, Words
+from surveys.study.page_wording import PageWording
 
 _BLANK = re.compile(r"\{(\w+)\}")
 # The blanks that describe the study as a whole. Any text without a length limit may use them.
@@ -80,7 +77,7 @@ Please do not share this with anyone who may still take part.
 """
 
 
-class Wording(BaseModel):
+class Wording(PageWording):
     """The [wording] section of study.toml, with its English defaults.
 
     A study's own text may use the blanks that its default uses and, if it has no length limit, STUDY_BLANKS.
@@ -206,28 +203,8 @@ class Wording(BaseModel):
     menu_privacy: Brief = "What we keep, and your code"
     menu_withdraw: Brief = "Leave the study and erase your data"
 
-    # Web pages only.
-    page_help: Label = "Help"
-    page_privacy: Label = "Privacy"
-    page_withdraw: Label = "Withdraw"
-    page_back: Label = "Back to the study"
-    page_send: Label = "Send"
-    page_copy: Label = "Copy"
-    page_copied: Label = "Copied"
-    page_read: Label = "What you have read"
-    page_earlier: Label = "Show earlier sentences"
-    page_rejected: Label = "Rejected:"
-    page_hint_answer: Brief = "Swipe right to accept and left to reject, or use the arrow keys."
-    page_hint_reject_only: Brief = "Scroll, tap or press space to move on. Swipe left or press ← to reject."
-    page_hint_dwell: Brief = "Scroll, tap or press space to move on."
-    page_answered: Brief = "That was answered already, and your first answer stands:"
-    page_unsaved: Brief = "Not saved yet. Trying again…"
-    page_outage: Paragraph = "The study cannot save anything just now. Earlier answers are safe. Please wait a moment."
-    page_again: Label = "Try again"
-    page_cookies: Brief = "This study needs one cookie to keep your place. Please allow cookies for this site."
-    page_foreign: Brief = "That came from another site, so it was not taken."
-    page_too_long: Brief = "That was too long to send, so it was not taken."
-    page_busy: Brief = "Too many people are joining just now. Please try again in a few minutes."
+    # Web pages: personal links and shared computers.
+    page_give_id: Label = "Enter your participant ID"
     page_device: Label = "Your personal link"
     page_personal: Paragraph = (
         "It opens your place on any device. Keep it to yourself: whoever has it can answer as you."

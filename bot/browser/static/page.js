@@ -8,6 +8,8 @@ const { home, debounce, ...words } = document.body.dataset;
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 const find = (selector) => document.querySelector(selector);
 const questionForm = () => find("main > form");
+// The address of this person's current screen. Several people may have a place in this browser, so it says whose.
+const ownAddress = () => home + (find("main").dataset.enrolled ?? "");
 const choiceButtons = () => document.querySelectorAll("[name=choice]");
 const sentenceButton = (choice) => find(`.sentence [name=choice][value=${choice}]`);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -93,7 +95,7 @@ async function sendAndShowNext(answer, retried = false) {
   // While a plug-in model is deciding, the server holds each request for a while, so this loop needs no pause.
   while (next.matches(".waiting")) {
     showStatus(words.waiting);
-    next = await fetchScreen(home);
+    next = await fetchScreen(ownAddress());
   }
   showStatus("");
   // The time is kept: if the answer was refused, the same question comes back and its time goes on.
@@ -151,7 +153,7 @@ function showScreen(next) {
 function startScreen() {
   const enrolled = "enrolled" in find("main").dataset;
   // Drop ?start= from the address. Reload then opens no link again, and the computer's next user sees no recruiting id.
-  if (enrolled) history.replaceState(null, "", home);
+  if (enrolled) history.replaceState(null, "", ownAddress());
   question = enrolled && questionForm() ? loadQuestion(questionForm().elements.token.value) : {};
   inViewSince = null;
   isCardInViewport = true;
