@@ -3,6 +3,7 @@
 The names exported here are all that the serving process needs. They import nothing from the `articles` extra.
 """
 
+from articles.attribution import Attribution
 from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, unpack
 from articles.files import read_text
 from articles.folder import Article, copy_sample, is_sample, load
@@ -13,6 +14,7 @@ __all__ = [
     "DEFAULT_LANGUAGE",
     "MAX_SENTENCE",
     "Article",
+    "Attribution",
     "copy_sample",
     "is_sample",
     "load",

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from articles import texts
+from articles.attribution import Attribution
 from articles.features import DEFAULT_ENCODER, DEFAULT_LANGUAGE, content_key, unpack
 from articles.texts import Text
 from hare_core import Document
@@ -18,13 +19,17 @@ SAMPLE = Path(__file__).with_name("sample")
 
 @dataclass(frozen=True)
 class Article:
-    """An article that is ready for a study. `name` is its file's stem, and `features` the bytes of its .npz file."""
+    """An article that is ready for a study. `name` is its file's stem, and `features` the bytes of its .npz file.
+
+    Readers never see `attribution`, so a change to it does not make a new version of the article.
+    """
 
     id: str
     name: str
     title: str
     sentences: tuple[str, ...]
     features: bytes = field(repr=False)
+    attribution: Attribution = field(default_factory=Attribution)
 
     @cached_property
     def lengths(self) -> tuple[int, ...]:
@@ -41,7 +46,7 @@ def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_L
     articles = []
     for text in found:
         if features := read_features(features_path(folder, text, encoder, language)):
-            articles.append(Article(text.id, text.path.stem, text.title, text.sentences, features))
+            articles.append(Article(text.id, text.path.stem, text.title, text.sentences, features, text.attribution))
         else:
             problems.append(
                 f"{text.path}: not prepared since its sentences, the encoder or the language changed. Run `hare add`."

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from articles.attribution import Attribution
 from articles.files import read_text
 from hare_core.errors import InputError, suggestion
 
@@ -15,7 +16,7 @@ MAX_SENTENCE = 3_000  # characters
 MAX_CHARACTERS = 1_000_000
 MAX_TITLE = 300
 
-_FIELDS = ("id", "title", "source", "fingerprint", "review")
+_FIELDS = ("id", "title", "source", "url", "license", "licence", "credit", "fingerprint", "review")
 _FIELD = re.compile(rf"#(?: |(?=(?:{'|'.join(_FIELDS)}) ?:))(\w+) ?: ?(.*)", re.IGNORECASE)
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 # Terminal escapes and control characters. Joiners and direction marks stay: Persian, Hebrew and emoji need them.
@@ -40,6 +41,10 @@ class Text:
     def title(self) -> str:
         return self.header["title"]
 
+    @property
+    def attribution(self) -> Attribution:
+        return Attribution.from_fields(self.header)
+
 
 def tidy(line: str) -> str:
     """Returns the line in Unicode NFC, with single spaces and no invisible characters.
@@ -60,7 +65,7 @@ def render(header: Mapping[str, str], sentences: Sequence[str], left_out: Sequen
     `left_out` holds (position, line) pairs. Each line is written at its position as a comment, so that the experimenter
     can restore it by deleting the #.
     """
-    fields = [f"# {name}: {tidy(value)}" for name, value in header.items() if value]
+    fields = [f"# {name}: {tidy(value)}" for name, value in header.items()]
     lines = list(sentences)
     for place, line in reversed(left_out):
         lines.insert(place, f"# {line}")
@@ -69,7 +74,19 @@ def render(header: Mapping[str, str], sentences: Sequence[str], left_out: Sequen
 
 def has_header(content: str) -> bool:
     """Returns whether the content starts as a file in texts/ does."""
-    return bool(re.match(r"\s*# ?id ?:", content, re.IGNORECASE))
+    return "id" in split_header(content)[0]
+
+
+def split_header(content: str) -> tuple[dict[str, str], str]:
+    """Returns the known `# name: value` fields at the top of any text, and the rest of the text."""
+    header = {}
+    lines = content.lstrip().split("\n")
+    for line in lines:
+        field = _FIELD.fullmatch(tidy(line))
+        if not field or field[1].lower() not in _FIELDS - header.keys():
+            break
+        header[field[1].lower()] = field[2]
+    return header, "\n".join(lines[len(header) :])
 
 
 def read(path: Path) -> Text:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
+from articles.attribution import Attribution
 from articles.ingest import boilerplate, prose, splitting
 from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
@@ -20,7 +21,7 @@ class Draft:
     title: str
     sentences: tuple[str, ...]
     name: str = ""  # the id that its source suggests
-    url: str = ""
+    attribution: Attribution = field(default_factory=Attribution)
     review: tuple[str, ...] = ()  # reasons for the experimenter to read it before volunteers do
     left_out: tuple[tuple[int, str], ...] = ()  # lines that may not belong, each with its position among `sentences`
 

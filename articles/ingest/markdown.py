@@ -8,18 +8,22 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w+:.*?)\n---[ \t]*\n", re.DOTALL)
-_TITLE = re.compile(r"^title: *([\"']?)(.*?)\1 *$", re.IGNORECASE | re.MULTILINE)
+_FIELD = re.compile(r"^(\w+): *([\"']?)(.*?)\2 *$", re.MULTILINE)
 
 
-def title_and_text(source: str) -> tuple[str, str]:
-    """Returns the title, or "" if there is none, and the paragraphs with blank lines between them.
+def split_front_matter(source: str) -> tuple[dict[str, str], str]:
+    """Returns the `name: value` fields between the two `---` lines at the top, if any, and the rest of the file."""
+    source = source.replace("\xa0", " ")
+    if not (front := _FRONT_MATTER.match(source)):
+        return {}, source
+    return {name.lower(): value for name, _, value in _FIELD.findall(front[1])}, source[front.end() :]
+
+
+def title_and_text(source: str, title: str) -> tuple[str, str]:
+    """Returns `title` or else the opening heading, if any, and the paragraphs with blank lines between them.
 
     Headings, images, captions, tables and code blocks are left out. Links and emphasis are reduced to their words.
     """
-    title, source = "", source.replace("\xa0", " ")
-    if front := _FRONT_MATTER.match(source):
-        title = named[2] if (named := _TITLE.search(front[1])) else ""
-        source = source[front.end() :]
     paragraphs: list[str] = []
     after_image = False
     for opener, token in pairwise(MarkdownIt().enable(["table", "strikethrough"]).parse(source)):

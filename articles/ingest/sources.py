@@ -6,13 +6,14 @@ InputError in place of its draft, so that it does not stop the others.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from w3lib.encoding import html_to_unicode
 
 from articles import texts
+from articles.attribution import Attribution, public_address
 from articles.files import decode, read_bytes
 from articles.folder import is_hidden
 from articles.ingest import drafts, markdown, tables
@@ -38,11 +39,12 @@ _LISTED_URL = re.compile(
 
 @dataclass(frozen=True)
 class Link:
-    """A page that is yet to be downloaded, with the title and id that a table gave it, if any."""
+    """A page that is yet to be downloaded, with the title, id and attribution that a table gave it, if any."""
 
     url: str
     title: str = ""
     name: str = ""
+    attribution: Attribution = field(default_factory=Attribution)
 
 
 Found = Draft | Link | InputError
@@ -84,14 +86,15 @@ def _fetch(
 
 
 def _with_link_details(link: Link, page: Draft | InputError) -> Draft | InputError:
-    """Returns the downloaded page's draft with the link's address, id and title. An error is passed on."""
+    """Returns the downloaded page's draft with the link's details, which take precedence. An error is passed on."""
     if isinstance(page, InputError):
         return page
-    return replace(page, title=texts.tidy(link.title) or page.title, name=link.name, url=link.url)
+    attribution = link.attribution._replace(url=public_address(link.url)).completed_by(page.attribution)
+    return replace(page, title=texts.tidy(link.title) or page.title, name=link.name, attribution=attribution)
 
 
-def _link(address: str, title: str = "", name: str = "") -> Link:
-    return Link(f"https://{address}" if address.lower().startswith("www.") else address, title, name)
+def _link(address: str) -> Link:
+    return Link(f"https://{address}" if address.lower().startswith("www.") else address)
 
 
 def _read_source(source: str, study: Path, language: str) -> Iterator[Found]:
@@ -161,7 +164,7 @@ def _read_file(path: Path, language: str) -> Iterable[Found]:
         return links
     elif texts.has_header(content):
         text = texts.parse(content, path)
-        draft = Draft(origin, text.title, text.sentences, name=text.id)
+        draft = Draft(origin, text.title, text.sentences, name=text.id, attribution=text.attribution)
     else:
         draft = _read_prose(content, origin, suffix in _MARKDOWN, language)
     stem = texts.tidy(re.sub("[-_]", " ", path.stem))
@@ -174,7 +177,7 @@ def _read_row(row: tables.Record | InputError, language: str) -> Found:
     if row.sentences:
         draft = drafts.from_sentences(row.origin, row.title, row.sentences)
     elif _URL.fullmatch(address := row.text or row.url):
-        return _link(address, row.title, row.id)
+        return replace(_link(address), title=row.title, name=row.id, attribution=row.attribution)
     elif not row.text:
         return InputError(f"{row.origin}: no text, and {row.url!r} is no web address. Start it with https://.")
     else:
@@ -182,7 +185,7 @@ def _read_row(row: tables.Record | InputError, language: str) -> Found:
             draft = drafts.from_text(row.origin, row.title, row.text, language)
         except InputError as error:
             return InputError(*error.problems)  # without its traceback, which holds the text
-    return replace(draft, name=row.id, url=row.url)
+    return replace(draft, name=row.id, attribution=row.attribution)
 
 
 def _read_links(content: str, path: Path) -> list[Found]:
@@ -204,8 +207,11 @@ def _read_links(content: str, path: Path) -> list[Found]:
 
 def _read_prose(content: str, origin: str, is_markdown: bool, language: str) -> Draft:
     texts.check_length(origin, content)
-    title, text = markdown.title_and_text(content) if is_markdown else ("", content)
-    return drafts.from_text(origin, title, text, language)
+    header, text = markdown.split_front_matter(content) if is_markdown else texts.split_header(content)
+    title = header.get("title", "")
+    if is_markdown:
+        title, text = markdown.title_and_text(text, title)
+    return replace(drafts.from_text(origin, title, text, language), attribution=Attribution.from_fields(header))
 
 
 def _read_page(html: str, origin: str, language: str) -> Draft:

@@ -3,10 +3,11 @@
 import csv
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from articles.attribution import Attribution
 from articles.files import MB, read_lines
 from articles.headers import HEAD, HEAD_LINES, Header, column_name, find_header
 from articles.texts import check_length
@@ -36,6 +37,7 @@ class Record:
     sentences: tuple[str, ...] = ()
     id: str = ""
     url: str = ""
+    attribution: Attribution = field(default_factory=Attribution)
 
 
 def read_records(path: Path) -> list[Record]:
@@ -150,7 +152,13 @@ def _record(origin: str, row: Mapping[str, object]) -> Record | InputError:
     if not isinstance(sentences, list) or not all(isinstance(sentence, str) for sentence in sentences):
         return InputError(f"{origin}: `sentences` must be a list of strings. For running text use `text`.")
     record = Record(
-        origin, cell(*_TITLE_COLUMNS), cell(*_TEXT_COLUMNS), tuple(sentences), cell("id"), cell(*_URL_COLUMNS)
+        origin,
+        title=cell(*_TITLE_COLUMNS),
+        text=cell(*_TEXT_COLUMNS),
+        sentences=tuple(sentences),
+        id=cell("id"),
+        url=cell(*_URL_COLUMNS),
+        attribution=Attribution.from_fields({name: cell(name) for name in fields}),
     )
     if not (record.text or record.sentences or record.url):
         return InputError(f"{origin}: no `text`, `article`, `sentences` or `url`. Fill in or delete the row.")

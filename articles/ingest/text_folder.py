@@ -60,13 +60,16 @@ class TextFolder:
             title = shorten(draft.sentences[0], 60, placeholder="…").rstrip("…") or draft.sentences[0][:30]
             review.append("no title")
         name = self._free_name(_slug(draft.name) or _slug(title) or f"article-{fingerprint[:6]}")
-        header = {
+        fields = {
             "id": name,
             "title": title[: texts.MAX_TITLE],
-            "source": draft.url or Path(draft.origin).name,
+            "source": draft.attribution.url or Path(draft.origin).name,
+            "license": draft.attribution.license,
+            "credit": draft.attribution.credit,
             "fingerprint": fingerprint,
             "review": "; ".join(review),
         }
+        header = {key: value for key, value in fields.items() if value}
         text = Text(self._folder / f"{name}.txt", header, draft.sentences)
         write_atomically(text.path, texts.render(header, text.sentences, draft.left_out).encode())
         self._index(text)

@@ -14,6 +14,7 @@ from articles.ingest.drafts import Draft
 from articles.ingest.pages import paywalls
 from articles.ingest.pages.hidden import drop, remove_hidden
 from articles.ingest.pages.layout import Paragraph, size, split_paragraphs
+from articles.ingest.pages.metadata import read_attribution
 from articles.ingest.pages.story import choose_story
 from articles.texts import check_length, tidy
 from hare_core.errors import InputError
@@ -40,6 +41,7 @@ def extract(html: str, origin: str, language: str) -> Draft:
     page_text = tidy(
         " ".join(tree.xpath("//text()[not(ancestor::nav | ancestor::footer | ../self::script | ../self::style)]"))
     )
+    attribution = read_attribution(tree, html, extract_metadata(tree, extensive=False))
     remove_hidden(tree)
     check_length(origin, tidy(tree.text_content()))
     metadata = extract_metadata(tree, extensive=False)
@@ -62,7 +64,7 @@ def extract(html: str, origin: str, language: str) -> Draft:
         "may be cut off by a paywall": paywalls.may_be_cut_off([p.text for p in kept], html),
         f"the page gives its language as {declared[:8]}": declared not in ("", language),
     }
-    return replace(draft, review=tuple(filter(doubts.get, doubts)))
+    return replace(draft, attribution=attribution, review=tuple(filter(doubts.get, doubts)))
 
 
 def _drop_captions(tree: HtmlElement) -> None:

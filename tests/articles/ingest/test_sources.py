@@ -95,7 +95,8 @@ def test_a_list_of_links_is_fetched_without_the_images(take, tmp_path, site, nam
     urls = site.put("/a", news_page(ELECTION)), site.put("/b?x=1,2", news_page(MOSS))
     (tmp_path / name).write_text(form.format(*urls), "utf-16")
     found = take(tmp_path / name)
-    assert [(d.url, d.sentences) for d in found] == [(urls[0], ELECTION.sentences), (urls[1], MOSS.sentences)]
+    assert [d.attribution.url for d in found] == list(urls)
+    assert [d.sentences for d in found] == [ELECTION.sentences, MOSS.sentences]
     assert sorted(site.requested) == ["/a", "/b?x=1,2"]
 
 
