@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.export.folder import Export
 from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
 from analysis.statistics.exclusions import Exclusions, find_exclusions
+from analysis.statistics.personalisation import with_personal_gain
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Arm, Design
@@ -38,7 +39,7 @@ class Results:
             if channel not in (used := sorted(set(self.people["channel"].dropna()))):
                 raise InputError(f"Nobody in this export took part by {channel!r}. {suggestion(channel, used)}")
             trials, self.people = (table[table["channel"] == channel] for table in (trials, self.people))
-        trials = trials[trials["model"] != PRACTICE_ARM]
+        trials = with_personal_gain(trials[trials["model"] != PRACTICE_ARM], export)
         names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
         self.assigned, self.names = split_arms_by_variant(
             trials.assign(model=pd.Categorical(trials["model"], names)), pool

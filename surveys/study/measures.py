@@ -3,6 +3,7 @@
 A measure is a function of one trial, under the `@_measure` decorator. The function's name is its column in
 trials.csv. The export, the codebook, the report, `hare plan` and `hare replay` all read `MEASURES`, so adding a
 function here is all that a new measure needs. An export that was written without it gets it when it is opened.
+The exception is `PERSONAL_GAIN`, which compares several trials: personal_gain.py works it out.
 
 A formula returns None for a missing value, which is never the same as zero.
 """
@@ -28,13 +29,21 @@ class TrialData:
     complete: bool = True
     # A replay does not know the following, so a measure that uses them sets `in_replay=False`.
     n_hidden: int | None = None
-    seconds: Sequence[float | None] | None = None  # the time taken over each sentence read
+    seconds: Sequence[float | None] | None = None  # the time taken over each sentence, in the order of `read`
     quiz_marks: Sequence[bool | None] = ()  # whether each quiz answer was right; None until it is given
 
     @property
     def has_final_labels(self) -> bool:
         """Whether the trial is complete, with a label for every sentence and at least one of them wanted."""
         return self.complete and any(self.labels) and None not in self.labels
+
+    @property
+    def length_from_the_top(self) -> float:
+        """How many of the article's first characters the reading is compared with. See `advantage`."""
+        length_read = sum(self.lengths[i] for i in self.read)
+        if self.budget and self.ended_by == "end":
+            return max(length_read, self.budget * sum(self.lengths))
+        return length_read
 
 
 Formula = Callable[[TrialData], float | None]
@@ -46,10 +55,11 @@ def _no_formula(trial: TrialData) -> None:
 
 @dataclass(frozen=True)
 class Measure:
-    """A numeric column of trials.csv that is analysed: one of `MEASURES`, or a rating.
+    """A number for each trial that is analysed: one of `MEASURES`, `PERSONAL_GAIN` or a rating.
 
     places: the decimals shown in tables.
     zero_for_control: a model that hides nothing scores 0 by definition, so the other models are tested against 0.
+    needs_labels: whether it needs the unread sentences' labels, which a study with `labelling = "none"` lacks.
     in_replay: whether `hare replay` reports it.
     meaning: its entry in the codebook.
     why_missing: why a complete trial may have no value, as the report words it.
@@ -62,6 +72,7 @@ class Measure:
     places: int = 2
     less_is_better: bool = False
     zero_for_control: bool = False
+    needs_labels: bool = False
     in_replay: bool = False
     meaning: str = field(default="", repr=False)
     why_missing: str = field(default="", repr=False)
@@ -111,6 +122,7 @@ def _measure(
     places: int,
     less_is_better: bool = False,
     zero_for_control: bool = False,
+    needs_labels: bool = False,
     in_replay: bool = True,
     why_missing: str = "",
 ) -> Callable[[Formula], Formula]:
@@ -119,7 +131,16 @@ def _measure(
     def register(formula: Formula) -> Formula:
         name = formula.__name__
         MEASURES[name] = Measure(
-            name, scale, places, less_is_better, zero_for_control, in_replay, meaning, why_missing, formula
+            name,
+            scale,
+            places,
+            less_is_better,
+            zero_for_control,
+            needs_labels,
+            in_replay,
+            meaning,
+            why_missing,
+            formula,
         )
         return formula
 
@@ -131,6 +152,7 @@ def _measure(
     "Missing unless the trial is complete and something was accepted.",
     scale=(0, 1),
     places=3,
+    needs_labels=True,
     why_missing=_NOTHING_WANTED,
 )
 def coverage(trial: TrialData) -> float | None:
@@ -144,6 +166,7 @@ def coverage(trial: TrialData) -> float | None:
     "readily while labelling as while reading. Missing when coverage is.",
     scale=(-1, 1),
     places=3,
+    needs_labels=True,
     why_missing=_NOTHING_WANTED,
 )
 def coverage_gain(trial: TrialData) -> float | None:
@@ -158,6 +181,7 @@ def coverage_gain(trial: TrialData) -> float | None:
     scale=(-1, 1),
     places=3,
     zero_for_control=True,
+    needs_labels=True,
     why_missing=_NOTHING_WANTED,
 )
 def advantage(trial: TrialData) -> float | None:
@@ -174,10 +198,7 @@ def advantage(trial: TrialData) -> float | None:
     """
     if not trial.has_final_labels:
         return None
-    lengths = trial.lengths
-    characters_left: float = sum(lengths[i] for i in trial.read)
-    if trial.budget and trial.ended_by == "end":
-        characters_left = max(characters_left, trial.budget * sum(lengths))
+    lengths, characters_left = trial.lengths, trial.length_from_the_top
     wanted = wanted_from_the_top = 0.0
     for length, is_wanted in zip(lengths, trial.labels, strict=True):
         if is_wanted:
@@ -219,17 +240,28 @@ def percent_hidden(trial: TrialData) -> float | None:
 
 
 @_measure(
-    "The sum of `seconds` over the sentences read. Missing if one of them is, or while reading is unfinished.",
+    "The sum of `seconds` over the sentences read. A sentence whose time was lost is given this trial's mean time "
+    "per character, so that long readings are not missing more often than short ones. Missing if no sentence read "
+    "was timed, or while reading is unfinished.",
     scale=(0, inf),
     places=1,
     less_is_better=True,
     in_replay=False,
-    why_missing="a sentence's time was lost",
+    why_missing="no sentence was timed",
 )
 def reading_seconds(trial: TrialData) -> float | None:
-    if trial.seconds is None or None in trial.seconds:
+    """The time spent reading, with the untimed sentences taken at the pace of the timed ones.
+
+    >>> reading_seconds(TrialData([10, 50, 30, 20], [0, 2, 3], [None] * 4, "end", seconds=[1.0, None, 2.0]))
+    6.0
+    """
+    if trial.seconds is None:
         return None
-    return sum(filter(None, trial.seconds))
+    lengths = [trial.lengths[i] for i in trial.read]
+    if not lengths:
+        return 0
+    timed_length = sum(length for length, time in zip(lengths, trial.seconds, strict=True) if time is not None)
+    return sum(filter(None, trial.seconds)) * (sum(lengths) / timed_length) if timed_length else None
 
 
 @_measure(
@@ -247,6 +279,20 @@ def _share_true(values: Sequence[bool | None]) -> float | None:
     return sum(map(bool, values)) / len(values) if values and None not in values else None
 
 
+PERSONAL_GAIN = Measure(
+    "personal_gain",
+    scale=(-2, 2),
+    places=3,
+    zero_for_control=True,
+    needs_labels=True,
+    in_replay=True,
+    meaning="The trial's advantage, less the mean advantage that the sentences shown to other readers would have had "
+    "by this person's labels. The others are the counted, complete trials of the same article in the same arm. Where "
+    "either of two readers pressed Stop, both readings are first cut to the shorter one's number of sentences. A "
+    "deterministic model that ignores its reader scores exactly 0. Missing with no such other trial, or when "
+    "advantage is.",
+    why_missing=f"nobody else completed that article in that arm, or {_NOTHING_WANTED}",
+)
 # The panels of the paper's Figure 4, in order. Coherence and ease are ratings, and so have no formula.
 PAPER_MEASURES = (
     MEASURES["coverage"],
@@ -257,7 +303,11 @@ PAPER_MEASURES = (
     MEASURES["coverage_gain"],
 )
 # The measures that the paper lacks, such as the gain over reading from the top, and its cost in time and understanding.
-ADDED_MEASURES = tuple(measure for measure in MEASURES.values() if measure not in PAPER_MEASURES)
+ADDED_MEASURES = (
+    MEASURES["advantage"],
+    PERSONAL_GAIN,
+    *(measure for measure in MEASURES.values() if measure not in (*PAPER_MEASURES, MEASURES["advantage"])),
+)
 # By name, in the order of the report.
 STANDARD = {measure.column: measure for measure in (*PAPER_MEASURES, *ADDED_MEASURES)}
 # In the order of a replay's tables: the paper's measures, then the others.

@@ -1,0 +1,25 @@
+"""`personal_gain` for the trials of an export. surveys/study/personal_gain.py defines the measure."""
+
+import pandas as pd
+
+from analysis.export.folder import Export
+from analysis.statistics.selection import counted
+from surveys.study.measures import PERSONAL_GAIN
+from surveys.study.personal_gain import personal_gains
+
+# Trials are compared if they agree in these. An edited text or a redefined arm gives other summaries for other reasons.
+_SAME_TEXT_AND_ARM = ["article", "article_version", "model", "model_variant"]
+
+
+def with_personal_gain(trials: pd.DataFrame, export: Export) -> pd.DataFrame:
+    """These rows of `export.trials`, with the column `personal_gain`.
+
+    Each trial is compared only with others among these rows, so call this again after dropping or excluding some.
+    An excluded trial has no value, and is compared with nobody.
+    """
+    ids = counted(trials)["trial"]
+    ended = export.trials[export.trials["trial"].isin(ids) & export.trials["ended_by"].notna()]
+    data = {export._reader.trials["trial"][index]: each for index, each in export._reader._ended_trials()}
+    groups = ended.groupby(_SAME_TEXT_AND_ARM).ngroup().tolist()
+    gains = pd.Series(personal_gains([data[trial] for trial in ended["trial"]], groups), ended["trial"])
+    return trials.assign(**{PERSONAL_GAIN.column: trials["trial"].map(gains)})

@@ -1,0 +1,106 @@
+"""`personal_gain`: would another reader's summary have served this person as well?
+
+A model can beat reading from the top without listening to anyone, for instance by showing the longest sentences. So
+each person's summary is compared with those that the same arm gave other readers of the same article. All are scored
+by this person's labels, with `advantage`'s formula, and the gain is their own score less the mean of the others.
+
+Someone who presses Stop has a shorter summary for a reason that is not the model's. So where either of two readers
+pressed Stop, both readings are cut to the shorter one's number of sentences, and the budget plays no part. A
+deterministic model that ignores its reader then scores exactly 0.
+
+The value depends on which other trials count, so it is no column of trials.csv and has no formula in measures.py.
+
+Speed. No pair of readers is visited. An advantage is a sum over the wanted sentences of a `credit` that depends only
+on the reading, so the other readers' credits are added up once. The cost is linear in the number of readers.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hare_core.document import Floats
+from surveys.study.measures import TrialData
+
+Flags = NDArray[np.bool_]
+
+
+def personal_gains(trials: Sequence[TrialData], groups: Sequence[Hashable]) -> Floats:
+    """Each trial's personal gain, or NaN where it is missing. Pass only the trials that count.
+
+    groups: for each trial, a key that it shares with the trials of the same text in the same arm.
+
+    Here two people want different sentences, and each was shown their own. The third has nobody to be compared with.
+
+    >>> first = TrialData([10, 10, 10], [1], [False, True, False], "budget")
+    >>> second = TrialData([10, 10, 10], [2], [False, True, True], "budget")
+    >>> personal_gains([first, second, second], ["moss", "moss", "comet"]).tolist()
+    [1.0, 0.0, nan]
+    """
+    members = defaultdict[Hashable, list[int]](list)
+    for index, (trial, group) in enumerate(zip(trials, groups, strict=True)):
+        if trial.complete:
+            members[group].append(index)
+    gains = np.full(len(trials), np.nan)
+    for indices in members.values():
+        if len(indices) > 1:
+            gains[indices] = _gains_in_group([trials[index] for index in indices])
+    return gains
+
+
+class _Comparison(NamedTuple):
+    """Some `readers`, by their indices, each of whom is compared with the same others. A credit has a row for each."""
+
+    readers: NDArray[np.intp]
+    reader_credits: Floats
+    other_credits: Floats
+
+
+def _gains_in_group(trials: Sequence[TrialData]) -> Floats:
+    """The gains of two or more complete trials of one text in one arm."""
+    wanted = np.array([trial.labels for trial in trials], dtype=bool)
+    characters_gained = np.zeros(len(trials))
+    for readers, own, others in _comparisons(trials):
+        # A trial may be among its own `others`, where it adds nothing.
+        characters_gained[readers] += (wanted[readers] * (len(others) * own - others.sum(0))).sum(1)
+    wanted_length = np.where([trial.has_final_labels for trial in trials], wanted @ trials[0].lengths, np.nan)
+    return np.asarray(characters_gained / wanted_length / (len(trials) - 1))
+
+
+def _comparisons(trials: Sequence[TrialData]) -> Iterator[_Comparison]:
+    """Every ordered pair of trials once, in blocks whose readings are all cut at the same place."""
+    lengths = np.array(trials[0].lengths, dtype=float)
+    read = np.zeros((len(trials), len(lengths)), dtype=bool)
+    for row, trial in zip(read, trials, strict=True):
+        row[list(trial.read)] = True
+    stopped = np.array([trial.ended_by == "stop" for trial in trials])
+
+    if len(whole := np.flatnonzero(~stopped)):
+        credit = _credit(lengths, read[whole], np.array([trials[index].length_from_the_top for index in whole]))
+        # A budget can end in mid-character. Measured from one reading, equal readings leave no rounding error.
+        credit -= credit[0]
+        yield _Comparison(whole, credit, credit)
+    if not stopped.any():
+        return
+
+    n_read, read_so_far = read.sum(1), read.cumsum(1)
+    for cut in np.unique(n_read):
+        rows = np.flatnonzero(n_read >= cut)
+        kept = read[rows] & (read_so_far[rows] <= cut)
+        credit = _credit(lengths, kept, kept @ lengths)
+        ends_here, has_stopped = n_read[rows] == cut, stopped[rows]
+        # A pair is cut here if at least one of the two ends here, and at least one pressed Stop.
+        for reader_ends_here, reader_stopped in product((True, False), repeat=2):
+            readers = (ends_here == reader_ends_here) & (has_stopped == reader_stopped)
+            others = (ends_here | reader_ends_here) & (has_stopped | reader_stopped)
+            if readers.any() and others.any():
+                yield _Comparison(rows[readers], credit[readers], credit[others])
+
+
+def _credit(lengths: Floats, read: Flags, length_from_the_top: Floats) -> Floats:
+    """For each reading and sentence: the characters read, less those that reading from the top would have covered."""
+    starts = lengths.cumsum() - lengths
+    return np.asarray(read * lengths - np.clip(length_from_the_top[:, None] - starts, 0, lengths))
