@@ -4,14 +4,27 @@ Styles are given as entities (an offset and a length), never as markup, so no te
 """
 
 import re
+from bisect import bisect
 from dataclasses import replace
 from functools import lru_cache
-from unicodedata import bidirectional
+from itertools import accumulate
+from unicodedata import bidirectional, east_asian_width
 
 from bot.telegram.api import Json
 from bot.telegram.updates import Tap, callback_data
 from surveys.conversation.screen_catalogue import list_screens
-from surveys.conversation.screens import ACCEPT, DECLINE, ERASE, REJECT, Notice, Option, Scale, Screen, paragraphs
+from surveys.conversation.screens import (
+    ACCEPT,
+    DECLINE,
+    ERASE,
+    REJECT,
+    Choices,
+    Notice,
+    Option,
+    Scale,
+    Screen,
+    paragraphs,
+)
 from surveys.conversation.states import ChannelKind
 from surveys.conversation.text_direction import runs_right_to_left
 from surveys.study.version import Study
@@ -19,6 +32,9 @@ from surveys.study.version import Study
 # The UTF-16 units that a message holds, less room for the line that shows what was chosen.
 MESSAGE_ROOM = 4096 - 300
 BUTTONS_PER_ROW = 8
+# Telegram's apps shorten a label that does not fit on its button, at the end or in the middle. So a label is taken to
+# fit a small phone up to this width in Latin letters, and only the first half of that width is sure to show otherwise.
+BUTTON_WIDTH = 28
 # Telegram drops the characters that embed a direction, and keeps these two.
 LEFT_TO_RIGHT_MARK, RIGHT_TO_LEFT_MARK = "\u200e", "\u200f"
 
@@ -29,6 +45,8 @@ _NO_PREVIEW = {"is_disabled": True}
 
 def message(screen: Screen, token: str, language: str) -> Json:
     """Return the parameters of sendMessage for a screen, whose buttons name `token`."""
+    if isinstance(screen, Choices):
+        screen = _with_legible_options(screen)
     heading, text = _with_direction(screen.heading, language), _with_direction(screen.text, language)
     entities = [{"type": "bold", "offset": 0, "length": length(heading)}] if heading else []
     keyboard = [[_button(option, token, language) for option in row] for row in rows(screen)]
@@ -71,11 +89,14 @@ def without_link_button(screen: Screen) -> Screen | None:
 
 
 def rows(screen: Screen) -> list[list[Option]]:
-    """Return the buttons by row: a scale in one or two rows, a yes and its no side by side, and others alone."""
+    """Return the buttons by row: a scale in one row, a yes and its no side by side, and others alone.
+
+    A scale that is too long for one row becomes one column. In two rows, its buttons would differ in width, and its
+    middle points would look like ends.
+    """
     options = list(screen.options)
-    if isinstance(screen, Scale):
-        width = len(options) if len(options) <= BUTTONS_PER_ROW else (len(options) + 1) // 2
-        return [options[i : i + width] for i in range(0, len(options), width)]
+    if isinstance(screen, Scale) and len(options) <= BUTTONS_PER_ROW:
+        return [options]
     paired = len(options) > 1 and options[1].choice in (REJECT, DECLINE)
     one_per_row = [[option] for option in options]
     return [options[:2], *one_per_row[2:]] if paired else one_per_row
@@ -108,6 +129,28 @@ def oversized(study: Study) -> list[str]:
 def length(text: str) -> int:
     """Return the length in UTF-16 units, which is how Telegram counts."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _with_legible_options(screen: Choices) -> Choices:
+    """Return the screen with its options also listed in the text, if a button is too narrow for one of them.
+
+    Options whose shortened buttons would look alike are numbered.
+    """
+    labels = [option.label for option in screen.options]
+    if len(set(map(_visible_part, labels))) < len(labels):
+        labels = lines = [f"{number}. {label}" for number, label in enumerate(labels, start=1)]
+    else:
+        lines = [f"• {label}" for label in labels]
+    options = tuple(Option(option.choice, label) for option, label in zip(screen.options, labels, strict=True))
+    listed = replace(screen, options=options, body=paragraphs(screen.body, "\n".join(lines)))
+    is_shortened = any(_visible_part(label) != label for label in labels)
+    return listed if is_shortened and length(listed.text) <= MESSAGE_ROOM else replace(screen, options=options)
+
+
+def _visible_part(label: str) -> str:
+    """Return as much of the label as its button is sure to show."""
+    widths = list(accumulate(2 if east_asian_width(character) in ("W", "F") else 1 for character in label))
+    return label if max(widths, default=0) <= BUTTON_WIDTH else label[: bisect(widths, BUTTON_WIDTH // 2)]
 
 
 def _with_direction(text: str, language: str) -> str:
