@@ -61,8 +61,7 @@ def builder(model: str | type, given: Mapping[str, Any], files: Mapping[str, Pat
     mutable = any(isinstance(value, list | dict | set) for value in values.values())
 
     def build(document: Document, seed: int) -> Model:
-        if files:
-            document = document.within(replace(document.reading, files=files))
+        document = document.within(replace(document.reading, files=dict(files)) if files else document.reading)
         return cast(Model, constructor(document, seed=seed, **(deepcopy(values) if mutable else values)))
 
     return build

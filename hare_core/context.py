@@ -66,6 +66,8 @@ class ReadingContext:
     person: str = ""  # the reader's code in an export
     others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)  # this article's labels, by person
     files: Mapping[str, Path] = field(default_factory=dict)  # where each of the arm's `files` is
+    # By question name, what the person answered at the start of the study and before this article.
+    answers: Mapping[str, int | str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Remove the reader's own labels from `others`, or the model would know their answers in advance.

@@ -1,6 +1,7 @@
 """An article as models see it: its text and numbers, read-only and shared by everyone who reads it."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self, TypeVar, cast
@@ -14,6 +15,7 @@ from hare_core.errors import InputError
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 T = TypeVar("T")
+Array = TypeVar("Array", bound=NDArray[Any])
 
 SUMMARIZERS = ("lex_rank", "sum_basic", "text_rank")
 _LONG_ARTICLE = 500  # sentences
@@ -31,8 +33,8 @@ class Document:
     """
 
     # Each reading gets its own view of the document (see `within`). The views share one __dict__, and so share
-    # every cached value. `reading` differs between views, so it is kept in a slot.
-    __slots__ = ("__dict__", "__weakref__", "reading")
+    # every cached value. What differs between views is kept in slots.
+    __slots__ = ("__dict__", "__weakref__", "_copies", "reading")
 
     def __init__(
         self,
@@ -61,12 +63,18 @@ class Document:
         self.lengths = (1,) * n if sentences is None else tuple(map(len, self.sentences))
         self.reading = ReadingContext(seconds=(None,) * n)
         self._shared: dict[Hashable, Any] = {}
+        # A view's own copies of the values in `_shared`. The document itself belongs to no reading, and keeps none.
+        self._copies: dict[Hashable, Any] | None = None
 
     def within(self, reading: ReadingContext) -> Self:
         """Returns a view of this document with its own `reading`. All views share their arrays and cached values."""
         view = object.__new__(type(self))
-        view.__dict__, view.reading = self.__dict__, reading
+        view.__dict__, view.reading, view._copies = self.__dict__, reading, {}
         return view
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """A document is read-only, so a copy of an object that holds one can hold the same one."""
+        return self
 
     def __eq__(self, other: object) -> bool:
         """Two views of one document are equal."""
@@ -116,12 +124,25 @@ class Document:
         return self.rankings[summarizer]
 
     def shared(self, compute: Callable[..., T], *arguments: Hashable) -> T:
-        """Returns `compute(document, *arguments)`, computed once and cached for every reader of the article."""
-        key = (compute, arguments)
-        if key not in self._shared:
-            # `compute` gets an empty reading context, so that the result cannot depend on who asked first.
-            self._shared[key] = compute(self.within(ReadingContext((None,) * len(self))), *arguments)
-        return cast(T, self._shared[key])
+        """Returns `compute(document, *arguments)`, computed once for all readers of the article.
+
+        Each reading gets a copy of its own, which it may change without affecting anyone else. A read-only array needs
+        no copy. A value that cannot be copied, such as an open connection, is computed again for each reading.
+        """
+        key, copies = (compute, arguments), {} if self._copies is None else self._copies
+        if key not in copies:
+            if key not in self._shared:
+                self._shared[key] = self._for_no_reader(compute, arguments)
+            value = self._shared[key]
+            try:
+                copies[key] = value if isinstance(value, np.ndarray) and not value.flags.writeable else deepcopy(value)
+            except Exception:  # each library refuses to be copied with an error of its own
+                copies[key] = self._for_no_reader(compute, arguments)
+        return cast(T, copies[key])
+
+    def _for_no_reader(self, compute: Callable[..., T], arguments: tuple[Hashable, ...]) -> T:
+        """Returns `compute`'s result under an empty reading context, so that it cannot depend on who asked first."""
+        return compute(self.within(ReadingContext((None,) * len(self))), *arguments)
 
 
 def find_concepts(embeddings: ArrayLike, k: int = 4, seed: int = 0) -> Floats:
@@ -150,7 +171,7 @@ def sigmoid(x: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
-def read_only(array: Floats) -> Floats:
+def read_only(array: Array) -> Array:
     array.flags.writeable = False
     return array
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from hashlib import blake2b
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -12,10 +12,12 @@ from hare_core.document import Document
 class Model:
     """Decides, for each sentence of a document in order, whether to show it, and is told the reader's answers.
 
-    After a restart, a model is built again and told the stored answers, so `observe` must not rely on `show` having
-    been called before it. A subclass's parameters are the keyword arguments of its constructor after `document` and
-    `seed`.
+    A subclass's parameters are the keyword arguments of its constructor after `document` and `seed`. reading.py says
+    which calls a model gets.
     """
+
+    # Raise this when a release changes a built-in model's decisions, so that a study keeps its old and new data apart.
+    revision: ClassVar[int] = 1
 
     def __init__(self, document: Document, seed: int = 0) -> None:
         self.document = document
@@ -30,8 +32,12 @@ class Model:
 
     def chance(self, i: int) -> float:
         """Returns a uniform random number in [0, 1). It depends only on the seed and `i`, so it survives a restart."""
-        digest = blake2b(b"%d %d" % (self.seed, i), digest_size=6).digest()
-        return int.from_bytes(digest) / 2**48
+        return uniform_draw(b"%d %d" % (self.seed, i))
+
+
+def uniform_draw(key: bytes) -> float:
+    """Returns a uniform random number in [0, 1) that depends only on `key`."""
+    return int.from_bytes(blake2b(key, digest_size=6).digest()) / 2**48
 
 
 Build = Callable[[Document, int], Model]  # makes a model from a document and a seed

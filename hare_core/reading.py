@@ -1,11 +1,16 @@
-"""The one show/observe loop: the bot, the simulated reader, the checks and replay all drive a model through it."""
+"""The one show/observe loop: the bot, the simulated reader, the checks and replay all drive a model through it.
+
+A model always gets the same calls: it is built, asked `show` once about each sentence in order, and told each answer.
+That includes a model that is rebuilt in mid-reading, after a restart. It gets the earlier calls again, and what it says
+about sentences that were already decided is ignored. So a model may keep state in any of its methods.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from hare_core.context import EarlierReading, ReadingContext
 from hare_core.document import Document
-from hare_core.model import Build, Model
+from hare_core.model import Build, Model, uniform_draw
 
 
 def budget_spent(lengths: Sequence[int], shown: Sequence[int], budget: float | None) -> bool:
@@ -18,7 +23,10 @@ def budget_spent(lengths: Sequence[int], shown: Sequence[int], budget: float | N
 
 
 class Reading:
-    """One person's reading of one article. The arguments after `seed` are those of `ReadingContext`.
+    """One person's reading of one article. `ReadingContext` describes the arguments from `budget` to `answers`.
+
+    With `sham`, the model learns nothing about the reader. It is told a coin flip in place of each answer, and gets no
+    times, `earlier` readings or `answers`. The flips depend only on the seed and the sentence's position.
 
     >>> from hare_core import builder
     >>> under_way = Reading(builder("hide_next", {}), Document([[1.0]] * 6), seed=0, budget=0.3)
@@ -40,13 +48,20 @@ class Reading:
         *,
         person: str = "",
         others: Mapping[str, Mapping[int, bool]] | None = None,
+        answers: Mapping[str, int | str] | None = None,
+        sham: bool = False,
     ) -> None:
         self.shown: list[int] = []
         self._lengths, self._budget = document.lengths, budget
+        self._seed, self._sham = seed, sham
         self._seconds: list[float | None] = [None] * len(document)
         self._asked = 0  # show() has been asked about every sentence before this one
         self._waiting: int | None = None  # the sentence that has been shown and not yet answered
-        context = ReadingContext(self._seconds, budget, tuple(earlier), person, others or {})
+        if sham:
+            earlier, answers = (), None
+        # The mappings are copied, so that a model that changes them cannot affect another reading.
+        others = {other: dict(labels) for other, labels in others.items()} if others else {}
+        context = ReadingContext(self._seconds, budget, tuple(earlier), person, others, answers=dict(answers or {}))
         self.model = build(document.within(context), seed)
 
     def next(self) -> int | None:
@@ -62,10 +77,20 @@ class Reading:
                     break
         return self._waiting
 
+    def repeat_decision(self, i: int) -> None:
+        """Makes `i` the sentence shown, as a stored decision says. The model is asked up to it, and is ignored."""
+        for position in range(self._asked, i + 1):
+            self.model.show(position)
+        self._asked, self._waiting = i + 1, i
+
     def record_answer(self, i: int, accepted: bool, seconds: float | None = None) -> None:
-        """Tells the model an answer. This never calls `show`, so a rebuilt model can be told the stored ones."""
+        """Tells the model the answer to sentence `i`. To rebuild a model, call this with each stored answer in turn."""
+        if i != self._waiting:
+            self.repeat_decision(i)
+        if self._sham:
+            accepted, seconds = _sham_answer(self._seed, i), None
         self.shown.append(i)
-        self._asked, self._waiting, self._seconds[i] = i + 1, None, seconds
+        self._waiting, self._seconds[i] = None, seconds
         self.model.observe(i, accepted)
 
     def answered(self, accepts: Sequence[bool], seconds: Sequence[float | None] | None = None) -> Iterator[int]:
@@ -73,6 +98,11 @@ class Reading:
         while (i := self.next()) is not None:
             yield i
             self.record_answer(i, accepts[i], seconds[i] if seconds else None)
+
+
+def _sham_answer(seed: int, i: int) -> bool:
+    """Returns a fair coin flip. It is independent of `Model.chance`, which the model may use on the same sentence."""
+    return uniform_draw(b"sham %d %d" % (seed, i)) < 0.5
 
 
 def reading(model: Model, accepts: Sequence[bool]) -> Iterator[int]:

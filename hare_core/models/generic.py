@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hare_core.document import Document, ranks
+from hare_core.document import Document, Indices, ranks, read_only
 from hare_core.model import Model, Probability
 
 Summarizer = Literal["lex_rank", "sum_basic", "text_rank"]
@@ -29,7 +29,7 @@ class GenFixed(Model):
         self.top_count = int(fraction * len(document))
 
     def show(self, i: int) -> bool:
-        return self.ranks[i] < self.top_count
+        return bool(self.ranks[i] < self.top_count)
 
 
 class GenDynamic(Model):
@@ -60,7 +60,7 @@ class GenDynamic(Model):
         self.rejected_score_sum = 0.0
 
     def show(self, i: int) -> bool:
-        return self.ranks[i] < self.top_count or self.chance(i) < self.epsilon
+        return bool(self.ranks[i] < self.top_count) or self.chance(i) < self.epsilon
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
@@ -69,5 +69,5 @@ class GenDynamic(Model):
             self.top_count = int((1 - self.rejected_score_sum / self.reject_count) * len(self.document))
 
 
-def _summarizer_ranks(document: Document, summarizer: str) -> tuple[int, ...]:
-    return tuple(ranks(document.ranking(summarizer)).tolist())
+def _summarizer_ranks(document: Document, summarizer: str) -> Indices:
+    return read_only(ranks(document.ranking(summarizer)))

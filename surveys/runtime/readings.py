@@ -150,7 +150,16 @@ class Readings:
             for each in inputs.earlier
         ]
         document = self._documents[inputs.article]
-        return hare_core.Reading(inputs.model.builder(), document, seed, inputs.budget, earlier, person=inputs.person)
+        return hare_core.Reading(
+            inputs.model.builder(),
+            document,
+            seed,
+            inputs.budget,
+            earlier,
+            person=inputs.person,
+            answers=inputs.answers,
+            sham=inputs.sham,
+        )
 
     def forget(self, key: Hashable) -> None:
         self._cache.pop(key, None)

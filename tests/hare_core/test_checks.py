@@ -45,8 +45,8 @@ def test_our_models_pass(name):
     assert check_model(name, {}) == []
 
 
-@pytest.mark.parametrize("decision", ["self.chance(i) < 0.5", "np.random.default_rng([self.seed, i]).random() < 0.5"])
-def test_randomness_from_the_seed_and_the_position_passes_without_a_note(decision):
+@pytest.mark.parametrize("decision", ["self.chance(i) < 0.5", "self.rng.random() < 0.5", "self.asked % 3 == 1"])
+def test_randomness_from_the_seed_and_state_that_show_changes_pass_without_a_note(decision):
     assert findings(decision) == []
 
 
@@ -58,7 +58,6 @@ def test_randomness_from_the_seed_and_the_position_passes_without_a_note(decisio
         ("0.7", "", "returned 0.7"),
         ("i < 9 or self.accepted[-1] > 0", "", "mine.py, line 18: IndexError"),
         ("self.document.similarity[i, 2] > -2", "", "1 sentence"),
-        ("self.asked // (self.asked - len(self.accepted)) > 0", "", "as after a restart: mine.py, line 18: Zero"),
         ("i < 1 or self.document.reading.seconds[i - 1] > 0", "", "TypeError"),
         ("True", "document.embeddings[0] = 0", "read-only"),
         ("True", "raise SystemExit(3)", "SystemExit"),
@@ -76,8 +75,6 @@ def test_a_faulty_model_is_told_its_fault(decision, start, message):
         ("random.random() < 0.5", "random.seed(seed)", "global random numbers"),
         ("np.random.default_rng().random() < 0.5", "", "`replay` will not repeat it"),
         ("next(CALLS) % 7 > 0", "", "`replay` will not repeat it"),
-        ("self.rng.random() < 0.5", "", "when built anew"),
-        ("self.asked % 3 == 1", "", "when built anew"),
         ("True", "", "never hid a sentence"),
         ("False", "", "never showed a sentence"),
     ],

@@ -1,10 +1,11 @@
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from hare_core import Document, EarlierReading, Model, Reading, budget_spent, builder
+from hare_core import Document, EarlierReading, Model, Reading, budget_spent, builder, create
 
 SENTENCES = ["a" * 10, "b" * 20, "c" * 30, "d" * 40]
 
@@ -35,12 +36,53 @@ def test_a_budget_that_floats_overshoot_is_still_spent():
     assert budget_spent([7, 93], [0], 0.07)  # 0.07 * 100 is 7.000000000000001
 
 
-def test_a_rebuilt_model_is_told_the_answers_and_asked_only_about_what_follows():
+def test_a_rebuilt_model_is_asked_and_told_everything_again_and_cannot_undo_a_decision():
     rebuilt = Reading(builder(Spy, {}), article(), 0)
     rebuilt.record_answer(0, True, 1.5)
     rebuilt.record_answer(1, False)
     assert (rebuilt.next(), rebuilt.next()) == (2, 2)
-    assert rebuilt.model.calls == [(0, True, 1.5), (1, False, None), ("show", 2)]
+    assert rebuilt.model.calls == [("show", 0), (0, True, 1.5), ("show", 1), (1, False, None), ("show", 2)]
+
+
+def test_a_sham_model_hears_the_same_fair_coins_and_nothing_else_whoever_reads():
+    document = Document([[1.0]] * 2000)
+    earlier = [EarlierReading(article, (0,), (True,), (2.0,), {}, "stop")]
+
+    def sham_model(seed, answer):
+        under_way = Reading(builder(Spy, {}), document, seed, None, earlier, answers={"topic": "sport"}, sham=True)
+        list(under_way.answered([answer] * 2000, [1.5] * 2000))
+        return under_way.model
+
+    model = sham_model(1, True)
+    assert model.calls == sham_model(1, False).calls != sham_model(2, True).calls
+    seen = model.document.reading
+    assert (seen.earlier, seen.answers, set(seen.seconds)) == ((), {}, {None})
+    heard = {call[0]: call[1] for call in model.calls if call[0] != "show"}
+    assert np.mean(list(heard.values())) == pytest.approx(0.5, abs=0.04)
+    assert np.mean([coin == (model.chance(i) < 0.5) for i, coin in heard.items()]) == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_model_gets_its_own_copy_of_the_answers():
+    answers = {"topic": "sport", "interest": 4}
+    seen = Reading(builder(Spy, {}), article(), 0, answers=answers).model.document.reading.answers
+    assert seen == answers and seen is not answers
+
+
+@pytest.mark.parametrize(
+    ("compute", "part"),
+    [
+        (lambda document: [1, 2], lambda value: value),
+        (lambda document: np.array([1, 2]), lambda value: value),
+        (lambda document: ({"scores": [1, 2]}, document), lambda value: value[0]["scores"]),
+        (lambda document: (threading.Lock(), [1, 2]), lambda value: value[1]),
+    ],
+)
+def test_a_change_to_a_shared_value_lasts_for_that_reading_and_reaches_no_other(compute, part):
+    document = article()
+    first, second = create(Spy, document).document, Reading(builder(Spy, {}), document, 0).model.document
+    part(first.shared(compute))[0] = 0
+    part(document.shared(compute))[0] = 0
+    assert [part(each.shared(compute))[0] for each in (first, second, document)] == [0, 1, 1]
 
 
 def test_a_model_keeps_its_own_budget_seconds_and_history():

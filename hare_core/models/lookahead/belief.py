@@ -65,6 +65,10 @@ class Prior:
             lengths=(TIED * tied_lengths + (1 - TIED) / n).astype(np.float32),
         )
 
+    def __deepcopy__(self, memo: object) -> Self:
+        """Nothing changes a prior, so `Document.shared` need not copy its large arrays for each reading."""
+        return self
+
     def acceptance(self, i: int) -> Singles:
         """Returns the probability that each possible reader accepts sentence `i`, as interests x threshold."""
         without_lapses = sigmoid((self.importance[i][:, None] - self.thresholds) / NOISY)
