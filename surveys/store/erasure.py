@@ -13,6 +13,9 @@
    Whenever the database is opened, the two sets of markers are compared. A marker that is only in the list means that
    the database is older than that erasure, which is then done again. A marker that is only in the database means that
    the list was lost or damaged, and it is written to the list again.
+
+   `hare restore` (backup.py) also carries over the markers of the database that it replaces. So it needs no list, which
+   on Heroku is wiped with the study folder.
 """
 
 import hashlib
@@ -22,8 +25,9 @@ import re
 import secrets
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, delete, insert, or_, select, update
 
 from hare_core.errors import InputError
 from surveys.conversation.states import Person
@@ -38,6 +42,13 @@ log = logging.getLogger(__name__)
 # Someone can give their recruiting id again after it was erased. Each erasure of it needs a marker of its own, so
 # those markers end in a random suffix.
 _MARKER = re.compile(r"erased-person-[0-9a-f]{24}|erased-id-[0-9a-f]{24}-[0-9a-f]{8}")
+
+
+class Repeated(NamedTuple):
+    """How many erasures had to be done again."""
+
+    people: int
+    ids: int
 
 
 def count(connection: Connection) -> int:
@@ -72,6 +83,23 @@ def erase_by_code(connection: Connection, code: str) -> None:
     erase(connection, from_row(row))
 
 
+def erase_by_recruit_id(connection: Connection, recruit_id: str, source: str | None = None) -> list[Person]:
+    """Erase every record of this recruiting id, at one `source` or at all of them, and return those records."""
+    matches = [participants.c.recruit_id == recruit_id, *([] if source is None else [participants.c.source == source])]
+    # The group also finds a record that has lost the id to `erase_ids`, if another of its group has given it again.
+    groups = select(participants.c.recruit_group).where(*matches).correlate(None)
+    theirs = or_(and_(*matches), participants.c.recruit_group.in_(groups))
+    people = [from_row(row) for row in connection.execute(SELECT_PEOPLE.where(theirs).order_by(participants.c.id))]
+    for person in people:
+        erase(connection, person)
+    return people
+
+
+def has_erased_ids(connection: Connection) -> bool:
+    """Whether `erase_ids` has ever erased one."""
+    return meta.get(connection, "id erasures") is not None
+
+
 def erase_ids(connection: Connection) -> int:
     """Erase every recruiting id, and return how many there were."""
     codes = connection.scalars(select(participants.c.code).where(participants.c.recruit_id.is_not(None))).all()
@@ -87,6 +115,12 @@ def _blank_ids(connection: Connection, codes: Collection[str]) -> None:
         meta.put(connection, "id erasures", str(int(meta.get(connection, "id erasures") or 0) + 1))
 
 
+def erased_among(connection: Connection, codes: Collection[str]) -> set[str]:
+    """Those of these participant codes whose people have been erased."""
+    markers = _markers_in_database(connection)
+    return {code for code in codes if _marker("person", code) in markers}
+
+
 def matches_list(connection: Connection) -> bool:
     """Whether the database and the erasure list hold the same markers. True if no list is kept."""
     return not _list_path(connection) or _markers_in_list(connection) == _markers_in_database(connection)
@@ -94,19 +128,28 @@ def matches_list(connection: Connection) -> bool:
 
 def merge_with_list(connection: Connection) -> None:
     """Repeat the erasures that only the list knows of, and give both the database and the list every marker."""
-    listed, stored = _markers_in_list(connection), _markers_in_database(connection)
-    missed = {"-".join(marker.split("-")[:3]) for marker in listed - stored}  # without the random suffixes
+    repeated = repeat(connection, known_markers(connection))
+    if any(repeated):
+        log.warning("This database is from a backup. Erased again: %d people, %d recruiting ids.", *repeated)
+
+
+def known_markers(connection: Connection) -> set[str]:
+    """The marker of every erasure that the database or the list knows of."""
+    return _markers_in_list(connection) | _markers_in_database(connection)
+
+
+def repeat(connection: Connection, markers: set[str]) -> Repeated:
+    """Do each of these erasures that the database has not seen, and save every marker."""
+    stored = _markers_in_database(connection)
+    missed = {"-".join(marker.split("-")[:3]) for marker in markers - stored}  # without the random suffixes
     codes = connection.scalars(select(participants.c.code)).all()
     people = [code for code in codes if _marker("person", code) in missed]
     ids = [code for code in codes if _marker("id", code) in missed]
     _blank_ids(connection, ids)
     for code in people:
         erase_by_code(connection, code)
-    _save_markers(connection, listed | stored)
-    if people or ids:
-        log.warning(
-            "This database is from a backup. Erased again: %d people, %d recruiting ids.", len(people), len(ids)
-        )
+    _save_markers(connection, markers | stored)
+    return Repeated(len(people), len(ids))
 
 
 def _marker(what: str, code: str) -> str:
