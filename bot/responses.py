@@ -46,7 +46,7 @@ async def database_to_read(settings: Settings) -> AsyncIterator[Database]:
             yield database
 
 
-async def export_study(folder: Path, pilot: bool, private: bool = False) -> ExportSummary:
+async def export_study(folder: Path, pilot: bool, private: bool = False, with_texts: bool = True) -> ExportSummary:
     """Export the current study to `folder`, and say so if study.toml differs from what was last served."""
     settings, edited = load_settings(), None
     async with database_to_read(settings) as database:
@@ -55,7 +55,7 @@ async def export_study(folder: Path, pilot: bool, private: bool = False) -> Expo
                 edited = read_design(settings.study)
             except InputError as error:
                 complain(f"{error}\nSo the export follows the [analysis] section that was last served.")
-        done = await export(database, folder, pilot, edited, private)
+        done = await export(database, folder, pilot, edited, private, with_texts)
     if done.folder_rules:
         say(f"Following [analysis] in {settings.study / 'study.toml'}, which has changed since the study last ran.")
     if done.other_title:

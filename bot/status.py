@@ -1,15 +1,32 @@
 """A study's progress, for the terminal and for /status in the chat. Neither shows any outcome."""
 
+from collections.abc import Mapping, Sequence
+
 from bot.terminal import say, table
 from surveys.conversation.states import Stage, TrialStatus
-from surveys.store.progress import RECENT_PEOPLE, Progress
+from surveys.store.progress import LEFT_EARLY, RECENT_PEOPLE, Progress
 
 UNFINISHED = TrialStatus.READING, TrialStatus.RATING, TrialStatus.LABELLING
+# The columns of recruitment.csv that `status --people` shows, with shorter headings. The quiz score is an outcome.
+_PEOPLE_COLUMNS = {
+    "participant": "participant",
+    "source": "source",
+    "id": "id",
+    "finished": "finished",
+    "articles": "articles",
+    "interrupted": "interrupted",
+    "duplicate": "duplicate",
+    "minutes": "minutes",
+    "failed_checks": "failed_checks",
+    "median_reading_seconds": "reading",
+    "median_labelling_seconds": "labelling",
+    "one_button": "one_button",
+}
 
 
 def progress_summary(progress: Progress, pilot: bool = False) -> str:
     """A few lines of totals: people, withdrawals, trials and reading speed."""
-    stages = ", ".join(f"{progress.stages[stage]} {stage}" for stage in Stage if progress.stages[stage])
+    stages = ", ".join(f"{progress.stages[stage]} {stage}" for stage in (*Stage, LEFT_EARLY) if progress.stages[stage])
     complete = progress.count(status=TrialStatus.COMPLETE)
     interrupted = progress.count(status=TrialStatus.INTERRUPTED)
     idle = progress.idle.total()
@@ -19,6 +36,8 @@ def progress_summary(progress: Progress, pilot: bool = False) -> str:
         f"Withdrawn: {progress.withdrawals.total()}",
         f"Trials: {complete} complete, {active} under way, {idle} left idle, {interrupted} interrupted",
     ]
+    if progress.repeats:
+        lines.append(f"Repeats, not counted here: {progress.repeats} further records of ids that started again")
     if progress.median_seconds is not None:
         among = f" (the latest {RECENT_PEOPLE} people)" if progress.stages.total() > RECENT_PEOPLE else ""
         lines.append(f"Median time a sentence: {progress.median_seconds:.1f} s{among}")
@@ -65,3 +84,14 @@ def print_status(progress: Progress, pilot: bool) -> None:
         ["article", *(f"#{number}" for number in range(1, len(arms) + 1))],
         ((name, *(progress.trials[name, arm, TrialStatus.COMPLETE] for arm in arms)) for name in names),
     )
+
+
+def print_people(rows: Sequence[Mapping[str, object]]) -> None:
+    """Print a line for each row of the recruitment sheet. It is never wrapped, so ids can be searched and copied."""
+    lines = [list(_PEOPLE_COLUMNS.values())]
+    lines += [["-" if row[name] in (None, "") else str(row[name]) for name in _PEOPLE_COLUMNS] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        say(" ".join(map(str.ljust, line, widths)).rstrip(), None if number else "bold")
+    say()
+    say("reading, labelling: the median seconds for a sentence. one_button: 1 if every sentence got the same answer.")

@@ -1,5 +1,6 @@
 """An export folder as pandas tables. surveys/study/export_reader.py does the reading and checking."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -12,6 +13,7 @@ from analysis.statistics.selection import Defaults
 from surveys.study.design import PRACTICE_ARM, Design
 from surveys.study.export_csv import Table
 from surveys.study.export_reader import ExportedStudy, ExportReader
+from surveys.study.measures import TrialData
 
 CHANNELS = ("telegram", "browser", "rehearsal")
 
@@ -70,6 +72,11 @@ class Export:
         sentences = _data_frame(self._reader.sentences)
         # A copy of this export may have been given fewer trials.
         return sentences[sentences["trial"].isin(self.trials["trial"])].reset_index(drop=True)
+
+    def ended_trials(self) -> Iterator[tuple[str, TrialData]]:
+        """The key and the data of each trial whose reading ended, in the order of trials.csv."""
+        keys = self._reader.trials["trial"]
+        return ((keys[index], data) for index, data in self._reader._ended_trials())
 
     def __repr__(self) -> str:
         trials = (self.trials["model"] != PRACTICE_ARM).sum()

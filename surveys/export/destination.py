@@ -26,17 +26,22 @@ COPYING_SECONDS = 60
 
 
 async def export(
-    database: Database, folder: Path, pilot: bool = False, edited: Design | None = None, private: bool = False
+    database: Database,
+    folder: Path,
+    pilot: bool = False,
+    edited: Design | None = None,
+    private: bool = False,
+    with_texts: bool = True,
 ) -> ExportSummary:
     """Write the real trials, or the pilots, and return how much was written.
 
     `edited` is study.toml as it is now. If it is this study's, its [analysis] section is used, so that a rule
-    can be changed without serving the study again.
+    can be changed without serving the study again. `write_export` explains the other options.
     """
 
     def write(records: Records, staging: Path) -> ExportSummary:
         try:
-            return write_export(records, staging, pilot, edited, private)
+            return write_export(records, staging, edited, private, with_texts)
         except (ConnectionError, TimeoutError):
             raise  # These OSErrors come from the database, not from the disk.
         except OSError as error:
@@ -99,7 +104,7 @@ def _files_named_by_export(folder: Path) -> list[str]:
     study, codebook = _study_json(folder), folder / "codebook.md"
     if not (study and codebook.is_file()):
         return []
-    tables = re.findall(r"(?m)^## (\w+\.csv)$", codebook.read_text("utf-8", "replace"))
+    tables = re.findall(r"(?m)^## (\w+\.(?:csv|jsonl))$", codebook.read_text("utf-8", "replace"))
     if not tables:
         return []
     names = ["study.json", codebook.name, *tables, *(f"features/{version}.npz" for version in study["articles"])]

@@ -2,72 +2,105 @@
 
 import csv
 import json
-from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
 
 from hare_core.errors import InputError
-from surveys.conversation.states import Cohort
+from surveys.export.checks import Checks
 from surveys.export.codebook import codebook, csv_files
+from surveys.export.data_card import Totals, data_card
+from surveys.export.labels_file import LabelsFile
+from surveys.export.recruitment import RecruitmentSheet, was_recruited
 from surveys.export.rows import Row, RowBuilder
-from surveys.export.variants import Variants, number_variants
+from surveys.export.study_json import ExportedVersions, describe_study
+from surveys.export.variants import number_variants
 from surveys.store.records import Records
 from surveys.study.columns import Columns
-from surveys.study.design import PRACTICE_ARM, Design
-from surveys.study.sources import DIRECT
-from surveys.study.version import Study, article_version
+from surveys.study.design import Analysis, Design
+from surveys.study.export_design import with_questions_renamed
 
 
-@dataclass(frozen=True)
-class ExportSummary:
-    """What an export holds, for the message that `hare export` prints."""
+@dataclass(kw_only=True)
+class ExportSummary(Totals):
+    """What an export holds, for the message that `hare export` prints.
 
-    # Whether the [analysis] section came from the study folder, not from the database.
+    folder_rules: whether the [analysis] section came from the study folder, not from the database.
+    other_title: the database's title, if the folder's [analysis] was ignored because it is another study's.
+    unlicensed: the number of articles whose text was written although no licence for it is known.
+    """
+
     folder_rules: bool
-    # The database's title, if the folder's [analysis] was ignored because its title shows it to be another study.
-    other_title: str | None = None
-    people: int = 0
-    trials: int = 0
-    simulated: int = 0
-    excluded: int = 0
-    practice: int = 0
+    other_title: str | None
+    unlicensed: int
 
 
-def write_export(records: Records, folder: Path, pilot: bool, edited: Design | None, private: bool) -> ExportSummary:
+def write_export(
+    records: Records, folder: Path, edited: Design | None, private: bool, with_texts: bool
+) -> ExportSummary:
     """Write the export into an empty folder, and return what it holds.
 
     edited: the design that is now in the study folder. Its [analysis] section is applied if it is the same study.
     private: also write the files that may identify a person.
+    with_texts: write the articles' sentences, and all that could give them away.
     """
-    if not (newest := records.newest()):
-        raise InputError("No study has run on this database yet. Check DATABASE_URL and HARE_STUDY.")
-    studies, design, other_title = records.studies(), newest.design, None
-    if edited and (records.in_study_folder or edited.title == design.title):
-        design = design.model_copy(update={"analysis": edited.analysis})
-    elif edited and edited.analysis != design.analysis:
-        other_title = design.title
-    variants = number_variants([*studies, newest])
-    files = csv_files([*studies, newest], variants, private)
+    versions = _read_versions(records)
+    if not with_texts:
+        versions = versions.without_texts()
+    design, other_title = versions.newest.design, None
+    if edited:
+        rules = with_questions_renamed(edited).analysis
+        if records.in_study_folder or edited.title == design.title:
+            design = design.model_copy(update={"analysis": rules})
+        elif rules != design.analysis:
+            other_title = design.title
+    files = csv_files(versions.all, versions.variants, private)
+    articles = {version: versions.describe_article(article) for version, article in versions.articles.items()}
+    unlicensed = {article["id"] for article in articles.values() if with_texts and not article["license"]}
+    summary = ExportSummary(
+        folder_rules=design != versions.newest.design, other_title=other_title, unlicensed=len(unlicensed)
+    )
 
-    totals = _write_csv_files(records, RowBuilder(studies, variants, design.analysis), files, folder)
+    with TemporaryFile(dir=folder) as waiting:
+        labels = LabelsFile(waiting)
+        _write_csv_files(records, versions, design.analysis, files, folder, summary, labels)
+        newest_first = ((version, versions.articles[version], articles[version]) for version in reversed(articles))
+        labels.write(folder / "labels.jsonl", newest_first)
 
-    study = _describe_study(records, design, newest, studies, variants, pilot)
+    study = describe_study(records, versions, design)
     (folder / "study.json").write_text(json.dumps(study, ensure_ascii=False, indent=1), encoding="utf-8")
-    (folder / "features").mkdir()
-    for version, article in {article_version(a): a for s in [*studies, newest] for a in s.articles.values()}.items():
-        (folder / "features" / f"{version}.npz").write_bytes(article.features)
-    contents = "Pilots only, no real trials." if pilot else "Real trials only."
-    if totals["simulated"]:
-        contents += f" {totals['simulated']} of the {totals['trials']} trials are SIMULATED, not people's."
-    (folder / "codebook.md").write_text(codebook(contents, files), encoding="utf-8")
-    return ExportSummary(design != newest.design, other_title, **totals)
+    if with_texts:  # A sentence can be largely rebuilt from its embedding.
+        (folder / "features").mkdir()
+        for version, article in versions.articles.items():
+            (folder / "features" / f"{version}.npz").write_bytes(article.features)
+    card = data_card(versions, design, summary, labels, records.pilot)
+    (folder / "codebook.md").write_text(codebook(card, files), encoding="utf-8")
+    return summary
 
 
-def _write_csv_files(records: Records, rows: RowBuilder, files: dict[str, Columns], folder: Path) -> Counter[str]:
-    """Write the files side by side, one person at a time, and return the counts for `ExportSummary`."""
-    totals, recruits = Counter[str](), []
+def _read_versions(records: Records) -> ExportedVersions:
+    if not (stored := records.newest()):
+        raise InputError("No study has run on this database yet. Check DATABASE_URL and HARE_STUDY.")
+    *met, newest = (
+        replace(study, design=with_questions_renamed(study.design)) for study in (*records.studies(), stored)
+    )
+    return ExportedVersions(met, newest, number_variants([*met, newest]), with_texts=True)
+
+
+def _write_csv_files(
+    records: Records,
+    versions: ExportedVersions,
+    rules: Analysis,
+    files: dict[str, Columns],
+    folder: Path,
+    totals: Totals,
+    labels: LabelsFile,
+) -> None:
+    """Write the files side by side, one person at a time. Each person is also added to `totals` and `labels`."""
+    rows, sheet = RowBuilder(versions, rules), RecruitmentSheet(records)
+    studies = {study.version: study for study in versions.met}
+    designs = {study.version: study.design for study in versions.met}
     with ExitStack() as stack:
         writers = {}
         for name, columns in files.items():
@@ -79,57 +112,27 @@ def _write_csv_files(records: Records, rows: RowBuilder, files: dict[str, Column
             writers[name].writerow(map(row.get, files[name]))
 
         for record in records:
-            participant = rows.participant(record)
+            checks = Checks.of(record, designs)
+            participant = rows.participant(record, checks)
             write("participants.csv", participant)
-            totals["people"] += 1
+            totals.add_participant(participant)
             for trial in record.trials:
-                row, sentences, quiz = rows.trial(record, trial, participant)
+                row, sentences, quiz, final_labels = rows.trial(record, trial, participant, checks)
                 write("trials.csv", row)
+                totals.add_trial(row)
                 writers["sentences.csv"].writerows(sentences)
                 if quiz:
                     writers["quiz.csv"].writerows(quiz)
-                if trial.arm == PRACTICE_ARM:
-                    totals["practice"] += 1
-                else:
-                    totals.update(trials=1, simulated=row["simulated"], excluded=bool(row["excluded"]))
+                if final_labels and not row["excluded"]:
+                    article = studies[trial.version].articles[trial.article]
+                    labels.add(article, row["participant"], final_labels, bool(row["simulated"]))
             if "comments.csv" in files:
                 writers["comments.csv"].writerows(rows.comments(record))
-            was_recruited = record.person.terms.source != DIRECT and record.person.cohort is not Cohort.SIMULATED
-            if "recruitment.csv" in files and was_recruited:
-                recruits.append(rows.recruit(record, participant))
-        writers["withdrawals.csv"].writerows(records.withdrawals())
+            if "recruitment.csv" in files and was_recruited(record):
+                sheet.add(record)
 
-        uses_of_id = Counter(row["id"].lower() for row in recruits if row["id"])
-        # Sorted, so that the order of the rows does not link an id to a row of participants.csv.
-        for row in sorted(recruits, key=lambda row: list(row.values())):
-            write("recruitment.csv", row | {"duplicate": int(uses_of_id[row["id"].lower()] > 1)})
-    return totals
-
-
-def _describe_study(
-    records: Records, design: Design, newest: Study, studies: list[Study], variants: Variants, pilot: bool
-) -> dict[str, object]:
-    """The contents of study.json, which `ExportedStudy` describes."""
-
-    def public(design: Design) -> dict[str, Any]:
-        # An export gets shared, and anyone who has a completion code or address can claim payment with it.
-        return design.model_dump(mode="json", exclude={"sources": {"__all__": {"completion_code", "completion_url"}}})
-
-    versions = {study.version: public(study.design) for study in studies}
-    first = None if pilot else records.first_version()
-    texts = {article_version(a): a for study in [*studies, newest] for a in study.articles.values()}
-    return {
-        "id": records.study_id(),
-        "title": design.title,
-        "pilot": pilot,
-        "design": public(design),
-        "declared": first and versions[first]["analysis"],
-        "versions": versions,
-        "variants": {
-            version: {name: n for (of, part, name), n in variants.items() if (of, part) == (version, "question")}
-            for version in versions
-        },
-        "articles": {key: {"id": a.id, "title": a.title, "sentences": a.sentences} for key, a in texts.items()},
-        "current_articles": newest.scored,
-        "consents": records.consents(),
-    }
+        withdrawals = records.withdrawals()
+        writers["withdrawals.csv"].writerows(withdrawals)
+        totals.withdrawn = sum(count for _, _, count in withdrawals)
+        for row in sheet.rows():
+            write("recruitment.csv", row)

@@ -4,17 +4,18 @@ The writer (surveys/export) takes its headers and codebook.md from here, and the
 files against the same definitions. The measures' columns come from measures.py, and the questions' from the study.
 """
 
-import html
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 
-from surveys.study.measures import MEASURES, Scale
+from surveys.study.measures import MEASURES, STANDARD, Scale
 from surveys.study.questions import PAPER_RATINGS, Question
 
 _FROM_ZERO: Scale = (0, inf)
 _FLAG: Scale = (0, 1)
+# Fewer answers than this may well be all the same by chance. The shortest article has this many sentences.
+ONE_BUTTON_MIN_ANSWERS = 4
 
 
 @dataclass(frozen=True)
@@ -83,23 +84,25 @@ TRIAL_DESIGN = {
 TRIAL_DETAIL = {
     "algorithm": Column("The model that the arm runs.", required=True),
     "model_variant": _count(
-        "1, 2, ...: rises when the arm's model, parameters, source code, files or feedback changed under the same "
-        "name, or the study's encoder, budget or labelling. Do not pool variants without thought."
+        "1, 2, ...: rises when the arm's model, parameters, source code, files, feedback or `sham` changed under "
+        "the same name, or the study's encoder, budget or labelling. Do not pool variants without thought."
     ),
     "article_version": _key("The article's text and features in this trial: a key into study.json and features/."),
     "simulated": _SIMULATED,
     "excluded": Column(
-        "Why the rules in study.toml leave this trial out of the analysis. Empty if it counts.", required=True
+        "Why this trial is left out of the analysis, by a rule in study.toml or as the `practice article` or a "
+        "`repeat` (see participants.csv). Empty if it counts.",
+        required=True,
     ),
     "after_debrief": Column("1 if the person had been shown the debrief, and came back for this trial."),
-    "n_accepted": _count("Accepts that the model heard."),
+    "n_accepted": _count("Sentences accepted while reading."),
     "n_labelled": _count("Sentences labelled after the reading, so far."),
-    "n_missed": _count("Unread sentences accepted so far."),
+    "n_missed": Column("Unread sentences accepted so far. Missing if the study has no labelling.", _FROM_ZERO),
     "median_seconds": Column("The median of `seconds` over the sentences read.", _FROM_ZERO),
     "ratings_not_asked": Column("Ratings skipped because too little was read, joined by `;`."),
     "channel": _CHANNEL,
     "feedback": Column(
-        "What the model heard: `answer` (Accept or Reject), `reject_only` (moving on accepts) or `dwell` (staying "
+        "How the reader answered: `answer` (Accept or Reject), `reject_only` (moving on accepts) or `dwell` (staying "
         "longer than is usual for this person at that length accepts)."
     ),
     "n_hidden": Column("Sentences that the model hid, of those that the reader passed.", _FROM_ZERO),
@@ -110,6 +113,12 @@ TRIAL_DETAIL = {
     ),
     "clock": Column("Which timed the sentences read: `server`, `page` or `mixed`. See sentences.csv."),
     "quiz_variant": Column("1, 2, ...: rises when this article's quiz was changed.", _FROM_ZERO),
+    "offered": Column("Under `choose_from`: the ids of the articles to choose from, as shown, joined by `;`."),
+    "sham": Column("1 if the model was told coin flips in place of the reader's answers.", _FLAG),
+    "median_labelling_seconds": Column("The median time over the sentences labelled after the reading.", _FROM_ZERO),
+    "excluded_by_rules": Column(
+        "A copy of `excluded` as it was exported. Leave it alone, so that the report can tell your edits to `excluded`."
+    ),
 }
 SENTENCES = {
     "participant": _PARTICIPANT,
@@ -117,12 +126,16 @@ SENTENCES = {
     "article": TRIAL_DESIGN["article"],
     "model": TRIAL_DESIGN["model"],
     "position": Column("The sentence's place in the article, from 0.", _FROM_ZERO, required=True),
-    "text": Column("The sentence."),
+    "text": Column("The sentence. Missing if the texts were left out."),
     "state": _key(
         "`read`, `hidden` (by the model) or `unreached` (on screen at Stop, or after it).",
         ("read", "hidden", "unreached"),
     ),
-    "accepted": Column("1 or 0: what the model heard or, for an unread sentence, its label.", _FLAG, required=True),
+    "accepted": Column(
+        "1 or 0: the reader's own answer, also in a `sham` arm, or the label of an unread sentence.",
+        _FLAG,
+        required=True,
+    ),
     "seconds": Column("The time taken over `accepted`, by `clock`.", _FROM_ZERO, required=True),
     "accepted_later": Column(
         'A read sentence\'s label after the reading, under `labelling = "all"`. Measures use it.', _FLAG
@@ -159,6 +172,17 @@ PARTICIPANTS = {
         "Attention checks answered wrongly. Those after the practice article exclude nobody.", _FROM_ZERO
     ),
     "channel": _CHANNEL,
+    "repeat": Column(
+        "1 if this is not a further person, but another record of a recruiting id that is counted elsewhere. Of an "
+        "id's records, the one with the most complete trials counts, or the earliest of those.",
+        _FLAG,
+    ),
+    "one_button": Column(
+        "1 if they gave every sentence the same answer, while reading and labelling, outside the practice article. "
+        f"Missing before {ONE_BUTTON_MIN_ANSWERS} presses of Accept or Reject. Moving on, under `reject_only` or "
+        "`dwell`, is no such press.",
+        _FLAG,
+    ),
 }
 WITHDRAWALS = {
     "model": Column("The arm that they were in. Missing outside a trial.", required=True),
@@ -168,26 +192,45 @@ WITHDRAWALS = {
 RECRUITMENT = {
     "source": Column("The source whose link brought the person."),
     "id": Column("Their id on the recruiting platform, unless not given or erased. **Do not publish this file.**"),
-    "finished": PARTICIPANTS["finished"],
-    "duplicate": Column("1 if more than one participant gave this id."),
-    "articles": Column("Articles that they saw through, without the practice article."),
+    "finished": Column("1 once they have done all that the study asks of them, in any of the id's records."),
+    "duplicate": Column("1 if this id started more than once, or is also in another row."),
+    "articles": Column("Articles that they completed, without the practice article or interrupted ones."),
     "minutes": Column("From consent to their last answer. A pause of over 5 minutes counts as 5."),
     "failed_checks": Column(
         "Attention checks failed outside the practice article, and 1 for a failed comprehension check."
     ),
+    "participant": Column("The code of the id's counted record, which this row describes. It joins the other files."),
+    "quiz": Column("The share of their quiz answers that were right, outside the practice article."),
+    "median_reading_seconds": Column("Their median time for a sentence while reading."),
+    "median_labelling_seconds": Column("Their median time for a sentence while labelling."),
+    "one_button": PARTICIPANTS["one_button"],
+    "interrupted": Column("Articles that a fault of the study's interrupted, in any of the id's records."),
+    "note": Column("What those faults did, such as letting them finish with fewer articles than were asked for."),
 }
 COMMENTS = {
     "participant": _PARTICIPANT,
-    "trial": Column("The trial that it followed. Missing for a comment at the start or the end."),
+    "trial": Column("The trial that it came before or after. Missing for a comment at the start or the end."),
     "name": Column("The comment's name in study.toml."),
     "question": Column("The question's text."),
     "text": Column("What they typed. **It may identify them: do not publish this file unread.**"),
 }
-# The names that a study's own questions may not have.
-RESERVED_COLUMNS = frozenset({*TRIAL_DESIGN, *MEASURES, *TRIAL_DETAIL, *PARTICIPANTS})
+# The names that the export and the analysis use. A question with one is exported under another (export_design.py).
+STANDARD_NAMES = frozenset({*TRIAL_DESIGN, *STANDARD, *TRIAL_DETAIL, *PARTICIPANTS}) - PAPER_RATINGS.keys()
+# The names that study.toml refuses for a question. Add a new standard name to those that are taken away here, so that
+# a study which already uses it still loads.
+RESERVED_COLUMNS = STANDARD_NAMES - {
+    "excluded_by_rules",
+    "median_labelling_seconds",
+    "offered",
+    "one_button",
+    "personal_gain",
+    "repeat",
+    "sham",
+}
 
 _WHEN_ASKED = {
     "start": "Asked once, at the start.",
+    "before": "Asked after each article's title, before its first sentence.",
     "article": "Asked after each article.",
     "end": "Asked once, at the end.",
 }
@@ -203,7 +246,7 @@ def trial_columns(wordings: Iterable[tuple[int, Question]]) -> Columns:
 
 def participant_columns(wordings: Iterable[tuple[int, Question]]) -> Columns:
     """The columns of participants.csv, which has only the questions that are asked once."""
-    answers = _answer_columns((number, question) for number, question in wordings if question.when != "article")
+    answers = _answer_columns((number, question) for number, question in wordings if not question.is_per_trial)
     return PARTICIPANTS | answers | _variant_columns(answers)
 
 
@@ -214,7 +257,7 @@ def _answer_columns(wordings: Iterable[tuple[int, Question]]) -> dict[str, Colum
     for number, question in wordings:
         if name := question.column:
             description = f"{question.text} {question.describe_answers()} {_WHEN_ASKED[question.when]}"
-            descriptions[name][number] = html.escape(description, quote=False)
+            descriptions[name][number] = markdown_text(description)
             cells[name] += map(question.cell, question.answers)
 
     columns = {}
@@ -227,6 +270,11 @@ def _answer_columns(wordings: Iterable[tuple[int, Question]]) -> dict[str, Colum
         else:
             columns[name] = Column(meaning, values=tuple(map(str, cells[name])), required=True)
     return dict(sorted(columns.items(), key=lambda item: item[1].scale is None))
+
+
+def markdown_text(text: str) -> str:
+    """The text, escaped so that in codebook.md it cannot become HTML, a link or an image."""
+    return text.replace("<", "&lt;").replace("[", "&#91;")
 
 
 def _variant_columns(answers: Columns) -> dict[str, Column]:

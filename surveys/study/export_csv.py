@@ -11,7 +11,7 @@ import csv
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
@@ -64,13 +64,16 @@ class Table:
         return InputError(f"{self.path}, row {self.row_numbers[index]}: {fault}. {REMEDY}")
 
 
-def read_table(path: Path, columns: Columns, *, keep_unlisted: bool = True) -> Table:
+def read_table(
+    path: Path, columns: Columns, *, keep_unlisted: bool = True, renamed: Mapping[str, str] | None = None
+) -> Table:
     """The file's rows, less the empty ones. With `keep_unlisted`, columns that are not in `columns` are kept as text.
 
-    A column that the file lacks is filled with missing values, unless it is required.
+    A column that the file lacks is filled with missing values, unless it is required. `renamed` maps headings to the
+    columns that they are read as.
     """
     try:
-        cells, first_row, delimiter = _read_cells(path, columns, keep_unlisted)
+        cells, first_row, delimiter = _read_cells(path, columns, keep_unlisted, renamed or {})
     except csv.Error as error:
         raise InputError(f"{path}: its rows do not fit its header ({error}). {REMEDY}") from error
     absent = tuple(name for name in columns if name not in cells)
@@ -100,7 +103,9 @@ def not_one_of_the_studys(name: str, text: str) -> str:
     return f"{name} {text!r} is not one of this study's. A spreadsheet may have changed it"
 
 
-def _read_cells(path: Path, columns: Columns, keep_unlisted: bool) -> tuple[dict[str, _Cells], int, str]:
+def _read_cells(
+    path: Path, columns: Columns, keep_unlisted: bool, renamed: Mapping[str, str]
+) -> tuple[dict[str, _Cells], int, str]:
     """The cells by column, the number of the first row under the header, and the delimiter."""
     lines = read_lines(path, MAX_BYTES, longest=MB)
     head = list(islice(lines, HEAD_LINES))
@@ -111,7 +116,7 @@ def _read_cells(path: Path, columns: Columns, keep_unlisted: bool) -> tuple[dict
     rows = csv.reader(
         chain(head[header.lines_above :], lines), delimiter=header.delimiter, skipinitialspace=True, strict=True
     )
-    names = _column_names(next(rows), columns)
+    names = [renamed.get(name, name) for name in _column_names(next(rows), [*columns, *renamed])]
     if twice := [name for name in columns if names.count(name) > 1]:
         raise InputError(f"{path}: has two columns named {twice[0]}. {REMEDY}")
 
@@ -127,7 +132,7 @@ def _read_cells(path: Path, columns: Columns, keep_unlisted: bool) -> tuple[dict
     return cells, header.lines_above + 2, header.delimiter
 
 
-def _column_names(headings: list[str], columns: Columns) -> list[str]:
+def _column_names(headings: list[str], columns: list[str]) -> list[str]:
     """The headings, with one such as "N Read" spelt as its column is: "n_read"."""
     spelling = {name.lower(): name for name in columns}
     return [

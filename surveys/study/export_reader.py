@@ -4,7 +4,8 @@ export_csv.py checks each file by itself, and this module checks that the files 
 package, below the writer, because loading a study loads the exports that its arms name.
 
 An export stays readable when columns are added to the format. A column that it lacks is read as missing values, and a
-measure that it lacks is computed by the measure's own formula from sentences.csv.
+measure that it lacks is computed by the measure's own formula from sentences.csv. If one of its questions
+has the new column's name, that question is read as NAME_question, as the writer would now call it.
 """
 
 import math
@@ -16,13 +17,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeInt, ValidationError, model_validator
 
 from articles import read_text
 from hare_core.errors import InputError
 from surveys.study.columns import SENTENCES, WITHDRAWALS, Columns, participant_columns, trial_columns
 from surveys.study.design import PRACTICE_ARM, Analysis, Design
 from surveys.study.export_csv import MAX_BYTES, REMEDY, Table, not_one_of_the_studys, read_table
+from surveys.study.export_design import (
+    has_final_labels,
+    new_question_names,
+    reading_gives_labels,
+    with_questions_renamed,
+)
 from surveys.study.measures import MEASURES, TrialData
 from surveys.study.questions import NamedQuestion
 
@@ -33,9 +40,28 @@ _SENTENCE_COLUMNS = ("trial", "state", "position", "accepted", "seconds", "accep
 
 
 class ArticleText(BaseModel, frozen=True):
+    """One version of an article. If the texts were left out, each of its sentences is empty. So is an unknown `url`,
+    `license` or `credit`.
+    """
+
     id: str
     title: str
     sentences: list[str]
+    lengths: list[NonNegativeInt]  # of the sentences, in characters
+    url: str = ""
+    license: str = ""
+    credit: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: Any) -> Any:
+        """study.json gives either the sentences or their lengths."""
+        match given:
+            case {"sentences": list(sentences)}:
+                return given | {"lengths": [len(str(sentence)) for sentence in sentences]}
+            case {"lengths": list(lengths)}:
+                return given | {"sentences": [""] * len(lengths)}
+        return given
 
 
 class ExportedStudy(BaseModel, frozen=True):
@@ -46,6 +72,8 @@ class ExportedStudy(BaseModel, frozen=True):
     articles: by `article_version`.
     declared: the [analysis] section that was in force at the first real trial.
     variants: for each version, the number of each question's wording.
+    release: the release that wrote the export, if it says.
+    has_texts: False if it was written with --no-texts.
     """
 
     title: str
@@ -57,6 +85,15 @@ class ExportedStudy(BaseModel, frozen=True):
     id: str | None = None
     declared: Analysis | None = None
     variants: dict[str, dict[str, int]] = {}
+    release: str | None = None
+    has_texts: bool = True
+
+    def require_texts(self, folder: Path) -> None:
+        """Raise InputError if the export, which is in this folder, was written without its texts."""
+        if not self.has_texts:
+            raise InputError(
+                f"{folder} was exported with --no-texts, and models need the articles' texts. Export again without it."
+            )
 
     @property
     def questions(self) -> list[NamedQuestion]:
@@ -78,7 +115,9 @@ class ExportReader:
         if not (folder / "trials.csv").is_file():
             raise InputError(f"{folder} is not an export: it has no trials.csv. Make one with `hare export DIR`.")
         self.folder = folder
-        self.study = _read_study(folder / "study.json")
+        stored = _read_study(folder / "study.json")
+        self._renamed = _renamed_columns(stored)
+        self.study = _as_exported_today(stored, self._renamed)
         # The wordings' numbers appear only in the columns' meanings, which the reader does not use.
         self._wordings = [(1, question) for question in self.study.questions]
         self.trial_columns = trial_columns(self._wordings)
@@ -88,7 +127,7 @@ class ExportReader:
 
     @cached_property
     def participants(self) -> Table:
-        people = _read_with_answers(self.folder / "participants.csv", participant_columns(self._wordings))
+        people = self._read_with_answers("participants.csv", participant_columns(self._wordings))
         _require_unique(people, "participant")
         if unlisted := set(self.trials["participant"]) - set(people["participant"]):
             raise InputError(
@@ -105,11 +144,11 @@ class ExportReader:
         """The rows of sentences.csv, in the order of `trials` and then by position.
 
         The added column `label` is the answer that the measures use: `accepted`, or `accepted_later` for a sentence
-        that was read and then labelled again.
+        that was read and then labelled again. It is missing where there is no label.
         """
-        relabelling = {version for version, design in self.study.versions.items() if design.labelling == "all"}
+        relabelling = any(design.labelling == "all" for design in self.study.versions.values())
         columns = {name: SENTENCES[name] for name in _SENTENCE_COLUMNS}
-        columns["accepted_later"] = replace(columns["accepted_later"], required=bool(relabelling))
+        columns["accepted_later"] = replace(columns["accepted_later"], required=relabelling)
         table = read_table(self.folder / "sentences.csv", columns, keep_unlisted=False)
 
         index_of = {trial: index for index, trial in enumerate(self.trials["trial"])}
@@ -120,9 +159,9 @@ class ExportReader:
         table, trial_index = table.take(order), trial_index[order]
         self._require_each_sentence_once(table, trial_index)
 
-        relabels = np.array([version in relabelling for version in self.trials["study_version"]], dtype=bool)
-        labelled_again = relabels[trial_index] & (table["state"] == "read")
-        label = np.where(labelled_again, table["accepted_later"], table["accepted"])
+        answers_are_labels = np.array(list(map(reading_gives_labels, self._designs, self.trials["model"])), dtype=bool)
+        needs_later_label = ~answers_are_labels[trial_index] & (table["state"] == "read")
+        label = np.where(needs_later_label, table["accepted_later"], table["accepted"])
         return replace(table, columns={name: table[name] for name in columns} | {"label": label})
 
     def sentences_by_trial(self, column: str) -> list[NDArray[Any]]:
@@ -134,14 +173,34 @@ class ExportReader:
         """Whether the trial at this index has no reason for exclusion."""
         return (self.trials["excluded"][index] or "").lower() in NOT_EXCLUDED
 
+    def labelled_trials(self) -> list[int]:
+        """The indices of the trials that count, are complete, and were labelled."""
+        has_labels = map(has_final_labels, self._designs, self.trials["status"])
+        return [index for index, labelled in enumerate(has_labels) if labelled and self.is_counted(index)]
+
+    @cached_property
+    def _designs(self) -> list[Design]:
+        """The design that each trial ran under."""
+        return [self.study.versions[version] for version in self.trials["study_version"]]
+
+    def _read_with_answers(self, file: str, columns: Columns) -> Table:
+        """Read a file that has columns for the study's own questions."""
+        table = read_table(self.folder / file, columns, renamed=self._renamed)
+        for name, column in columns.items():
+            # R writes NA for an empty cell. Where NA is also an option, only a real answer has a wording's number.
+            if "NA" in column.values:
+                table[name][(table[name] == "NA") & np.isnan(table[f"{name}_variant"])] = None
+        return table
+
     def _read_trials(self) -> Table:
-        study, trials = self.study, _read_with_answers(self.folder / "trials.csv", self.trial_columns)
-        arms = {arm.name for design in study.versions.values() for arm in design.arms}
+        study, trials = self.study, self._read_with_answers("trials.csv", self.trial_columns)
+        arms = {version: {PRACTICE_ARM, *(arm.name for arm in each.arms)} for version, each in study.versions.items()}
         _require_unique(trials, "trial")
-        _require_known(trials, "model", {*arms, PRACTICE_ARM})
         _require_known(trials, "study_version", study.versions)
         _require_known(trials, "article_version", study.articles)
         for index, version in enumerate(trials["article_version"]):
+            if trials["model"][index] not in arms[trials["study_version"][index]]:
+                raise trials.error(index, not_one_of_the_studys("model", trials["model"][index]))
             if trials["n_sentences"][index] != len(study.articles[version].sentences):
                 raise trials.error(index, "n_sentences is not that of its article in study.json")
         return trials
@@ -168,18 +227,17 @@ class ExportReader:
     def _ended_trials(self) -> Iterator[tuple[int, TrialData]]:
         """The index and the data of each trial whose reading ended. Its quiz marks are left out, as unknown."""
         trials = self.trials
-        lengths = {version: list(map(len, article.sentences)) for version, article in self.study.articles.items()}
         by_trial = map(self.sentences_by_trial, ("state", "label", "seconds"))
         for index, (states, labels, seconds) in enumerate(zip(*by_trial, strict=True)):
             if ended_by := trials["ended_by"][index]:
                 read = np.flatnonzero(states == "read")
                 data = TrialData(
-                    lengths=lengths[trials["article_version"][index]],
+                    lengths=self.study.articles[trials["article_version"][index]].lengths,
                     read=read.tolist(),
                     labels=[None if math.isnan(label) else bool(label) for label in labels.tolist()],
                     ended_by=ended_by,
-                    budget=self.study.versions[trials["study_version"][index]].budget_of(trials["model"][index]),
-                    complete=trials["status"][index] == "complete",
+                    budget=self._designs[index].budget_of(trials["model"][index]),
+                    complete=has_final_labels(self._designs[index], trials["status"][index]),
                     n_hidden=int(np.sum(states == "hidden")),
                     seconds=[None if math.isnan(time) else time for time in seconds[read].tolist()],
                 )
@@ -193,6 +251,33 @@ def _read_study(path: Path) -> ExportedStudy:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
         raise InputError(f"{path}: is not the study.json of an export ({cause}). {REMEDY}") from error
+
+
+def _renamed_columns(study: ExportedStudy) -> dict[str, str]:
+    """The new name of each column that belongs to a question whose name a standard column has since taken."""
+    return {
+        name + suffix: new_name + suffix
+        for design in (*study.versions.values(), study.design)
+        for name, new_name in new_question_names(design).items()
+        for suffix in ("", "_variant")
+    }
+
+
+def _as_exported_today(study: ExportedStudy, renamed: dict[str, str]) -> ExportedStudy:
+    """The study, with its designs as the writer would now give them."""
+    changes: dict[str, object] = {
+        "design": with_questions_renamed(study.design),
+        "versions": {version: with_questions_renamed(design) for version, design in study.versions.items()},
+    }
+    if study.variants:
+        changes["variants"] = {
+            version: {renamed.get(name, name): number for name, number in numbers.items()}
+            for version, numbers in study.variants.items()
+        }
+    if study.declared and study.declared.primary_measure in renamed:
+        declared_measure = renamed[study.declared.primary_measure]
+        changes["declared"] = study.declared.model_copy(update={"primary_measure": declared_measure})
+    return study.model_copy(update=changes)
 
 
 def _completed_from_trials(study: ExportedStudy, trials: Table) -> ExportedStudy:
@@ -214,21 +299,11 @@ def _wording_numbers(study: ExportedStudy, trials: Table) -> dict[str, dict[str,
     for question in study.questions:
         name = question.name
         # A question that is asked once belongs to the version of the person's first trial.
-        for index in range(len(trials)) if question.when == "article" else first_trials:
+        for index in range(len(trials)) if question.is_per_trial else first_trials:
             of_version, number = numbers[trials["study_version"][index]], trials[f"{name}_variant"][index]
             if not math.isnan(number):
                 of_version[name] = max(of_version.get(name, 0), int(number))
     return numbers
-
-
-def _read_with_answers(path: Path, columns: Columns) -> Table:
-    """Read a file that has columns for the study's own questions."""
-    table = read_table(path, columns)
-    for name, column in columns.items():
-        # R writes NA for an empty cell. Where NA is also an option, only a real answer has a wording's number.
-        if "NA" in column.values:
-            table[name][(table[name] == "NA") & np.isnan(table[f"{name}_variant"])] = None
-    return table
 
 
 def _require_known(table: Table, column: str, known: Container[str]) -> None:
