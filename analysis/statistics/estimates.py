@@ -4,7 +4,7 @@
 call `estimate_means`, which uses the mixed model where the data allow it, and a simpler `Basis` where they do not.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal, get_args
@@ -15,10 +15,17 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from analysis.statistics import mixed
 from analysis.statistics.mixed import Codes, Estimate, Floats
-from analysis.statistics.selection import controls, counted, find_arm, split_arms_by_variant, split_by_wording
+from analysis.statistics.selection import (
+    control_name,
+    controls,
+    counted,
+    find_arm,
+    split_arms_by_variant,
+    split_by_wording,
+)
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Analysis
-from surveys.study.measures import STANDARD, Measure, Scale, name_with_wording
+from surveys.study.measures import PERSONAL_GAIN, STANDARD, Measure, Scale, name_with_wording
 
 Method = Literal["mixed", "pooled", "t"]
 LEVEL = Analysis().level
@@ -26,6 +33,8 @@ FACTORS = ("participant", "article")
 UNBOUNDED = (-np.inf, np.inf)
 # Stands in for the control, in a study without one, on a measure for which the control's value is 0.
 FROM_THE_TOP = "reading from the top"
+# With fewer trials than this, a model that listens could give every reader the same summary by chance.
+_ENOUGH_TO_SHOW_NO_LISTENING = 10
 
 
 class Basis(StrEnum):
@@ -36,6 +45,7 @@ class Basis(StrEnum):
     EQUAL = "equal values"
     T = "t"
     FIT = "fit"
+    SAME_FOR_ALL = "same for every reader"
     DEFINED = "by definition"
 
 
@@ -81,10 +91,9 @@ def compare(
     def table(means: Means, arms: Mapping[str, str], control_labels: list[str]) -> pd.DataFrame:
         if means.measure.zero_for_control and not (baseline or control_labels):
             return means.compare(FROM_THE_TOP, _level(trials, level))
-        # The control is the arm of that name or, failing that, the first arm that runs the control model.
-        control = arms[control_labels[0]] if control_labels and "control" not in arms.values() else "control"
-        wanted = baseline or trials.attrs.get("baseline", control)
-        return means.compare(find_arm(wanted, arms), _level(trials, level))
+        base = find_arm(baseline or trials.attrs.get("baseline") or control_name(trials, arms, control_labels), arms)
+        is_lone_arm = means.measure.zero_for_control and len(arms) == 1 and not control_labels
+        return means.compare(FROM_THE_TOP if is_lone_arm else base, _level(trials, level))
 
     return _tabulate(trials, measure, method, scale, pool, table)
 
@@ -115,17 +124,20 @@ class Fitted:
 class Means:
     """One measure's estimates.
 
-    values, readers: by arm, the trials' values and the number of people who gave them.
+    values: by arm, the values that the estimates were made from, one for each trial.
+    readers: by arm, the codes of the people who gave them.
     fits: by arm, its mixed model. An arm without one is estimated from its own values alone.
     zero: the arms whose value is 0 by definition.
+    same_for_all: the arms whose personal gain is exactly 0, because the model ignored its readers.
     """
 
     measure: Measure
     values: dict[str, Floats]
-    readers: dict[str, int]
+    readers: dict[str, Codes]
     scale: Scale
     fits: dict[str, Fitted]
     zero: Collection[str]
+    same_for_all: Collection[str]
 
     def intervals(self, level: float = LEVEL) -> pd.DataFrame:
         """A row for each arm, with its mean and interval."""
@@ -142,10 +154,17 @@ class Means:
             rows.append((arm, len(values), *limits, self._method(arm), estimate.se, estimate.df))
         return pd.DataFrame(rows, columns=["model", "n", "mean", "low", "high", "method", "se", "df"])
 
-    def compare(self, base: str, level: float = LEVEL) -> pd.DataFrame:
-        """A row for each other arm: its difference from `base`, with Bonferroni's correction."""
-        differences = {arm: self._difference(arm, base) for arm in self.values if arm != base}
-        tests = max(1, sum(estimate.se > 0 for estimate in differences.values()))
+    def compare(
+        self, base: str, level: float = LEVEL, arms: Iterable[str] | None = None, tests: int | None = None
+    ) -> pd.DataFrame:
+        """A row for each other arm, or for each of `arms`: its difference from `base`, with Bonferroni's correction.
+
+        tests: the number of tests to correct for, if these rows are not all of them.
+        """
+        differences = {
+            arm: self._difference(arm, base) for arm in (self.values if arms is None else arms) if arm != base
+        }
+        tests = tests or max(1, sum(estimate.se > 0 for estimate in differences.values()))
         span = self.scale[1] - self.scale[0]
         rows = []
         for arm, estimate in differences.items():
@@ -160,6 +179,8 @@ class Means:
     def basis(self, arm: str) -> Basis:
         if arm in self.zero or arm == FROM_THE_TOP:
             return Basis.DEFINED
+        if arm in self.same_for_all:
+            return Basis.SAME_FOR_ALL
         if arm in self.fits:
             return Basis.FIT
         values = self.values[arm]
@@ -172,7 +193,7 @@ class Means:
 
     def _estimate(self, arm: str) -> Estimate:
         match self.basis(arm), self.values.get(arm, np.empty(0)):
-            case Basis.DEFINED, _:
+            case Basis.DEFINED | Basis.SAME_FOR_ALL, _:
                 return Estimate(0.0, 0.0, np.inf)
             case Basis.FIT, _:
                 return self.fits[arm].fit.contrast(self.fits[arm].weights(arm))
@@ -187,11 +208,22 @@ class Means:
 
     def _difference(self, arm: str, base: str) -> Estimate:
         if (shared := self.fits.get(arm)) and shared is self.fits.get(base):
-            return shared.fit.contrast(shared.weights(arm) - shared.weights(base))
-        one, other = self._estimate(arm), self._estimate(base)
-        se = np.hypot(one.se, other.se)
-        welch_df = se**4 / (one.se**4 / one.df + other.se**4 / other.df) if se else np.inf
-        return Estimate(one.value - other.value, se, welch_df)
+            difference = shared.fit.contrast(shared.weights(arm) - shared.weights(base))
+        else:
+            one, other = self._estimate(arm), self._estimate(base)
+            se = np.hypot(one.se, other.se)
+            welch_df = se**4 / (one.se**4 / one.df + other.se**4 / other.df) if se else np.inf
+            difference = Estimate(one.value - other.value, se, welch_df)
+        return Estimate(difference.value, np.nan, np.nan) if self._compares_two_people(arm, base) else difference
+
+    def _compares_two_people(self, arm: str, base: str) -> bool:
+        """Whether the two arms differ in their only reader, with nothing to say how much people differ."""
+        if any(self.basis(name) in (Basis.DEFINED, Basis.SAME_FOR_ALL) for name in (arm, base)):
+            return False
+        if arm in self.fits and "participant" in self.fits[arm].fit.intercepts:
+            return False
+        one, other = self.readers[arm], self.readers[base]
+        return len(one) == len(other) == 1 and bool(one != other)
 
     def _exact_bounds(self, arm: str, tail: float) -> Scale:
         """The interval of an arm whose values are all equal, where a t interval would have no width.
@@ -203,7 +235,7 @@ class Means:
         low, high = np.where(np.isfinite(self.scale), self.scale, (everything.min(), everything.max()))
         if np.isclose(low, high, rtol=1e-9, atol=0):
             return np.nan, np.nan
-        value, share = self.values[arm][0], 1 - tail ** (1 / self.readers[arm])
+        value, share = self.values[arm][0], 1 - tail ** (1 / len(self.readers[arm]))
         return value - share * (value - low), value + share * (high - value)
 
 
@@ -220,12 +252,17 @@ def estimate_means(
     present = ~np.isnan(numbers)
     values, arm = numbers[present], model.cat.codes.to_numpy()[present].astype(np.intp)
     factors = {name: pd.factorize(trials[name])[0][present].astype(np.intp) for name in FACTORS}
+    same_for_all = []
+    if measure.column == PERSONAL_GAIN.column:
+        same_for_all = [name for code, name in enumerate(names) if _ignored_its_readers(values[arm == code])]
+        if "others_gain" in trials:
+            values = _with_both_sides(values, _numbers(trials["others_gain"])[present], arm, factors["article"])
     by_arm = {name: values[arm == code] for code, name in enumerate(names)}
-    readers = {name: len(np.unique(factors["participant"][arm == code])) for code, name in enumerate(names)}
+    readers = {name: np.unique(factors["participant"][arm == code]) for code, name in enumerate(names)}
     zero = [name for name in unfiltered if measure.zero_for_control and np.allclose(by_arm[name], 0)]
 
     # An arm without spread has no variance of its own to estimate, and would drag the others to zero.
-    varying = [code for code, name in enumerate(names) if name not in zero and _varies(by_arm[name])]
+    varying = [code for code, name in enumerate(names) if name not in (*zero, *same_for_all) and _varies(by_arm[name])]
     if method == "t" or not varying:
         groups = []
     elif measure.zero_for_control:
@@ -245,7 +282,25 @@ def estimate_means(
             fits |= dict.fromkeys(arms, Fitted(fit, arms, method))
     # A standard name on another scale, such as coherence out of 7, must not be cut at the usual end.
     scale = UNBOUNDED if len(_outside(values, measure.scale)) else measure.scale
-    return Means(measure, by_arm, readers, scale, fits, zero)
+    return Means(measure, by_arm, readers, scale, fits, zero, same_for_all)
+
+
+def _ignored_its_readers(personal_gains: Floats) -> bool:
+    return len(personal_gains) >= _ENOUGH_TO_SHOW_NO_LISTENING and not personal_gains.any()
+
+
+def _with_both_sides(personal_gains: Floats, others_gains: Floats, arm: Codes, article: Codes) -> Floats:
+    """Each trial's whole effect on the total personal gain. The mean of each article in each arm is unchanged.
+
+    A summary that would suit anyone raises its own reader's gain, and lowers the other readers' by as much in all. So
+    the gains of one article vary far more than their mean does, and intervals fitted to them are up to twice too
+    wide. Adding the trial's effect on the others, measured from the article's mean, takes that variation out. This is
+    the Hoeffding projection of a U-statistic.
+    """
+    cell = _renumber(article * (arm.max(initial=0) + 1) + arm)
+    cell_means = np.bincount(cell, others_gains) / np.bincount(cell)
+    # Rounding keeps values that are equal from seeming to vary.
+    return np.round(personal_gains + others_gains - cell_means[cell], 12)
 
 
 def _tabulate(

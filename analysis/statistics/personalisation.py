@@ -4,7 +4,6 @@ import pandas as pd
 
 from analysis.export.folder import Export
 from analysis.statistics.selection import counted
-from surveys.study.measures import PERSONAL_GAIN
 from surveys.study.personal_gain import personal_gains
 
 # Trials are compared if they agree in these. An edited text or a redefined arm gives other summaries for other reasons.
@@ -12,7 +11,7 @@ _SAME_TEXT_AND_ARM = ["article", "article_version", "model", "model_variant"]
 
 
 def with_personal_gain(trials: pd.DataFrame, export: Export) -> pd.DataFrame:
-    """These rows of `export.trials`, with the column `personal_gain`.
+    """These rows of `export.trials`, with the column `personal_gain`, and `others_gain` for its intervals.
 
     Each trial is compared only with others among these rows, so call this again after dropping or excluding some.
     An excluded trial has no value, and is compared with nobody.
@@ -21,5 +20,5 @@ def with_personal_gain(trials: pd.DataFrame, export: Export) -> pd.DataFrame:
     ended = export.trials[export.trials["trial"].isin(ids) & export.trials["ended_by"].notna()]
     data = {export._reader.trials["trial"][index]: each for index, each in export._reader._ended_trials()}
     groups = ended.groupby(_SAME_TEXT_AND_ARM).ngroup().tolist()
-    gains = pd.Series(personal_gains([data[trial] for trial in ended["trial"]], groups), ended["trial"])
-    return trials.assign(**{PERSONAL_GAIN.column: trials["trial"].map(gains)})
+    gains = personal_gains([data[trial] for trial in ended["trial"]], groups)._asdict()
+    return trials.assign(**{name: trials["trial"].map(pd.Series(gains[name], ended["trial"])) for name in gains})

@@ -1,6 +1,6 @@
 """Which trials count, and which of them may be averaged together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 import pandas as pd
@@ -68,6 +68,16 @@ def controls(trials: pd.DataFrame, arms: Mapping[str, str]) -> list[str]:
     known = trials.reindex(columns=["model", "algorithm"]).dropna()
     ran = dict(zip(known["model"].astype(str), known["algorithm"], strict=True))
     return [label for label, name in arms.items() if ran.get(label, name) == "control"]
+
+
+def control_name(trials: pd.DataFrame, arms: Mapping[str, str], control_labels: Sequence[str]) -> str:
+    """The arm that is called "control" or, failing that, the first that runs the control model. It is no sham arm."""
+    shams = set(trials["model"][trials["sham"] == 1]) if "sham" in trials else set()
+    real = [name for name in arms.values() if name not in shams]
+    for name in ("control", *(arms[label] for label in control_labels)):
+        if name in real:
+            return name
+    raise InputError(f"The baseline 'control' is not one of the arms, or is a sham arm. Name one of {', '.join(arms)}.")
 
 
 def split_by_wording(trials: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:

@@ -25,49 +25,66 @@ from numpy.typing import NDArray
 from hare_core.document import Floats
 from surveys.study.measures import TrialData
 
-Flags = NDArray[np.bool_]
+Flags, Indices = NDArray[np.bool_], NDArray[np.intp]
 
 
-def personal_gains(trials: Sequence[TrialData], groups: Sequence[Hashable]) -> Floats:
-    """Each trial's personal gain, or NaN where it is missing. Pass only the trials that count.
+class Gains(NamedTuple):
+    """Two values for each trial, NaN where its personal gain is missing. The names are those of their columns.
+
+    others_gain: the same comparisons from the other side: how much better the other readers' own summaries served
+        them, on average, than this trial's would have. It is no measure, but the intervals need it.
+    """
+
+    personal_gain: Floats
+    others_gain: Floats
+
+
+class _Comparison(NamedTuple):
+    """Each of `readers` is compared with each of `others`. Both are indices, and their credits have a row for each."""
+
+    readers: Indices
+    others: Indices
+    reader_credits: Floats
+    other_credits: Floats
+
+
+def personal_gains(trials: Sequence[TrialData], groups: Sequence[Hashable]) -> Gains:
+    """Each trial's personal gain. Pass only the trials that count.
 
     groups: for each trial, a key that it shares with the trials of the same text in the same arm.
 
-    Here two people want different sentences, and each was shown their own. The third has nobody to be compared with.
+    Here the first person wants only their own sentence, and the second would have been as happy with either. The
+    third has nobody to be compared with.
 
     >>> first = TrialData([10, 10, 10], [1], [False, True, False], "budget")
     >>> second = TrialData([10, 10, 10], [2], [False, True, True], "budget")
-    >>> personal_gains([first, second, second], ["moss", "moss", "comet"]).tolist()
+    >>> personal_gains([first, second, second], ["moss", "moss", "comet"]).personal_gain.tolist()
     [1.0, 0.0, nan]
     """
     members = defaultdict[Hashable, list[int]](list)
     for index, (trial, group) in enumerate(zip(trials, groups, strict=True)):
         if trial.complete:
             members[group].append(index)
-    gains = np.full(len(trials), np.nan)
+    gains = np.full((len(Gains._fields), len(trials)), np.nan)
     for indices in members.values():
         if len(indices) > 1:
-            gains[indices] = _gains_in_group([trials[index] for index in indices])
-    return gains
+            gains[:, indices] = _gains_in_group([trials[index] for index in indices])
+    return Gains(*gains)
 
 
-class _Comparison(NamedTuple):
-    """Some `readers`, by their indices, each of whom is compared with the same others. A credit has a row for each."""
-
-    readers: NDArray[np.intp]
-    reader_credits: Floats
-    other_credits: Floats
-
-
-def _gains_in_group(trials: Sequence[TrialData]) -> Floats:
+def _gains_in_group(trials: Sequence[TrialData]) -> Gains:
     """The gains of two or more complete trials of one text in one arm."""
-    wanted = np.array([trial.labels for trial in trials], dtype=bool)
-    characters_gained = np.zeros(len(trials))
-    for readers, own, others in _comparisons(trials):
+    is_scored = np.array([trial.has_final_labels for trial in trials])
+    wanted = np.array([trial.labels for trial in trials], dtype=bool) & is_scored[:, None]
+    # An advantage is the sum of a reading's credits times a person's weights.
+    weights = wanted / np.maximum(1, wanted @ trials[0].lengths)[:, None]
+    own_total, others_total = np.zeros((2, len(trials)))
+    for readers, others, reader_credits, other_credits in _comparisons(trials):
         # A trial may be among its own `others`, where it adds nothing.
-        characters_gained[readers] += (wanted[readers] * (len(others) * own - others.sum(0))).sum(1)
-    wanted_length = np.where([trial.has_final_labels for trial in trials], wanted @ trials[0].lengths, np.nan)
-    return np.asarray(characters_gained / wanted_length / (len(trials) - 1))
+        reader_weights = weights[readers]
+        own_total[readers] += (reader_weights * (len(others) * reader_credits - other_credits.sum(0))).sum(1)
+        others_total[others] += (reader_weights * reader_credits).sum() - other_credits @ reader_weights.sum(0)
+    return Gains(*np.where(is_scored, [own_total, others_total], np.nan) / (len(trials) - 1))
 
 
 def _comparisons(trials: Sequence[TrialData]) -> Iterator[_Comparison]:
@@ -82,7 +99,7 @@ def _comparisons(trials: Sequence[TrialData]) -> Iterator[_Comparison]:
         credit = _credit(lengths, read[whole], np.array([trials[index].length_from_the_top for index in whole]))
         # A budget can end in mid-character. Measured from one reading, equal readings leave no rounding error.
         credit -= credit[0]
-        yield _Comparison(whole, credit, credit)
+        yield _Comparison(whole, whole, credit, credit)
     if not stopped.any():
         return
 
@@ -97,7 +114,7 @@ def _comparisons(trials: Sequence[TrialData]) -> Iterator[_Comparison]:
             readers = (ends_here == reader_ends_here) & (has_stopped == reader_stopped)
             others = (ends_here | reader_ends_here) & (has_stopped | reader_stopped)
             if readers.any() and others.any():
-                yield _Comparison(rows[readers], credit[readers], credit[others])
+                yield _Comparison(rows[readers], rows[others], credit[readers], credit[others])
 
 
 def _credit(lengths: Floats, read: Flags, length_from_the_top: Floats) -> Floats:

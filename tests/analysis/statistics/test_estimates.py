@@ -215,3 +215,43 @@ def test_advantages_intervals_hold_where_each_model_suits_other_articles():
             outcomes.extend((table["low"] < 0) & (table["high"] > 0))
     assert 0.86 < np.mean(held["advantage"]) < 0.94
     assert np.mean(held["shared"]) < 0.8
+
+
+def test_a_sham_arm_is_never_the_baseline_by_default():
+    trials = study().assign(
+        algorithm=lambda trials: trials["model"].replace({"control": "lr", "b": "control", "c": "control"}),
+        sham=lambda trials: trials["model"].isin(["control", "b"]).astype(int),
+    )
+    assert set(compare(trials, "y")["baseline"]) == {"c"}
+    assert set(compare(trials, "y", "b")["baseline"]) == {"b"}
+    with pytest.raises(InputError, match="sham arm"):
+        compare(trials[trials["model"] != "c"], "y")
+
+
+def test_a_lone_arm_that_is_its_own_baseline_is_tested_against_zero():
+    trials = study(shifts=(5,)).assign(model="mine", advantage=lambda trials: trials["y"] / 20)
+    found = compare(trials, "advantage", "mine")
+    assert list(found["baseline"]) == ["reading from the top"] and found["p"][0] < 0.01
+
+
+def test_arms_with_one_reader_each_are_not_compared():
+    trials = study(people=2).assign(model=lambda trials: np.take(["control", "b"], trials["participant"]))
+    assert compare(trials, "y")[["low", "high", "p"]].isna().all(axis=None)
+    assert compare(study(people=1), "y")["p"].notna().all()
+
+
+@pytest.mark.parametrize(("people", "method"), [(2, "equal values"), (5, "same for every reader")])
+def test_a_personal_gain_of_exactly_zero_has_no_width_once_it_cannot_be_chance(people, method):
+    trials = study(people=people, articles=2).assign(model="longest", personal_gain=0.0, others_gain=1e-17)
+    found = row(intervals(trials, "personal_gain"), "longest")
+    assert (found["mean"], found["method"], found["low"] == found["high"]) == (0, method, people == 5)
+    assert not compare(trials, "personal_gain")["p"][0] < 0.1
+
+
+def test_summaries_that_suit_everyone_alike_do_not_widen_the_interval_of_personal_gain():
+    rng = np.random.default_rng(0)
+    trials = study(people=4).assign(model="mine", personal_gain=rng.normal(0.02, 0.01, 40), others_gain=0.0)
+    quality = pd.Series(rng.normal(0, 0.2, 40))
+    above_the_others = quality - quality.groupby(trials["article"]).transform("mean")
+    uneven = trials.assign(personal_gain=trials["personal_gain"] + above_the_others, others_gain=-above_the_others)
+    pd.testing.assert_frame_equal(intervals(uneven, "personal_gain"), intervals(trials, "personal_gain"), rtol=1e-3)

@@ -48,7 +48,12 @@ def test_it_agrees_with_comparing_every_pair(seed):
         pair_by_pair(trial, [other for j, other in enumerate(trials) if j != i and groups[j] == groups[i]])
         for i, trial in enumerate(trials)
     ]
-    np.testing.assert_allclose(personal_gains(trials, groups), expected, atol=1e-12)
+    gains = personal_gains(trials, groups)
+    np.testing.assert_allclose(gains.personal_gain, expected, atol=1e-12)
+    for i in np.flatnonzero(np.isfinite(expected)):
+        others = [other for j, other in enumerate(trials) if j != i and groups[j] == groups[i] and other.complete]
+        from_their_side = np.nan_to_num([pair_by_pair(other, [trials[i]]) for other in others])
+        assert gains.others_gain[i] == pytest.approx(from_their_side.mean())
 
 
 def test_a_model_that_ignores_its_readers_scores_exactly_zero_wherever_they_stop():
@@ -58,7 +63,7 @@ def test_a_model_that_ignores_its_readers_scores_exactly_zero_wherever_they_stop
     for _ in range(3000):
         read = shown[: rng.randint(0, 9)]
         trials.append(TrialData(lengths, read, random_labels(rng, lengths), "end" if read == shown else "stop", 0.7331))
-    gains = personal_gains(trials, [0] * len(trials))
+    gains = personal_gains(trials, [0] * len(trials)).personal_gain
     assert set(gains[[any(trial.labels) for trial in trials]]) == {0}
 
 
