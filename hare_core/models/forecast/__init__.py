@@ -1,1 +1,5 @@
-"""The `forecast` model: `features` describes each sentence, `model` predicts accepts, and `plan` picks sentences."""
+"""The `forecast` model.
+
+`features` and `audience` describe each sentence, `model` predicts which will be accepted, and `plan` picks those to
+show. `fitting` learns the model's coefficients from people's labels.
+"""

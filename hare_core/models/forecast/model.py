@@ -8,16 +8,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from hare_core.document import Document, Floats, sigmoid
+from hare_core.document import Document, Floats, read_only, sigmoid
 from hare_core.model import Model
 from hare_core.models.forecast import features, plan
-from hare_core.models.forecast.features import Features
+from hare_core.models.forecast.audience import Audience
+from hare_core.models.forecast.features import Answers, OtherReaders, weighted_sum
 
-_BASE_ODDS = 0.25  # the odds of an accept in the labels on which the coefficients were fitted
-# News puts what matters first, more than most of the labelled texts do. So, when no other reader's labels show what
-# matters, the first sentence's log-odds get a bonus, which decays over the following sentences. These two numbers
-# were set by hand, not fitted.
-_LEAD_BONUS, _LEAD_DECAY_SENTENCES = 0.8, 15
+# By feature: its "coefficients", and its "spreads" (standard deviations). benchmarks/fit_forecast.py writes the file.
+SHIPPED: Mapping[str, Mapping[str, float]] = json.loads(
+    files("hare_core.models.forecast").joinpath("coefficients.json").read_bytes()
+)
+TYPICAL_LOG_ODDS = -1.4  # of an accept: about one sentence in five is accepted
 # With no budget, a sentence is not worth showing if its probability of an accept is below this share of the average.
 _MIN_RELATIVE_PROBABILITY = 0.4
 
@@ -25,70 +26,64 @@ _MIN_RELATIVE_PROBABILITY = 0.4
 class Forecast(Model):
     """Predicts which of the remaining sentences this reader will accept, and spends their reading time on those.
 
-    A linear model over the features in features.py gives each sentence a probability of being accepted. After each
+    A logistic regression on the features in features.py gives each sentence a probability of being accepted. After each
     answer, plan.py picks the remaining sentences that give the most accepted characters. It has no parameters.
+    `fitting.fitted_to` makes a subclass whose `coefficients` and `audience` are learnt from a pilot's labels.
 
-    Source: this project, not the paper. docs/evaluation.md describes how it was fitted and how well it does.
+    Source: this project, not the paper. docs/method.md describes it, and docs/evaluation.md says how well it does.
     """
 
-    # One coefficient for each feature, by name. benchmarks/fit_forecast.py writes the file.
-    coefficients: ClassVar[Mapping[str, float]] = json.loads(
-        files("hare_core.models.forecast").joinpath("coefficients.json").read_bytes()
-    )
+    revision = 2
+    coefficients: ClassVar[Mapping[str, float]] = SHIPPED["coefficients"]
+    audience: ClassVar[Audience] = Audience()
 
     def __init__(self, document: Document, seed: int = 0) -> None:
         super().__init__(document, seed)
-        self.lengths = np.array(document.lengths, dtype=float).clip(1)
-        labels = features.label_matrix(document, list(document.reading.others.values()))
-        # The share of other readers who accepted each sentence, shrunk towards 0 when they are few.
-        self.others_accept_rate = np.nansum(labels, axis=0) / (len(labels) + 2)
-        self.fixed_features = (
-            document.shared(features.of_text)
-            | features.of_earlier(document, document.reading.earlier)
-            | features.of_others(labels)
-        )
-        bonus = 0 if self.others_accept_rate.any() else _LEAD_BONUS
-        self.lead_bonus = np.exp(-np.arange(len(document)) / _LEAD_DECAY_SENTENCES) * bonus
-        self.shown: list[int] = []
-        self.accepts: list[bool] = []
+        self.lengths = features.lengths_of(document)
+        self.others = OtherReaders.of(document)
+        self.taste = features.of_earlier(document, document.reading.earlier)
+        self.answered, self.accepted = np.zeros((2, len(document)))
+        self.first_unanswered = 0  # the sentence after the last one that was answered
 
     def show(self, i: int) -> bool:
-        # The plan covers only the end of the article, so it is indexed from the end.
-        return bool(self._plan[i - len(self.document)])
+        return self._plan[i - self.first_unanswered]
 
     def observe(self, i: int, accepted: bool) -> None:
-        self.shown.append(i)
-        self.accepts.append(accepted)
+        self.answered[i], self.accepted[i], self.first_unanswered = 1, accepted, i + 1
         vars(self).pop("_plan", None)  # clears the cached plan
 
-    def features(self) -> Features:
-        """Returns all the features of every sentence, given the answers so far."""
-        of_answers = features.of_answers(self.document, self.shown, self.accepts, self.others_accept_rate)
-        return self.fixed_features | of_answers
-
     def accept_probabilities(self) -> Floats:
-        """Returns each sentence's probability of being accepted.
+        """Returns each sentence's probability of being accepted, given the answers so far.
 
-        The plan depends mostly on their ratios, so their overall level is not estimated: the mean odds are set to
-        `_BASE_ODDS`.
+        The plan depends mostly on their order, so their overall level is not estimated: the mean log-odds are set to
+        `TYPICAL_LOG_ODDS`.
         """
-        scores = sum((self.coefficients[name] * values for name, values in self.features().items()), self.lead_bonus)
-        scores = scores - scores.max()
-        intercept = np.log(_BASE_ODDS * self.lengths.sum() / (np.exp(scores) @ self.lengths))
-        return sigmoid(scores + intercept)
+        answers = Answers(self.answered, self.accepted, self.others)
+        text_score = self.document.shared(self._text_score)
+        reader_score = weighted_sum(self.taste | answers.features(self.document), self.coefficients)
+        scores = text_score + reader_score
+        if self.others:
+            scores += weighted_sum(self.others.features(answers, text_score, reader_score), self.coefficients)
+        return sigmoid(scores + (TYPICAL_LOG_ODDS - scores.sum() / len(scores)))
+
+    @classmethod
+    def _text_score(cls, document: Document) -> Floats:
+        """Returns the part of each sentence's log-odds that is the same for every reader."""
+        of_text = document.shared(features.of_text) | cls.audience.features(document)
+        return read_only(weighted_sum(of_text, cls.coefficients))
 
     @cached_property
     def _plan(self) -> list[bool]:
-        """Whether to show each sentence after the last one that was answered."""
+        """Whether to show each sentence from `first_unanswered` on."""
         reading, probabilities = self.document.reading, self.accept_probabilities()
-        total, read = self.lengths.sum(), self.lengths[self.shown].sum()
-        characters_left = max(1.0, (reading.budget or 1) * total - read)
-        average = probabilities @ self.lengths / total
+        total, read = self.lengths.sum(), self.lengths @ self.answered
+        allowed = (reading.budget or 1) * total
+        characters_left = max(1.0, allowed - read)
+        overrun_cost = plan.overrun_cost(self.lengths, probabilities, allowed)
         still_reading = np.ones(plan.STEPS)
         if reading.budget is None:
             spent = np.linspace(read, read + characters_left, plan.STEPS, endpoint=False)
             still_reading = plan.probability_still_reading(spent / total, reading.earlier)
-            probabilities = probabilities - _MIN_RELATIVE_PROBABILITY * average
-        start = self.shown[-1] + 1 if self.shown else 0
-        lengths, probabilities = self.lengths[start:], probabilities[start:]
-        return list(plan.worth_showing(lengths, probabilities, characters_left, still_reading, average))
+            probabilities = probabilities - _MIN_RELATIVE_PROBABILITY * (probabilities @ self.lengths / total)
+        lengths, probabilities = self.lengths[self.first_unanswered :], probabilities[self.first_unanswered :]
+        return plan.worth_showing(lengths, probabilities, characters_left, still_reading, overrun_cost)

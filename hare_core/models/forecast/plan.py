@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hare_core.context import EarlierReading
 from hare_core.document import Floats, sigmoid
@@ -30,9 +29,20 @@ def probability_still_reading(shares: Floats, earlier: Sequence[EarlierReading])
     return np.asarray(np.mean(curves, axis=0))
 
 
+def overrun_cost(lengths: Floats, probabilities: Floats, allowed: float) -> float:
+    """Returns what reading from the top would earn for each character just beyond the `allowed` number.
+
+    The last sentence shown usually runs past the budget. `advantage` then lets reading from the top run as far, so
+    ending on a long sentence gains only if that sentence is better than this.
+    """
+    ends, one_sentence = lengths.cumsum(), lengths.sum() / len(lengths)
+    just_beyond = np.minimum(ends, allowed + one_sentence) - np.maximum(ends - lengths, allowed)
+    return float(probabilities @ np.maximum(just_beyond, 0) / one_sentence)
+
+
 def worth_showing(
     lengths: Floats, probabilities: Floats, characters_left: float, still_reading: Floats, overrun_cost: float
-) -> NDArray[np.bool_]:
+) -> list[bool]:
     """Returns, for each remaining sentence, whether the best plan shows it if all those before it are hidden.
 
     The best plan has the most accepted characters in expectation. It is found by dynamic programming, backwards from
@@ -41,21 +51,21 @@ def worth_showing(
     - `lengths`, `probabilities`: each sentence's characters, and its probability of being accepted.
     - `characters_left`: how many more characters may be shown.
     - `still_reading`: the probability that the reader gets as far as each step.
-    - `overrun_cost`: what the last sentence is charged for each character beyond `characters_left`. It should be what a
-      character of average text earns, so that ending on a long sentence gains nothing.
+    - `overrun_cost`: what the last sentence is charged for each character beyond `characters_left`.
 
-    >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 20, np.ones(STEPS), 0.4).tolist()
+    >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 20, np.ones(STEPS), 0.4)
     [True, True, True]
-    >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 10, np.ones(STEPS), 0.4).tolist()
+    >>> worth_showing(np.array([10.0, 10, 10]), np.array([0.2, 0.1, 0.9]), 10, np.ones(STEPS), 0.4)
     [False, False, True]
     """
-    spent = np.linspace(0, characters_left, STEPS, endpoint=False)
+    spent = np.arange(STEPS) * (characters_left / STEPS)
     spent_after = spent + lengths[:, None]
-    gains = still_reading * (lengths * probabilities)[:, None] - overrun_cost * (spent_after - characters_left).clip(0)
+    overrun = np.maximum(spent_after - characters_left, 0)
+    gains = still_reading * (lengths * probabilities)[:, None] - overrun_cost * overrun
     has_room = spent_after < characters_left
-    best_value, shows = np.zeros(STEPS), np.empty(len(lengths), dtype=bool)
+    best_value, shows = np.zeros(STEPS), [False] * len(lengths)
     for i in reversed(range(len(lengths))):
         value_if_shown = gains[i] + has_room[i] * np.interp(spent_after[i], spent, best_value)
-        shows[i] = value_if_shown[0] >= best_value[0] - 1e-9
+        shows[i] = bool(value_if_shown[0] >= best_value[0] - 1e-9)
         best_value = np.maximum(best_value, value_if_shown)
     return shows

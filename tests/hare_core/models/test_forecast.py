@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 
 import articles
 from articles.folder import SAMPLE
-from hare_core import Document, EarlierReading, Reading, budget_spent, builder, create
+from hare_core import Document, EarlierReading, Reading, budget_spent, builder
 from hare_core.models.forecast import features, plan
-from hare_core.models.forecast.model import Forecast
 from tests.hare_core.documents import made_up
 
 BUILD = builder("forecast", {})
@@ -26,10 +25,6 @@ def two_topics():
     """Sentences that differ only in their topic, which alternates."""
     embeddings = np.eye(2)[np.arange(20) % 2] + np.random.default_rng(0).normal(size=(20, 2)) * 0.05
     return Document(embeddings, sentences=[f"Word{i:02} thing{i:02}." for i in range(20)])
-
-
-def test_each_feature_has_a_coefficient_of_its_name(sample):
-    assert create("forecast", sample[0]).features().keys() == Forecast.coefficients.keys()
 
 
 @pytest.mark.parametrize("budget", [0.25, 0.5, 0.75])
@@ -90,7 +85,7 @@ def test_the_plan_is_as_good_as_the_best_of_all_choices():
             return lengths[read] @ chances[read] - 0.5 * max(0, lengths[read].sum() - plan.STEPS)
 
         best = max(worth([i for i in range(8) if choice >> i & 1]) for choice in range(256))
-        first = int(plan.worth_showing(lengths, chances, plan.STEPS, np.ones(plan.STEPS), 0.5).argmax())
+        first = plan.worth_showing(lengths, chances, plan.STEPS, np.ones(plan.STEPS), 0.5).index(True)
         rests = ([i for i in range(first + 1, 8) if choice >> i & 1] for choice in range(256))
         assert max(worth([first, *rest]) for rest in rests) == pytest.approx(best)
 
