@@ -35,6 +35,8 @@ UNBOUNDED = (-np.inf, np.inf)
 FROM_THE_TOP = "reading from the top"
 # With fewer trials than this, a model that listens could give every reader the same summary by chance.
 _ENOUGH_TO_SHOW_NO_LISTENING = 10
+# Over two articles, any two arms' means have a correlation of 1 or -1.
+_ENOUGH_ARTICLES_IN_COMMON = 3
 
 
 class Basis(StrEnum):
@@ -126,6 +128,7 @@ class Means:
 
     values: by arm, the values that the estimates were made from, one for each trial.
     readers: by arm, the codes of the people who gave them.
+    articles: by arm, the code of each trial's article.
     fits: by arm, its mixed model. An arm without one is estimated from its own values alone.
     zero: the arms whose value is 0 by definition.
     same_for_all: the arms whose personal gain is exactly 0, because the model ignored its readers.
@@ -134,6 +137,7 @@ class Means:
     measure: Measure
     values: dict[str, Floats]
     readers: dict[str, Codes]
+    articles: dict[str, Codes]
     scale: Scale
     fits: dict[str, Fitted]
     zero: Collection[str]
@@ -210,11 +214,29 @@ class Means:
         if (shared := self.fits.get(arm)) and shared is self.fits.get(base):
             difference = shared.fit.contrast(shared.weights(arm) - shared.weights(base))
         else:
-            one, other = self._estimate(arm), self._estimate(base)
-            se = np.hypot(one.se, other.se)
-            welch_df = se**4 / (one.se**4 / one.df + other.se**4 / other.df) if se else np.inf
-            difference = Estimate(one.value - other.value, se, welch_df)
+            difference = self._difference_of_separate_estimates(arm, base)
         return Estimate(difference.value, np.nan, np.nan) if self._compares_two_people(arm, base) else difference
+
+    def _difference_of_separate_estimates(self, arm: str, base: str) -> Estimate:
+        """Welch's difference, less the error that the two arms share because they had the same articles.
+
+        An article that suits a model suits its sham twin too, so that much of the articles' variance cancels.
+        """
+        one, other = self._estimate(arm), self._estimate(base)
+        variance = one.se**2 + other.se**2
+        welch_df = variance**2 / (one.se**4 / one.df + other.se**4 / other.df) if variance else np.inf
+        welch = Estimate(one.value - other.value, np.sqrt(variance), welch_df)
+        spreads = [self.fits[name].fit.intercepts.get("article", 0) if name in self.fits else 0 for name in (arm, base)]
+        if not all(spreads):
+            return welch
+        by_article = [pd.Series(self.values[name]).groupby(self.articles[name]).mean() for name in (arm, base)]
+        n_common = len(by_article[0].index.intersection(by_article[1].index))
+        if n_common < _ENOUGH_ARTICLES_IN_COMMON:
+            return welch
+        most = np.sqrt(spreads[0] * spreads[1])  # at a correlation of 1
+        covariance = np.clip(by_article[0].cov(by_article[1]), -most, most)
+        shared = covariance * n_common / (len(by_article[0]) * len(by_article[1]))
+        return Estimate(welch.value, np.sqrt(variance - 2 * shared), min(welch_df, n_common - 1))
 
     def _compares_two_people(self, arm: str, base: str) -> bool:
         """Whether the two arms differ in their only reader, with nothing to say how much people differ."""
@@ -248,18 +270,15 @@ def estimate_means(
     """
     model = trials["model"].astype("category")
     names = [str(name) for name in model.cat.categories]
-    numbers = _numbers(trials[measure.name])
+    numbers = values_to_fit(trials, measure)
     present = ~np.isnan(numbers)
     values, arm = numbers[present], model.cat.codes.to_numpy()[present].astype(np.intp)
     factors = {name: pd.factorize(trials[name])[0][present].astype(np.intp) for name in FACTORS}
-    same_for_all = []
-    if measure.column == PERSONAL_GAIN.column:
-        same_for_all = [name for code, name in enumerate(names) if _ignored_its_readers(values[arm == code])]
-        if "others_gain" in trials:
-            values = _with_both_sides(values, _numbers(trials["others_gain"])[present], arm, factors["article"])
     by_arm = {name: values[arm == code] for code, name in enumerate(names)}
     readers = {name: np.unique(factors["participant"][arm == code]) for code, name in enumerate(names)}
+    articles = {name: factors["article"][arm == code] for code, name in enumerate(names)}
     zero = [name for name in unfiltered if measure.zero_for_control and np.allclose(by_arm[name], 0)]
+    same_for_all = _arms_that_ignored_readers(trials) if measure.column == PERSONAL_GAIN.column else []
 
     # An arm without spread has no variance of its own to estimate, and would drag the others to zero.
     varying = [code for code, name in enumerate(names) if name not in (*zero, *same_for_all) and _varies(by_arm[name])]
@@ -282,25 +301,31 @@ def estimate_means(
             fits |= dict.fromkeys(arms, Fitted(fit, arms, method))
     # A standard name on another scale, such as coherence out of 7, must not be cut at the usual end.
     scale = UNBOUNDED if len(_outside(values, measure.scale)) else measure.scale
-    return Means(measure, by_arm, readers, scale, fits, zero, same_for_all)
+    return Means(measure, by_arm, readers, articles, scale, fits, zero, same_for_all)
 
 
-def _ignored_its_readers(personal_gains: Floats) -> bool:
-    return len(personal_gains) >= _ENOUGH_TO_SHOW_NO_LISTENING and not personal_gains.any()
+def _arms_that_ignored_readers(trials: pd.DataFrame) -> list[str]:
+    """The arms whose personal gain is exactly 0 in every trial, with too many trials for that to be chance."""
+    gains = pd.Series(_numbers(trials[PERSONAL_GAIN.column])).groupby(trials["model"].to_numpy())
+    ignored = (gains.count() >= _ENOUGH_TO_SHOW_NO_LISTENING) & ~gains.any()
+    return [str(arm) for arm in ignored.index[ignored]]
 
 
-def _with_both_sides(personal_gains: Floats, others_gains: Floats, arm: Codes, article: Codes) -> Floats:
-    """Each trial's whole effect on the total personal gain. The mean of each article in each arm is unchanged.
+def values_to_fit(trials: pd.DataFrame, measure: Measure) -> Floats:
+    """The measure's value in each trial, or NaN. For personal gain it is the trial's whole effect on the total.
 
     A summary that would suit anyone raises its own reader's gain, and lowers the other readers' by as much in all. So
     the gains of one article vary far more than their mean does, and intervals fitted to them are up to twice too
-    wide. Adding the trial's effect on the others, measured from the article's mean, takes that variation out. This is
-    the Hoeffding projection of a U-statistic.
+    wide. Adding the trial's `others_gain`, less its mean over that article and arm, takes this variation out and
+    leaves the mean as it was. The result is what statisticians call the projection of a U-statistic.
     """
-    cell = _renumber(article * (arm.max(initial=0) + 1) + arm)
-    cell_means = np.bincount(cell, others_gains) / np.bincount(cell)
+    values = _numbers(trials[measure.name])
+    if measure.column != PERSONAL_GAIN.column or "others_gain" not in trials:
+        return values
+    others_gain = trials["others_gain"].where(~np.isnan(values))
+    centred = others_gain - others_gain.groupby([trials["model"], trials["article"]], observed=True).transform("mean")
     # Rounding keeps values that are equal from seeming to vary.
-    return np.round(personal_gains + others_gains - cell_means[cell], 12)
+    return np.round(values + centred.to_numpy(), 12)
 
 
 def _tabulate(

@@ -18,7 +18,7 @@ def with_personal_gain(trials: pd.DataFrame, export: Export) -> pd.DataFrame:
     """
     ids = counted(trials)["trial"]
     ended = export.trials[export.trials["trial"].isin(ids) & export.trials["ended_by"].notna()]
-    data = {export._reader.trials["trial"][index]: each for index, each in export._reader._ended_trials()}
+    data = dict(export.ended_trials())
     groups = ended.groupby(_SAME_TEXT_AND_ARM).ngroup().tolist()
     gains = personal_gains([data[trial] for trial in ended["trial"]], groups)._asdict()
     return trials.assign(**{name: trials["trial"].map(pd.Series(gains[name], ended["trial"])) for name in gains})

@@ -255,3 +255,14 @@ def test_summaries_that_suit_everyone_alike_do_not_widen_the_interval_of_persona
     above_the_others = quality - quality.groupby(trials["article"]).transform("mean")
     uneven = trials.assign(personal_gain=trials["personal_gain"] + above_the_others, others_gain=-above_the_others)
     pd.testing.assert_frame_equal(intervals(uneven, "personal_gain"), intervals(trials, "personal_gain"), rtol=1e-3)
+
+
+def test_what_articles_do_to_both_arms_cancels_from_a_difference_in_advantage():
+    def difference(effect_on_second_arm):
+        trials = study(people=40, shifts=(0, 0), between=0)
+        by_article = np.linspace(-3, 3, 10)[trials["article"]]
+        advantage = trials["y"] + by_article * np.where(trials["model"] == "b", effect_on_second_arm, 1)
+        return compare(trials.assign(advantage=advantage / 10, algorithm="lr"), "advantage", "control").iloc[0]
+
+    assert difference(1)["se"] == pytest.approx(0.1 * (2 / 200) ** 0.5, rel=0.4)
+    assert difference(-1)["se"] == pytest.approx(0.2 * np.linspace(-3, 3, 10).std(ddof=1) / 10**0.5, rel=0.1)
