@@ -76,7 +76,7 @@ class Export:
     def ended_trials(self) -> Iterator[tuple[str, TrialData]]:
         """The key and the data of each trial whose reading ended, in the order of trials.csv."""
         keys = self._reader.trials["trial"]
-        return ((keys[index], data) for index, data in self._reader._ended_trials())
+        return ((keys[index], data) for index, data in self._reader.ended_trials())
 
     def __repr__(self) -> str:
         trials = (self.trials["model"] != PRACTICE_ARM).sum()

@@ -135,7 +135,6 @@ class RowBuilder:
             "offered": trial.offered,
             "sham": int(arm.sham),
             "median_labelling_seconds": seconds_cell(median_labelling),
-            "excluded_by_rules": excluded,
         }
         # An edit may have moved a question here from the start or the end. The answer given there must not be kept.
         for question in design.questions:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from math import inf
 
 from surveys.study.measures import MEASURES, STANDARD, Scale
+from surveys.study.personal_gain import Gains
 from surveys.study.questions import PAPER_RATINGS, Question
 
 _FROM_ZERO: Scale = (0, inf)
@@ -116,9 +117,6 @@ TRIAL_DETAIL = {
     "offered": Column("Under `choose_from`: the ids of the articles to choose from, as shown, joined by `;`."),
     "sham": Column("1 if the model was told coin flips in place of the reader's answers.", _FLAG),
     "median_labelling_seconds": Column("The median time over the sentences labelled after the reading.", _FROM_ZERO),
-    "excluded_by_rules": Column(
-        "A copy of `excluded` as it was exported. Leave it alone, so that the report can tell your edits to `excluded`."
-    ),
 }
 SENTENCES = {
     "participant": _PARTICIPANT,
@@ -215,14 +213,16 @@ COMMENTS = {
     "text": Column("What they typed. **It may identify them: do not publish this file unread.**"),
 }
 # The names that the export and the analysis use. A question with one is exported under another (export_design.py).
-STANDARD_NAMES = frozenset({*TRIAL_DESIGN, *STANDARD, *TRIAL_DETAIL, *PARTICIPANTS}) - PAPER_RATINGS.keys()
+STANDARD_NAMES = (
+    frozenset({*TRIAL_DESIGN, *STANDARD, *Gains._fields, *TRIAL_DETAIL, *PARTICIPANTS}) - PAPER_RATINGS.keys()
+)
 # The names that study.toml refuses for a question. Add a new standard name to those that are taken away here, so that
 # a study which already uses it still loads.
 RESERVED_COLUMNS = STANDARD_NAMES - {
-    "excluded_by_rules",
     "median_labelling_seconds",
     "offered",
     "one_button",
+    "others_gain",
     "personal_gain",
     "repeat",
     "sham",

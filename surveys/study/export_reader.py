@@ -219,12 +219,12 @@ class ExportReader:
 
     def _compute_absent_measures(self) -> None:
         if absent := [MEASURES[name] for name in self.trials.absent if name in MEASURES]:
-            for index, trial in self._ended_trials():
+            for index, trial in self.ended_trials():
                 for measure in absent:
                     value = measure.formula(trial)
                     self.trials[measure.column][index] = math.nan if value is None else value
 
-    def _ended_trials(self) -> Iterator[tuple[int, TrialData]]:
+    def ended_trials(self) -> Iterator[tuple[int, TrialData]]:
         """The index and the data of each trial whose reading ended. Its quiz marks are left out, as unknown."""
         trials = self.trials
         by_trial = map(self.sentences_by_trial, ("state", "label", "seconds"))
