@@ -7,7 +7,7 @@ could undo. Four things are added to that loop:
 - Batching. A commit costs as much as about five answers, so events that arrive close together share a transaction.
 - Outages. While the database is unavailable, the batch is tried again and again, and nothing is confirmed.
 - Bad events. If a batch raises any other error, it is halved until the event at fault is found. That event interrupts
-  its own trial, and everyone else's events go through.
+  its own trial, and everyone else's events go through. An error in a channel's listener is only logged.
 - Plug-ins. Their decisions are made in worker processes after the commit, so a slow one holds up nobody else. The
   reader's first reply is a `Waiting` screen. The decision then comes back through the queue as an event of its own.
 """
@@ -145,8 +145,7 @@ class EventQueue:
         for posted, (reply, pending) in zip(batch, outcomes, strict=True):
             if pending:
                 self._start_decision(*pending, posted)
-            if posted.on_reply:
-                posted.on_reply(reply)
+            _tell(posted.on_reply, reply)
 
     async def _commit(self, events: list[Event]) -> list[Outcome]:
         """Commit the events, trying again for as long as the database is unavailable."""
@@ -172,8 +171,7 @@ class EventQueue:
             await self._process(batch[len(batch) // 2 :])
         elif isinstance((posted := batch[0]).event.action, TrialFailed):
             log.exception("Its trial could not be marked as interrupted either. The event is skipped.")
-            if posted.on_reply:
-                posted.on_reply(None)
+            _tell(posted.on_reply, None)
         else:
             log.exception("An event could not be processed, so its trial, if any, is interrupted.")
             await self._process([posted._replace(event=replace(posted.event, action=TrialFailed()))])
@@ -193,13 +191,25 @@ class EventQueue:
         except ModelFailure as failure:
             report_failure(request.trial, failure)
             action = TrialFailed(token)
+        except Exception:
+            log.exception("A plug-in could not be asked, so its trial is interrupted.")
+            action = TrialFailed(token)
 
         def tell_listeners(reply: Reply | None) -> None:
             for listener in self._decisions.pop(token).listeners:
                 if reply:
-                    listener(reply)
+                    _tell(listener, reply)
                 else:
                     # Another process committed a decision first. Fetch the screen that its decision led to.
                     self.post(Event(visitor, PageLoaded(), self.clock.now()), listener)
 
         self.post(Event(visitor, action, self.clock.now()), tell_listeners)
+
+
+def _tell(listener: Listener | None, reply: Reply | None) -> None:
+    """Call the listener, if there is one. Its errors must not reach the queue, which everyone else depends on."""
+    try:
+        if listener:
+            listener(reply)
+    except Exception:
+        log.exception("A channel could not pass on a reply. The person's next action brings up their screen.")

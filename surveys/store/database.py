@@ -10,7 +10,7 @@ row, decide, and write, with no other writer in between. When `write` returns, t
 snapshot and takes no such lock, so a long export does not hold up the bot.
 
 When the database itself fails, both raise `Unavailable`, and the caller may try the same work again. Any other
-exception is a fault in the work, and its transaction is rolled back.
+exception, `StatementRefused` included, is a fault in the work, and its transaction is rolled back (see errors.py).
 
 `open_database` also migrates the database to the current format, and repeats any erasure that restoring a backup has
 undone (see erasure.py).
@@ -25,15 +25,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection, inspect, text
-from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hare_core.errors import InputError
 from surveys.store import erasure, scrubbing
+from surveys.store.errors import DatabaseError, Unavailable, translate
 from surveys.store.sqlite import SQLite
 
 if TYPE_CHECKING:
     from surveys.store.postgresql import PostgreSQL
+
+__all__ = ["Database", "Unavailable", "open_database"]
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +45,6 @@ SCRUB_RETRY_SECONDS = 0.5
 # Scrubbing rewrites the file, which holds up every answer, so it may take at most this share of the time.
 SCRUB_TIME_SHARE = 0.05
 REPEAT_WARNING_SECONDS = 300
-
-
-class Unavailable(InputError):
-    """The database is locked, full or gone. The same work may succeed later."""
 
 
 class Database:
@@ -63,56 +60,57 @@ class Database:
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """Run `work` under the write lock, commit, and return its result."""
-        with self.outages():
+        with self.translated_errors():
             return await self._backend.write(work)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         """Run `work` on one snapshot of the database, and return its result."""
-        with self.outages():
+        with self.translated_errors():
             return await self._backend.read(work)
 
     @contextmanager
-    def outages(self) -> Iterator[None]:
-        """Turn the errors that mean a failure of the database, and not of the work, into `Unavailable`.
-
-        A doubtful error counts as the database's, because the work is then tried again and no answer is lost.
-        """
+    def translated_errors(self) -> Iterator[None]:
+        """Turn the database's errors into `Unavailable` or `StatementRefused`."""
         try:
             yield
-        except (IntegrityError, DataError):
-            raise
         except Exception as error:
-            if isinstance(error, DBAPIError | OSError | PoolTimeout) or type(error).__module__.startswith("asyncpg"):
-                cause = getattr(error, "orig", error)
-                where = self.file.path if self.file else "at DATABASE_URL"
-                raise Unavailable(f"The database {where} cannot be used: {str(cause) or repr(cause)}") from error
+            if translated := translate(error, str(self.file.path) if self.file else "at DATABASE_URL"):
+                # The original is left out of the traceback, because it may quote what a volunteer typed.
+                raise translated.with_traceback(error.__traceback__) from None
             raise
 
     async def migrate(self) -> None:
         """Create the tables, or bring them up to the current format. A newer format is refused."""
-        known = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
-        revision = await self.read(_stored_revision)
-        if revision not in (None, *known):
-            raise InputError(
-                f"The database was written by a newer release (format {revision}; this one knows up to "
-                f"{known[-1]}). It was left untouched. Upgrade this program to open it."
-            )
+        stored = await self.read(stored_format)
+        if stored is None:
+            await self.require_utf8()
         if self.file:
-            with self.outages():
+            with self.translated_errors():
                 await self.file.execute("PRAGMA journal_mode = WAL")
-        if revision != known[-1]:
-            await self.write(_upgrade)
+        if stored != known_formats()[-1]:
+            await self.write(upgrade)
+
+    async def require_utf8(self) -> None:
+        """Raise InputError if the database cannot hold every character. One that has data can still be opened."""
+        if self.file:
+            return
+        encoding = await self.read(lambda connection: connection.scalar(text("SHOW server_encoding")))
+        if encoding != "UTF8":
+            raise InputError(
+                f"The database at DATABASE_URL has the encoding {encoding}, and a study needs UTF8. Make another with "
+                "`createdb --encoding UTF8 --locale C --template template0 NAME`. If this one holds answers, move "
+                "them there with `hare backup` and `hare restore`."
+            )
 
     async def scrub(self) -> str | None:
         """Remove erased data from SQLite's files. Returns a warning for the experimenter if some may remain."""
         if not self.file:
             return None
         try:
-            with self.outages():
+            with self.translated_errors():
                 obstacle = await scrubbing.scrub(self.file)
-        except Unavailable as error:
-            cause = getattr(error.__cause__, "orig", error.__cause__)
-            obstacle = f"it cannot be rewritten ({cause}). Check the disk"
+        except DatabaseError as error:
+            obstacle = f"it cannot be rewritten ({error.reason}). Check the disk"
         return obstacle and f"Erased data may still be in the database's files, as {obstacle}."
 
     async def keep_scrubbed(self) -> None:
@@ -152,7 +150,7 @@ async def open_database(location: Path | str, folder: Path | None = None) -> Asy
             await database.scrub()
         yield database
     finally:
-        with suppress(Unavailable), database.outages():
+        with suppress(Unavailable), database.translated_errors():
             await database.close()
 
 
@@ -162,14 +160,26 @@ def _postgresql(url: str, erasure_list: Path | None) -> "PostgreSQL":
     return PostgreSQL(url, erasure_list)
 
 
-def _stored_revision(connection: Connection) -> str | None:
+def known_formats() -> list[str]:
+    """The formats that this release can open, oldest first."""
+    return sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def stored_format(connection: Connection) -> str | None:
+    """The database's format, or None if it holds no study. Raises InputError if a newer release wrote it."""
     if not inspect(connection).has_table("alembic_version"):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
+    stored: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if stored not in (None, *known_formats()):
+        raise InputError(
+            f"The database was written by a newer release (format {stored}; this one knows up to "
+            f"{known_formats()[-1]}). It was left untouched. Upgrade this program to open it."
+        )
+    return stored
 
 
-def _upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection) -> None:
+    """Create the tables, or bring them up to the current format."""
     # Imported here because it is slow, and most starts have nothing to migrate.
     from alembic import command
     from alembic.config import Config

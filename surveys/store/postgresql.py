@@ -6,7 +6,8 @@ different session, so nothing here outlives a transaction: not the lock, a setti
 
 import os
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +51,18 @@ class _Connection(asyncpg.Connection):  # type: ignore[misc]
         self.terminate()
 
 
+@contextmanager
+def _as_connection_error() -> Iterator[None]:
+    """Report any error as a failure to connect. This is for the steps before the work, which is not at fault."""
+    try:
+        yield
+    except TimeoutError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "orig", error)
+        raise ConnectionError(str(cause) or repr(cause)) from error
+
+
 class PostgreSQL:
     def __init__(self, url: str, erasure_list: Path | None) -> None:
         self._address = read_address(url)
@@ -77,11 +90,13 @@ class PostgreSQL:
 
     async def _transaction(self, begin: str, work: Callable[[Connection], T], retries: int = POOL_SIZE) -> T:
         """Send `begin`, run `work`, commit, and return its result."""
-        connection, begun = await self._engine.connect(), False
+        with _as_connection_error():
+            connection, begun = await self._engine.connect(), False
         try:
             assert connection.sync_connection
             driver: Any = connection.sync_connection.connection.driver_connection
-            await driver.execute(begin)
+            with _as_connection_error():
+                await driver.execute(begin)
             begun = True
             result = await connection.run_sync(work)
             await driver.execute("COMMIT")
@@ -91,7 +106,7 @@ class PostgreSQL:
             await connection.invalidate()
             # Servers close idle connections. If BEGIN failed at once, that is the likely cause, and it is no outage.
             # Every connection in the pool may have been closed, so there is a retry for each.
-            was_closed = not begun and isinstance(error, Exception) and not isinstance(error, TimeoutError)
+            was_closed = not begun and isinstance(error, ConnectionError)
             if not (was_closed and retries):
                 raise
         finally:

@@ -93,7 +93,10 @@ class SQLite:
 
     def _before_connecting(self, *_: object) -> None:
         if not self._inode:
-            self._create_private_file()
+            try:
+                self._create_private_file()
+            except OSError as error:
+                raise ConnectionError(str(error)) from error
         self._check_same_file()
 
     def _create_private_file(self) -> None:
@@ -113,9 +116,12 @@ class SQLite:
 
     def _check_same_file(self) -> None:
         # SQLite would go on writing to a deleted file, and all of that would be lost at exit.
-        inode = self.path.stat().st_ino
+        try:
+            inode = self.path.stat().st_ino
+        except OSError as error:
+            raise ConnectionError(error.strerror) from error
         if self._inode and inode != self._inode:
-            raise OSError("the file was replaced while in use. Put it back, or restart the bot")
+            raise ConnectionError("the file was replaced while in use. Put it back, or restart the bot")
         self._inode = inode
 
 

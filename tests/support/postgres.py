@@ -50,10 +50,10 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, *options):
         """Its address, spelt as Heroku spells it."""
         name = f"study{next(self._names)}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "hare", name)
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "hare", *options, name)
         return f"postgres://hare@127.0.0.1:{self.port}/{name}"
 
     def hang_up(self, address):

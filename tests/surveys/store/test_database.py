@@ -1,6 +1,7 @@
 import asyncio
 import sqlite3
 import tempfile
+import traceback
 from contextlib import closing
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, insert, select, text
-from sqlalchemy.exc import IntegrityError
 
 from hare_core.errors import InputError
 from surveys.export.destination import export
 from surveys.store import schema
 from surveys.store.backup import back_up
-from surveys.store.database import MIGRATIONS, Database, Unavailable, open_database
+from surveys.store.database import Database, known_formats, open_database
+from surveys.store.errors import StatementRefused, Unavailable
 from tests.support.formats import restore
 from tests.support.people import Run, read_rows
 
@@ -33,12 +34,12 @@ async def test_the_database_itself_refuses_a_second_answer_to_a_step(run):
         row = connection.execute(select(schema.answers)).first()
         connection.execute(insert(schema.answers), {**row._asdict(), "token": "other", "answer": "reject"})
 
-    with pytest.raises(IntegrityError):
+    with pytest.raises(StatementRefused, match=r"(?i)unique"):
         await run.database.write(answer_again)
 
 
 def test_every_format_has_a_fixture():
-    assert [folder.name for folder in FORMATS] == sorted(p.name[:4] for p in MIGRATIONS.glob("versions/[0-9]*.py"))
+    assert [folder.name for folder in FORMATS] == known_formats()
 
 
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
@@ -132,3 +133,13 @@ async def test_the_files_are_private_and_git_ignores_them_even_where_they_were_n
             assert [file.stat().st_mode & 0o777 for file in (*sample_study.glob("responses.db*"), copy)] == [0o600] * 5
             assert untracked() == before
         path.chmod(0o644)
+
+
+async def test_a_fault_in_the_work_is_no_outage_and_does_not_quote_its_values(run, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        await run.database.write(lambda connection: (tmp_path / "missing").read_text())
+    private = {"Lantern", "Row"}
+    for statement in (text("SELECT * FROM nowhere"), insert(schema.meta).values(key="k", value=private)):
+        with pytest.raises(StatementRefused) as caught:
+            await run.database.write(lambda connection, statement=statement: connection.execute(statement))
+        assert "Lantern" not in "".join(traceback.format_exception(caught.value))
