@@ -5,11 +5,12 @@ stored with its articles, so a trial can end under the version that it began wit
 """
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from articles import Article
+from articles import Article, Attribution
 from surveys.conversation.states import Cohort
 from surveys.store import assignment_counts, meta
 from surveys.store.schema import articles, versions
@@ -34,7 +35,11 @@ class Versions:
             missing = set(stored["articles"].values()) - self._articles.keys()
             for row in connection.execute(select(articles).where(articles.c.version.in_(missing))):
                 self._articles[row.version] = Article(row.id, row.id, row.title, tuple(row.sentences), row.features)
-            texts = {name: self._articles[key] for name, key in stored["articles"].items()}
+            attributions = stored.get("attributions", {})  # older versions have none
+            texts = {
+                name: replace(self._articles[key], attribution=Attribution(**attributions.get(name, {})))
+                for name, key in stored["articles"].items()
+            }
             self._studies[version] = Study(version, Design.model_validate(stored["design"]), texts, stored["plugins"])
         return self._studies[version]
 
