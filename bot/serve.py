@@ -22,6 +22,7 @@ from bot.preflight import create_sample_on_first_run, ready_study
 from bot.server import Channel
 from bot.settings import Settings, load_settings, local_secret
 from bot.status import progress_summary
+from bot.study_guard import StudyGuard
 from bot.telegram.api import Api, connect
 from bot.telegram.dispatcher import UpdateDispatcher
 from bot.telegram.message_editor import SECONDS_PER_CALL
@@ -33,7 +34,7 @@ from bot.terminal import say
 from surveys.conversation.states import Cohort
 from surveys.runtime.event_queue import EventQueue
 from surveys.runtime.turn_runner import TurnRunner
-from surveys.store import meta, versions
+from surveys.store import meta
 from surveys.store.database import Database, open_database
 from surveys.store.progress import progress
 from surveys.study.version import Study
@@ -47,7 +48,7 @@ START_SECONDS = 5
 
 
 def serve(take_over: bool) -> None:
-    """Serve the study until a signal arrives. `take_over` takes the bot even if another database has it."""
+    """Serve the study until a signal arrives. `take_over` serves even if the bot or database is another's."""
     settings = load_settings()
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
     create_sample_on_first_run(settings)
@@ -87,8 +88,11 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         if listener := _listener(settings):
             stack.enter_context(listener)
         database = await stack.enter_async_context(open_database(settings.database, settings.study))
+        await database.require_utf8()
         if settings.token:
             await refuse_other_bot(database, settings, take_over)
+        study_guard = StudyGuard(database, settings, study, take_over)
+        await study_guard.refuse_other_study()
         secret = settings.secret or (local_secret() if settings.live else None)
         key = await database.write(partial(meta.pseudonym_key, secret=secret))
 
@@ -126,16 +130,17 @@ async def _serve(settings: Settings, study: Study, take_over: bool) -> None:
         stack.push_async_callback(_stop_channels, channels, version_recorded)
         if listener:
             app = server.application(channels, database, lambda: event_queue.healthy)
-            await stack.enter_async_context(server.serving(app, listener))
+            timeout = server.HEROKU_TIMEOUT_SECONDS if settings.dyno else server.TIMEOUT_SECONDS
+            await stack.enter_async_context(server.serving(app, listener, timeout))
         starts = [_start_task(stack, channel.start()) for channel in channels]
         await _wait_or_raise(starts, START_SECONDS)
         # The version is recorded once the channels could refuse, so that a start made by mistake leaves none behind.
-        await _record_version(database, study)
+        _log_version(study, changes=await study_guard.record_version())
         version_recorded.set()
         runs = [
             _start_task(stack, _run_channel(channel, start)) for channel, start in zip(channels, starts, strict=True)
         ]
-        await _wait_or_raise(background + runs)
+        await _wait_or_raise([*background, *runs, _start_task(stack, study_guard.watch())])
 
 
 def _make_dispatcher(
@@ -157,8 +162,8 @@ def _listener(settings: Settings) -> socket.socket | None:
     return server.listen(server.interface_for(settings.web_url), settings.port) if settings.web_url else None
 
 
-async def _record_version(database: Database, study: Study) -> None:
-    if changes := await database.write(partial(versions.serve, study=study)):
+def _log_version(study: Study, changes: list[str]) -> None:
+    if changes:
         log.info("The study has changed: %s. Trials under way finish as they began.", "; ".join(changes))
     log.info("Serving version %s: %d articles, %d arms.", study.version, len(study.scored), len(study.design.arms))
 

@@ -1,11 +1,14 @@
 """The HTTP server that all channels share, and the interface that a channel implements."""
 
+import asyncio
+import logging
+import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -13,10 +16,18 @@ from aiohttp import web
 from hare_core.errors import InputError
 from surveys.store.database import Database, Unavailable
 
+log = logging.getLogger(__name__)
+
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 BODY_LIMIT = 1024 * 1024
 # The highest limit on open files that every version of macOS allows.
 OPEN_FILES = 10_240
+CHECK_OPEN_FILES_SECONDS = 1
+# How long a client may take over a request's headers, or its body, or leave a response unread. An idle connection is
+# closed after the same time. That costs a slow reader nothing: the browser opens another for the next answer.
+TIMEOUT_SECONDS = 30
+# Heroku's router reuses a connection that has been idle for up to 90 s, and fails the request if it has just closed.
+HEROKU_TIMEOUT_SECONDS = 95
 
 
 class Channel(Protocol):
@@ -88,13 +99,68 @@ def application(channels: Sequence[Channel], database: Database, writable: Calla
 
 
 @asynccontextmanager
-async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(app: web.Application, listener: socket.socket, seconds: float) -> AsyncIterator[None]:
+    """Serve `app` for the length of an `async with` block. A client that stalls for `seconds` is disconnected."""
     allow_many_connections()
-    # No access log: it would hold volunteers' addresses.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+    # No access log: it would hold volunteers' addresses. The keep-alive timeout also covers half-sent headers.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5, keepalive_timeout=seconds)
     await runner.setup()
+    assert runner.server
+    _time_out_request_bodies(runner.server, seconds)
+    if sys.platform == "linux":
+        # The system then drops a connection whose client has stopped reading. Accepted sockets inherit the option.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(1000 * seconds))
+    watching = asyncio.create_task(_log_when_out_of_files(runner.server))
     try:
         await web.SockSite(runner, listener, backlog=1024).start()
         yield
     finally:
+        watching.cancel()
         await runner.cleanup()
+
+
+def _time_out_request_bodies(server: web.Server, seconds: float) -> None:
+    """Close a connection whose request's body is not complete within `seconds` of its headers."""
+    make_request, loop = server.request_factory, asyncio.get_running_loop()
+
+    def make_timed_request(*parts: Any) -> web.BaseRequest:
+        request = make_request(*parts)
+        # An answer nearly always arrives in one piece, and then needs no timer.
+        if not request.content.is_eof() and request.transport:
+            timer = loop.call_later(seconds, request.transport.abort)
+            request.content.on_eof(timer.cancel)
+        return request
+
+    server.request_factory = make_timed_request
+
+
+async def _log_when_out_of_files(server: web.Server) -> None:
+    """Log when the limit on open files is reached, because the event loop then drops new connections silently."""
+    was_reached = False
+    while True:
+        await asyncio.sleep(CHECK_OPEN_FILES_SECONDS)
+        limit = _reached_file_limit()
+        if limit and not was_reached:
+            log.error(
+                "The limit of %d open files (descriptors) is reached, with %d connections open. New connections are "
+                "refused until idle ones time out. If these are all volunteers, raise the limit with `ulimit -n`.",
+                limit,
+                len(server.connections),
+            )
+        elif was_reached and not limit:
+            log.info("The number of open files is below the limit again.")
+        was_reached = bool(limit)
+
+
+def _reached_file_limit() -> int | None:
+    """The limit on open files if this process has reached it, and otherwise None."""
+    if sys.platform != "win32":
+        import resource
+
+        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # A new file gets the lowest free descriptor, so the last few are in use only if all the others were.
+        for descriptor in range(limit - 4, limit):
+            with suppress(OSError, OverflowError):
+                os.fstat(descriptor)
+                return limit
+    return None

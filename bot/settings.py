@@ -101,6 +101,12 @@ class Settings(BaseSettings):
         """Whether real volunteers can reach the study."""
         return bool(self.token or self.web_url)
 
+    @property
+    def take_over_command(self) -> str:
+        """The command that runs `hare --take-over` where this process runs."""
+        # Without the `--`, `heroku run` would take the option as one of its own.
+        return "heroku run -- hare --take-over" if self.dyno else "hare --take-over"
+
     @model_validator(mode="before")
     @classmethod
     def _blank_is_unset(cls, given: dict[str, str]) -> dict[str, str]:

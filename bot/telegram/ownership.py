@@ -57,11 +57,6 @@ SIGNING_SECONDS = 1
 TAKE_OVER_CONFLICTS = 3
 TAKE_OVER_GAP_SECONDS = CONFLICT_HOLD_SECONDS + SIGNING_SECONDS + 0.5
 
-REMEDY = (
-    "Starting here would take its volunteers away. Check HARE_STUDY and DATABASE_URL, or use another bot's token. "
-    "If it is over, or is meant to stop, run `hare --take-over` once."
-)
-
 
 @dataclass(frozen=True)
 class Mark:
@@ -102,15 +97,22 @@ def _webhook_url(settings: Settings) -> str:
     return f"{settings.webhook_url}/telegram" if settings.webhook_url else ""
 
 
-def _bot_id(settings: Settings) -> str:
+def bot_id(settings: Settings) -> str:
     """Return the part of the token that stays the same when the token is renewed."""
     return str(settings.token).partition(":")[0]
 
 
 async def refuse_other_bot(database: Database, settings: Settings, take_over: bool) -> None:
     """Raise InputError if the database has served another bot than the one in the settings."""
-    bot, webhook = _bot_id(settings), _webhook_url(settings)
-    await database.write(partial(bot_ownership.refuse_other_bot, bot=bot, webhook=webhook, take_over=take_over))
+    bot, webhook = bot_id(settings), _webhook_url(settings)
+    own_bot = await database.write(partial(bot_ownership.recorded_bot, webhook=webhook))
+    if own_bot not in ("", bot) and not take_over:
+        raise InputError(
+            f"This database belongs to another bot: its token starts with {own_bot}, and TELEGRAM_BOT_TOKEN with "
+            f"{bot}. Two bots on one database would merge two studies, so check the token, HARE_STUDY and "
+            f"DATABASE_URL. To move this study to the new bot, stop the old one and run `{settings.take_over_command}` "
+            "once."
+        )
 
 
 class OwnershipGuard:
@@ -120,7 +122,8 @@ class OwnershipGuard:
         self, api: Api, database: Database, settings: Settings, key: bytes, title: str, take_over: bool
     ) -> None:
         self._api, self._database, self._take_over = api, database, take_over
-        self._bot_id = _bot_id(settings)
+        self._bot_id = bot_id(settings)
+        self._take_over_command = settings.take_over_command
         self.webhook_url = _webhook_url(settings)  # empty when polling
         self._mark = Mark.of(settings, key, title)
         self._languages = [MARK_LANGUAGE]
@@ -166,7 +169,7 @@ class OwnershipGuard:
                 if await self._is_taken_over():
                     raise InputError(
                         "Another `hare` has taken this bot over, so this one has stopped. Its answers are safe. "
-                        "To take the bot back, run `hare --take-over`."
+                        f"To take the bot back, run `{self._take_over_command}`."
                     )
             except (TelegramError, Unavailable) as error:
                 # Not logged, since the code that sends messages and stores answers reports the same outage.
@@ -197,14 +200,14 @@ class OwnershipGuard:
         record = await self._database.read(bot_ownership.read)
         recorded_mark = Mark.parse(record.mark)
         if mark and mark.database != self._mark.database:
-            raise InputError(f"This bot belongs to another database, that of the study “{mark.study_title}”. {REMEDY}")
+            raise self._refusal(f"This bot belongs to another database, that of the study “{mark.study_title}”")
         if mark and mark not in (self._mark, recorded_mark):
-            raise InputError(f"A copy of this database has had the bot since, and holds later answers. {REMEDY}")
+            raise self._refusal("A copy of this database has had the bot since, and holds later answers")
         if live_webhook:
             set_by_this_study = live_webhook in record.webhooks or (mark and live_webhook == self.webhook_url)
             set_from_here = self._is_ours(mark or recorded_mark or self._mark, live_webhook)
             if not (self.webhook_url and set_by_this_study and set_from_here):
-                raise InputError(f"This bot is live on a webhook at {urlsplit(live_webhook).hostname}. {REMEDY}")
+                raise self._refusal(f"This bot is live on a webhook at {urlsplit(live_webhook).hostname}")
         elif mark != self._mark:
             await self._sign_database()
             if not await self._is_another_polling(LONG_PROBE_SECONDS if record.contested else SHORT_PROBE_SECONDS):
@@ -214,7 +217,13 @@ class OwnershipGuard:
                 return
             await self._database.write(partial(bot_ownership.write, ownership=replace(record, contested=mark is None)))
             other = "a copy of this database" if mark else "another database"
-            raise InputError(f"Another process is serving this bot from {other}. {REMEDY}")
+            raise self._refusal(f"Another process is serving this bot from {other}")
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{cause}. Starting here would take its volunteers away. Check HARE_STUDY and DATABASE_URL, or use another "
+            f"bot's token. If it is over, or is meant to stop, run `{self._take_over_command}` once."
+        )
 
     def _is_ours(self, mark: Mark, webhook_url: str) -> bool:
         """Whether the mark is this database's. Behind one webhook its host may differ, as Heroku moves databases."""

@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
-from hare_core.errors import InputError
 from surveys.store import meta
 from surveys.store.records import in_cohort
 from surveys.store.schema import participants
 
 # The name under which existing databases hold the record.
-_META_KEY = "tenure"
+META_KEY = "tenure"
 
 
 @dataclass(frozen=True)
@@ -34,27 +33,22 @@ _JSON = TypeAdapter(BotOwnership)
 
 
 def read(connection: Connection) -> BotOwnership:
-    return _JSON.validate_json(meta.get(connection, _META_KEY) or "{}")
+    return _JSON.validate_json(meta.get(connection, META_KEY) or "{}")
 
 
 def write(connection: Connection, ownership: BotOwnership) -> None:
-    meta.put(connection, _META_KEY, _JSON.dump_json(ownership).decode())
+    meta.put(connection, META_KEY, _JSON.dump_json(ownership).decode())
 
 
-def refuse_other_bot(connection: Connection, bot: str, webhook: str, take_over: bool) -> None:
-    """Raise InputError if the database has served another bot, unless `take_over` is set.
+def recorded_bot(connection: Connection, webhook: str) -> str:
+    """The id of the bot that this database has served, or "" if it has served none. This begins a missing record.
 
     Call this before the secret is first checked. That check stores a fingerprint, which is read here as "was live".
     """
-    if meta.get(connection, _META_KEY) is None:
+    if meta.get(connection, META_KEY) is None:
         # A database that was live before this record was kept is taken to have set its own webhook.
         write(connection, BotOwnership(webhooks=[webhook] if meta.get(connection, "fingerprint") else []))
-    elif (own := read(connection).bot) not in ("", bot) and not take_over:
-        raise InputError(
-            f"This database belongs to another bot: its token starts with {own}, and TELEGRAM_BOT_TOKEN with {bot}. "
-            "Two bots on one database would merge two studies, so check the token, HARE_STUDY and DATABASE_URL. "
-            "To move this study to the new bot, stop the old one and run `hare --take-over` once."
-        )
+    return read(connection).bot
 
 
 def sign(connection: Connection, process_id: str) -> bool:
