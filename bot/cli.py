@@ -12,6 +12,8 @@ from typing import Annotated, Any
 
 import typer
 
+from surveys.release import RELEASE
+
 # Each command's line in --help. The command NAME is the function NAME in bot/commands/NAME.py.
 COMMANDS = {
     "init": "Make a study folder.",
@@ -21,6 +23,7 @@ COMMANDS = {
     "status": "Show progress, and where people drop out.",
     "export": "Write the trials and their sentences as CSV files.",
     "backup": "Copy the database, also while the bot is running.",
+    "restore": "Put a backup back, and repeat the erasures made since.",
     "erase": "Erase one participant, or every recruiting id.",
     "report": "Write report.html, with its figures and tables.",
     "notebook": "Open the results notebook.",
@@ -68,10 +71,19 @@ def _import_command(name: str) -> Any:
         gc.enable()
 
 
+def _print_version(requested: bool) -> None:
+    if requested:
+        typer.echo(f"hare {RELEASE}")
+        raise typer.Exit
+
+
 def serve(
     context: typer.Context,
     take_over: Annotated[
-        bool, typer.Option("--take-over", help="Take the bot from another database or server, or change bots.")
+        bool, typer.Option("--take-over", help="Serve even if the bot or the database belongs to another study.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the release and exit.")
     ] = False,
 ) -> None:
     """Run a HARE reading study. With no command, serve it: on Telegram, or without a token in a practice chat."""

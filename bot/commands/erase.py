@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+import unicodedata
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -13,35 +15,81 @@ from bot.terminal import say
 from hare_core.errors import InputError
 from surveys.store import erasure
 from surveys.store.database import SCRUB_RETRY_SECONDS, Database
+from surveys.store.transaction import Connection
 
 # How long to retry scrubbing. It fails while another process, such as an export, still reads the erased data.
 SCRUB_SECONDS = 15
+_REPLACE_COPIES = "Older backups and exports still hold their data: replace those."
 
 
 def erase(
     code: Annotated[str | None, typer.Argument(metavar="[CODE]", help="The code that /privacy showed them.")] = None,
+    recruit: Annotated[
+        str | None, typer.Option(metavar="ID", help="Erase everything under this recruiting id, such as a Prolific id.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --recruit: look only among this source's volunteers.")
+    ] = None,
     ids: Annotated[bool, typer.Option("--ids", help="Erase every recruiting id instead. Pay people first.")] = False,
 ) -> None:
-    """Erase everything of one participant's, or every recruiting id."""
-    if ids == (code is not None):
-        raise InputError("Give either one participant's code, or --ids.")
-    say(asyncio.run(_erase(code)))
+    """Erase everything of one participant's, found by their code or their recruiting id. Or erase only the ids."""
+    if [code is not None, recruit is not None, ids].count(True) != 1:
+        raise InputError("Give either one participant's code, or --recruit ID, or --ids.")
+    if source is not None and recruit is None:
+        raise InputError("--source goes only with --recruit ID.")
+    if code is not None:
+        asyncio.run(_run(partial(_erase_code, code=code)))
+    elif recruit is not None:
+        # NFKC turns full-width digits into the plain ones that are stored.
+        recruit_id = unicodedata.normalize("NFKC", recruit).strip()
+        asyncio.run(_run(partial(_erase_recruit, recruit_id=recruit_id, source=source)))
+    else:
+        asyncio.run(_run(_erase_ids))
 
 
-async def _erase(code: str | None) -> str:
-    """Erase the participant or, with no code, every recruiting id. Returns the message to print."""
+async def _run(work: Callable[[Connection], str]) -> None:
+    """Commit the erasure, and print the message that `work` returns."""
     async with existing_database(load_settings()) as database:
         try:
-            if code is not None:
-                await database.write(partial(erasure.erase_by_code, code=code))
-                return f"Erased {code}. Older backups and exports still hold their data: replace those."
-            erased = await database.write(erasure.erase_ids)
-            return f"Recruiting ids erased: {erased}. Older backups and private exports still hold them: replace those."
+            say(await database.write(work))
         finally:
-            await _scrub(database)
+            await finish_scrubbing(database)
 
 
-async def _scrub(database: Database) -> None:
+def _erase_code(connection: Connection, code: str) -> str:
+    erasure.erase_by_code(connection, code)
+    return f"Erased {code}. {_REPLACE_COPIES}"
+
+
+def _erase_ids(connection: Connection) -> str:
+    erased = erasure.erase_ids(connection)
+    return f"Recruiting ids erased: {erased}. Older backups and private exports still hold them: replace those."
+
+
+def _erase_recruit(connection: Connection, recruit_id: str, source: str | None) -> str:
+    people = erasure.erase_by_recruit_id(connection, recruit_id, source)
+    caveats = []
+    if erasure.has_erased_ids(connection):
+        caveats.append(
+            "Recruiting ids were erased earlier, so a record from before then may be theirs and still be stored. Find "
+            "its participant code in an earlier recruitment.csv, or ask them for it, and run `hare erase CODE`."
+        )
+    if not people:
+        at_source = "" if source is None else f" at the source {source!r}"
+        raise InputError(
+            f"No record has the recruiting id {recruit_id!r}{at_source}, so nothing was erased. Check it against "
+            "recruitment.csv. They may also have withdrawn already, or never have consented or given their id.",
+            *caveats,
+        )
+    if len({person.terms.source for person in people}) > 1:
+        caveats.append("That id was stored under more than one source, so these may have been different people.")
+    records = ", ".join(f"{person.code} ({person.terms.source})" for person in people)
+    return "\n".join(
+        [f"Erased every record with the recruiting id {recruit_id}: {records}.", *caveats, _REPLACE_COPIES]
+    )
+
+
+async def finish_scrubbing(database: Database) -> None:
     """Remove what is left of the erased rows from the database's files."""
     deadline = time.monotonic() + SCRUB_SECONDS
     while warning := await database.scrub():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from bot.cli import EXTRAS
+from surveys.release import RELEASE
 from tests.support.commands import hare
 from tests.support.people import read_rows
 from tests.support.process import ROOT
@@ -75,3 +76,9 @@ def test_a_gateways_error_page_does_not_give_the_token_away(sample_study, comman
         finally:
             server.shutdown()
     assert "cannot be reached" in printed and "hunter2" not in printed
+
+
+def test_version_and_help_load_nothing_slow():
+    slow = ["aiohttp", "numpy", "pydantic", "sqlalchemy"]
+    assert hare("--version", without=slow) == f"hare {RELEASE}\n"
+    assert "--version" in hare("--help", without=slow)
