@@ -16,10 +16,9 @@ from sumy.nlp.stemmers import Stemmer, null_stemmer
 from sumy.summarizers.lex_rank import LexRankSummarizer
 from sumy.summarizers.sum_basic import SumBasicSummarizer
 from sumy.summarizers.text_rank import TextRankSummarizer
-from sumy.utils import get_stop_words
 
 from articles.features import DEFAULT_LANGUAGE
-from articles.ingest.splitting import words
+from articles.ingest.splitting import stop_words, words
 
 Scores = NDArray[np.float64]
 
@@ -62,18 +61,15 @@ def rank(sentences: Sequence[str], language: str = DEFAULT_LANGUAGE) -> dict[str
 def _summarizers(language: str) -> dict[str, Any]:
     """Returns the summarizers by name. They go without a stemmer or stop words if sumy has none for the language."""
     stem: Callable[[str], str] = null_stemmer
-    stop_words: frozenset[str] = frozenset()
     with suppress(LookupError):
         stem = lru_cache(maxsize=100_000)(Stemmer(language))
-    with suppress(LookupError):
-        stop_words = get_stop_words(language)
     summarizers = {
         "lex_rank": _LexRank(stem),
         "sum_basic": _SumBasic(stem),
         "text_rank": TextRankSummarizer(stem),
     }
     for summarizer in summarizers.values():
-        summarizer.stop_words = stop_words
+        summarizer.stop_words = stop_words(language)
     return summarizers
 
 

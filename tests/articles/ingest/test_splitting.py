@@ -1,4 +1,5 @@
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -38,6 +39,16 @@ from tests.articles.stories import ELECTION, FINAL, FORGERY, MOSS, TREATY, parag
 )
 def test_sentences_end_where_a_reader_would_end_them(language, marked):
     assert split(marked.replace("|", " "), language) == marked.split("|")
+
+
+# Each line is a language and a text, with | where a sentence ends.
+HARD_CASES = Path(__file__).with_name("sentence_ends.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("case", HARD_CASES, ids=range(len(HARD_CASES)))
+def test_months_titles_ordinals_and_quotations_are_told_from_sentence_ends(case):
+    language, marked = case.split(" ", 1)
+    assert split(marked.replace("|", "" if language in ("zh", "ja") else " "), language) == marked.split("|")
 
 
 def test_chinese_is_split_and_unwrapped_without_spaces():
