@@ -42,7 +42,7 @@ class Article:
 
 def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_LANGUAGE) -> list[Article]:
     """Returns every article, sorted by id. Raises InputError with every text that is invalid or not prepared."""
-    found, problems = read_texts(folder)
+    found, problems = read_texts(folder, language)
     articles = []
     for text in found:
         if features := read_features(features_path(folder, text, encoder, language)):
@@ -56,7 +56,7 @@ def load(folder: Path, encoder: str = DEFAULT_ENCODER, language: str = DEFAULT_L
     return articles
 
 
-def read_texts(folder: Path) -> tuple[list[Text], list[str]]:
+def read_texts(folder: Path, language: str | None = None) -> tuple[list[Text], list[str]]:
     """Returns the valid files in texts/, sorted by id, and a message for each problem in the others."""
     by_id: dict[str, Text] = {}
     problems: list[str] = []
@@ -64,7 +64,7 @@ def read_texts(folder: Path) -> tuple[list[Text], list[str]]:
         if path.suffix.lower() != ".txt" or is_hidden(path):
             continue
         try:
-            text = texts.read(path)
+            text = texts.read(path, language)
         except InputError as error:
             problems += error.problems
             continue

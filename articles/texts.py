@@ -89,8 +89,8 @@ def split_header(content: str) -> tuple[dict[str, str], str]:
     return header, "\n".join(lines[len(header) :])
 
 
-def read(path: Path) -> Text:
-    return parse(read_text(path), path)
+def read(path: Path, language: str | None = None) -> Text:
+    return parse(read_text(path, language=language), path)
 
 
 def parse(content: str, path: Path) -> Text:

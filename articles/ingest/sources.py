@@ -150,14 +150,14 @@ def _read_file(path: Path, language: str) -> Iterable[Found]:
     """Returns the drafts or links in one file, whose format is told from its suffix and its content."""
     suffix, origin = path.suffix.lower(), str(path)
     if suffix in tables.CSV + tables.JSON_LINES:
-        return (_read_row(row, language) for row in tables.scan_records(path))
+        return (_read_row(row, language) for row in tables.scan_records(path, language))
     if suffix in _WORKBOOKS:
         raise InputError(f"{path}: a workbook cannot be read. Save the sheet as CSV and add that.")
     data = read_bytes(path)
     _refuse_pdf(data, origin)
     if suffix in _DOCUMENTS or data.startswith(rb"{\rtf"):
         raise InputError(f"{path}: this kind of document cannot be read. Save it as plain text (.txt).")
-    content = html_to_unicode(None, data)[1] if suffix in _PAGES else decode(data, origin)
+    content = html_to_unicode(None, data)[1] if suffix in _PAGES else decode(data, origin, language)
     if suffix in _PAGES or _is_html(content):
         draft = _read_page(content, origin, language)
     elif links := _read_links(content, path):

@@ -40,11 +40,11 @@ class Record:
     attribution: Attribution = field(default_factory=Attribution)
 
 
-def read_records(path: Path) -> list[Record]:
+def read_records(path: Path, language: str | None = None) -> list[Record]:
     """Returns every row in order. Raises InputError with the first few faulty rows, if there are any."""
     records: list[Record] = []
     problems: list[str] = []
-    for row in scan_records(path):
+    for row in scan_records(path, language):
         if isinstance(row, Record):
             records.append(row)
         elif len(problems) < _MAX_PROBLEMS:
@@ -58,21 +58,21 @@ def read_records(path: Path) -> list[Record]:
     return records
 
 
-def scan_records(path: Path) -> Iterator[Record | InputError]:
+def scan_records(path: Path, language: str | None = None) -> Iterator[Record | InputError]:
     """Yields each row, or the error in it. Raises InputError if the rest of the file cannot be read."""
     if path.suffix.lower() not in CSV + JSON_LINES:
         raise InputError(f"{path}: not a table. Save it as CSV (.csv) or JSON Lines (.jsonl).")
     empty = True
-    for row in _csv_rows(path) if path.suffix.lower() in CSV else json_lines(path):
+    for row in _csv_rows(path, language) if path.suffix.lower() in CSV else json_lines(path, language):
         empty = False
         yield row if isinstance(row, InputError) else _record(*row)
     if empty:
         raise InputError(f"{path}: holds no articles. Give it one article a row.")
 
 
-def json_lines(path: Path) -> Iterator[Row | InputError]:
+def json_lines(path: Path, language: str | None = None) -> Iterator[Row | InputError]:
     """Yields each non-blank line's place and fields, or the error in it. A value that is no object has no fields."""
-    for number, line in enumerate(_lines(path), start=1):
+    for number, line in enumerate(_lines(path, language), start=1):
         origin = f"{path}:{number}"
         _check_size(len(line), origin)
         if not (line := line.lstrip("\ufeff").strip()):
@@ -87,7 +87,7 @@ def json_lines(path: Path) -> Iterator[Row | InputError]:
             yield origin, fields if isinstance(fields, dict) else {}
 
 
-def _csv_rows(path: Path) -> Iterator[Row | InputError]:
+def _csv_rows(path: Path, language: str | None) -> Iterator[Row | InputError]:
     """Yields each row below the header, or the error in it. Blank rows and repeats of the header are skipped."""
     header = _header(path)
     columns, first_line = header.columns, header.lines_above + 2
@@ -96,7 +96,7 @@ def _csv_rows(path: Path) -> Iterator[Row | InputError]:
     def lines() -> Iterator[str]:
         """Yields lines, and limits each row's size: an unclosed quote would make the rest of the file one row."""
         nonlocal size
-        for line in islice(_lines(path), first_line - 1, None):
+        for line in islice(_lines(path, language), first_line - 1, None):
             _check_size(size := size + len(line), origin)
             yield line
 
@@ -128,8 +128,8 @@ def _header(path: Path) -> Header:
     return header
 
 
-def _lines(path: Path) -> Iterator[str]:
-    return read_lines(path, MAX_TABLE_BYTES, longest=MAX_ROW + 1)
+def _lines(path: Path, language: str | None = None) -> Iterator[str]:
+    return read_lines(path, MAX_TABLE_BYTES, longest=MAX_ROW + 1, language=language)
 
 
 def _check_size(size: int, origin: str) -> None:

@@ -43,7 +43,7 @@ def add(
     added, failures = _add_sources(sources, study, design.language, timeout) if sources else (set(), [])
     for failure in failures:
         complain(failure)
-    texts, problems = read_texts(study)
+    texts, problems = read_texts(study, design.language)
     prepared = Prepared(study, design.encoder, design.language)
     if unprepared := prepared.missing_features(texts):
         problems += _prepare(prepared, unprepared)
