@@ -4,6 +4,7 @@ from analysis import figures, prose
 from analysis.export.folder import Export, read_export
 from analysis.statistics import accounting, breakdowns, relabelling
 from analysis.statistics.estimates import compare, intervals
+from analysis.statistics.personalisation import with_personal_gain
 from analysis.statistics.results import Results
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "prose",
     "read_export",
     "relabelling",
+    "with_personal_gain",
 ]

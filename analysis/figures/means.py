@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.figures.rows import ROW_HEIGHT, Rows, counts_margin, show_counts
 from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, wrap
-from analysis.prose.phrases import as_percent
+from analysis.prose.phrases import as_percent, listed
 from analysis.statistics.breakdowns import Groups
+from analysis.statistics.comparisons import NEVER_TOGETHER
 from analysis.statistics.mixed import Floats
 from analysis.statistics.results import Results
 from surveys.study.measures import ADDED_MEASURES, Measure
@@ -20,6 +21,8 @@ from surveys.study.measures import ADDED_MEASURES, Measure
 # More faint points than this in a row only make a blot, and a heavy PDF.
 MAX_POINTS = 100
 _ADDED_COLUMNS = {measure.column for measure in ADDED_MEASURES}
+# A panel of gains reaches at least this far on each side of 0.
+_SMALLEST_GAIN = 0.01
 # The heights in inches of a line of text, and of a panel's tick labels.
 _LINE, _TICKS = 0.115, 0.22
 
@@ -30,13 +33,13 @@ def figure4(results: Results, *, wide: bool = False) -> Plot:
 
 
 def benefits(results: Results, *, wide: bool = False) -> Plot:
-    """Figure 4 for the measures that the paper lacks, such as advantage and the reading time."""
+    """Figure 4 for the measures that the paper lacks, such as advantage, personal gain and the reading time."""
     measures = [measure for measure in results.measures if measure.column in _ADDED_COLUMNS]
     return _means_figure(results, measures, results.trials, results.summary, results.arms, wide)
 
 
 def choice(results: Results, groups: Groups) -> Plot:
-    """Figure 4 by groups of people, in place of the model."""
+    """Figure 4 by groups of trials, in place of the model."""
     labels = [f"{option} ({people})" for option, people in groups.people.items()]
     heading = f"By {groups.name}, with each group's people. "
     return _means_figure(results, _main_measures(results), groups.trials, groups.summary, labels, False, heading)
@@ -48,17 +51,19 @@ def differences(results: Results, *, wide: bool = False) -> Plot:
     table = results.differences[results.differences["measure"].isin([measure.name for measure in measures])]
     arms = [arm for arm in results.arms if arm in set(table["model"])]
     from_zero = [measure.words for measure in measures if results.against(measure) != results.baseline]
-    against = results.baseline + "".join(f" ({name}: from 0)" for name in from_zero)
+    against = results.baseline + (f" ({listed(from_zero)}: from 0)" if from_zero else "")
     if len(results.arms) == 1 and from_zero:
         measures, against = [measure for measure in measures if measure.words in from_zero], "0"
     note = f"Difference from {against}, with corrected {as_percent(results.level)} intervals. "
     note += "Blue is the primary measure, and grey is exploratory"
+    if (table["method"] == NEVER_TOGETHER).any():
+        note += ". Arms that never ran together are not compared"
     with _panels(results, measures, Rows(arms), wide, note, 0.06) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
             rows = table[table["measure"] == measure.name]
             colour = BLUE if measure == results.primary else GREY
             places = [arms.index(arm) for arm in rows["model"]]
-            faces = [colour if p < 1 - results.level else "white" for p in rows["p"]]
+            faces = [colour if p < results.alpha else "white" for p in rows["p"]]
             axes.hlines(places, rows["low"], rows["high"], color=colour)
             axes.scatter(rows["difference"], places, 14, faces, edgecolors=colour, linewidths=0.9, zorder=3)
             axes.axvline(0, color=INK, linewidth=0.6)
@@ -93,22 +98,31 @@ def _means_figure(
     """A panel for each measure and a row for each label, with `summary`'s intervals over `trials` as points."""
     rng, places = np.random.default_rng(0), np.arange(len(labels))
     note = f"{heading}Means with {as_percent(results.level)} intervals; faint points are trials"
+    if any(map(_is_gain, measures)):
+        note += ", except in the panels with a line at 0"
     with _panels(results, measures, Rows(labels), wide, note, counts_margin(summary["n"].max())) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
             rows = summary[summary["measure"] == measure.name]
-            points = sample_trials(trials[["model", measure.name]].dropna())
-            values, ends = points[measure.name].to_numpy(dtype=float), rows[["low", "high"]].to_numpy(dtype=float).T
-            # Jitter keeps equal values from hiding each other.
-            across = values + (0.1 * rng.uniform(-1, 1, len(points)) if measure.rating else 0)
-            down = points["model"].cat.codes.to_numpy() + rng.uniform(-0.27, 0.27, len(points))
-            alpha = 0.4 if len(points) < 25 * len(labels) else 0.18
-            axes.plot(across, down, "o", color=GREY, alpha=alpha, markersize=2, markeredgewidth=0)
+            means, ends = rows["mean"].to_numpy(), rows[["low", "high"]].to_numpy(dtype=float).T
+            values = np.empty(0) if _is_gain(measure) else _draw_trials(axes, trials, measure, len(labels), rng)
             axes.hlines(places, *ends, color=BLUE, linewidth=1.1, zorder=3)
             axes.plot(ends.ravel(), np.tile(places, 2), "|", color=BLUE, ms=5, mew=0.8, zorder=4)
-            axes.plot(rows["mean"].to_numpy(), places, "o", color=BLUE, ms=3, mew=0.8, zorder=4)
-            _show_scale(axes, measure, np.concatenate([values, *ends]), wide)
+            axes.plot(means, places, "o", color=BLUE, ms=3, mew=0.8, zorder=4)
+            _show_scale(axes, measure, np.concatenate([values, means, *ends]), wide)
             show_counts(axes, rows["n"].to_numpy())
     return plot
+
+
+def _draw_trials(axes: Axes, trials: pd.DataFrame, measure: Measure, n_rows: int, rng: np.random.Generator) -> Floats:
+    """Draws a sample of the trials as faint points, and returns their values."""
+    points = sample_trials(trials[["model", measure.name]].dropna())
+    values = points[measure.name].to_numpy(dtype=float)
+    # Jitter keeps equal values from hiding each other.
+    across = values + (0.1 * rng.uniform(-1, 1, len(points)) if measure.rating else 0)
+    down = points["model"].cat.codes.to_numpy() + rng.uniform(-0.27, 0.27, len(points))
+    alpha = 0.4 if len(points) < 25 * n_rows else 0.18
+    axes.plot(across, down, "o", color=GREY, alpha=alpha, markersize=2, markeredgewidth=0)
+    return values
 
 
 @contextmanager
@@ -146,13 +160,17 @@ def _panels(
         yield plot, panels
 
 
+def _is_gain(measure: Measure) -> bool:
+    """Whether the measure is read against 0. Single trials then dwarf its intervals, and so are not drawn."""
+    return measure.scale[0] < 0 and not measure.rating
+
+
 def _show_scale(axes: Axes, measure: Measure, drawn: Floats, wide: bool) -> None:
     """Sets the x axis to the measure's whole scale or, where that is too wide, to the values `drawn`."""
     low, high = measure.scale
-    if low < 0:
-        # A gain stays far from its limits, and is read against zero.
+    if _is_gain(measure):
         axes.axvline(0, color=GREY, linewidth=0.6)
-        _fit_ticks(axes, -0.25, 0.25, drawn, wide)
+        _fit_ticks(axes, -_SMALLEST_GAIN, _SMALLEST_GAIN, drawn, wide)
     elif math.isinf(high):
         _fit_ticks(axes, low, low + 1, drawn, wide)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analysis.export.folder import Origin
 from analysis.prose.departures import from_the_plan, redefined
 from analysis.prose.phrases import as_percent, count, listed
-from analysis.statistics.accounting import stopping
+from analysis.statistics.accounting import interruptions, stopping
 from analysis.statistics.estimates import Basis
 from analysis.statistics.results import Results
 
@@ -25,16 +25,18 @@ def notes(results: Results) -> list[str]:
     departures = [f"Not as planned: {departure}." for departure in from_the_plan(results)]
     return [
         *origin(results),
+        *faults(results),
         *_left_out(results),
         *departures,
         *_too_little_data(results),
         *_models_that_hid_little(results),
+        *_periods(results),
         *changes(results),
     ]
 
 
 def origin(results: Results) -> Iterator[str]:
-    """Sentences that say if the data are simulated, pilots, or from one channel only."""
+    """Sentences that say if the data are simulated or pilots, and if only some designs or one channel are analysed."""
     people = results.export.participants
     match results.export.origin:
         case Origin.SIMULATED:
@@ -44,11 +46,43 @@ def origin(results: Results) -> Iterator[str]:
             yield f"These are PILOT data, and {simulated:,} of {len(people):,} participants are SIMULATED."
         case Origin.PILOT:
             yield "These are PILOT data, from trying the study out, not its real trials."
+    if len(results.abandoned):
+        yield (
+            f"Only the current design is analysed: {count(len(results.abandoned), 'earlier pilot trial')} ran under "
+            "designs with an arm that has since been deleted."
+        )
     if results.channel:
         yield (
             f"Only the {results.channel} channel is analysed: {len(results.people):,} of {len(people):,} participants. "
             "Withdrawals leave no trace of their channel, so all are counted."
         )
+
+
+def faults(results: Results) -> Iterator[str]:
+    """Sentences on the trials that a fault interrupted, if there are any."""
+    if by_arm := interruptions(results):
+        total = sum(interrupted for interrupted, _ in by_arm.values())
+        arms = listed(f"{interrupted:,} of {assigned:,} under {arm}" for arm, (interrupted, assigned) in by_arm.items())
+        yield (
+            f"A fault in a model or the program interrupted {total:,} of {count(len(results.assigned), 'trial')}: "
+            f"{arms}. Their unfinished measures are missing, so the results are biased if the fault depended on the "
+            "article or on the reader's answers."
+        )
+
+
+def _periods(results: Results) -> Iterator[str]:
+    """Sentences on what follows from a change of arms in mid-study."""
+    if not results.arms_changed:
+        return
+    periods = (
+        f"{listed(period.arms)} ({count(len(period.trials_of(results.assigned)), 'trial')})"
+        for period in results.periods
+    )
+    yield (
+        f"The arms changed during the study: first {'; then '.join(periods)}. Each mean uses all of its arm's trials, "
+        "but each difference only those from the periods in which both arms ran. Arms that never ran together were "
+        "not assigned at random against each other, and are not compared."
+    )
 
 
 def changes(results: Results) -> Iterator[str]:
@@ -85,7 +119,7 @@ def _too_little_data(results: Results) -> Iterator[str]:
     trials = results.trials
     if results.assigned.empty:
         if results.export.study.pilot:
-            yield "There are no pilot trials yet. `hare rehearse --volunteers 13` makes simulated ones."
+            yield "There are no pilot trials of this design yet. `hare rehearse --volunteers 13` makes simulated ones."
         else:
             yield "There are no real trials yet. For practice chats and rehearsals, add --pilot."
         return
@@ -110,6 +144,6 @@ def _too_little_data(results: Results) -> Iterator[str]:
 
 
 def _models_that_hid_little(results: Results) -> Iterator[str]:
-    for arm, hidden, passed, percent in stopping(results)[["model", "hidden", "passed", "percent_hidden"]].to_numpy():
-        if percent < _HARDLY_ANY_PERCENT and arm not in results.controls:
+    for arm, hidden, passed in stopping(results)[["model", "hidden", "passed"]].to_numpy():
+        if 100 * hidden < _HARDLY_ANY_PERCENT * passed and arm not in results.controls:
             yield f"{arm} hid only {hidden:,} of the {count(passed, 'sentence')} passed, so it was nearly the control."

@@ -19,6 +19,7 @@ def exclusion_rules(plan: Analysis) -> list[str]:
     declared = {
         "the reader failed the comprehension question": plan.exclude_failed_comprehension,
         "the reader failed an attention check": plan.exclude_failed_attention,
+        "the reader pressed one button throughout": plan.exclude_one_button,
         f"the median time on a sentence was under {plan.min_median_seconds or 0:g} s": plan.min_median_seconds,
     }
     return [rule for rule, on in declared.items() if on]
@@ -34,14 +35,15 @@ def from_the_plan(results: Results) -> Iterator[str]:
     # The default baseline depends on the arms, so the declared one is worked out from the first design that ran.
     ran = set(results.export.trials["study_version"][results.export.trials["order"] > 0])
     first = next((design for key, design in study.versions.items() if study.declared and key in ran), study.design)
-    baseline = first.model_copy(update={"analysis": declared}).baseline
-    if applied.primary_measure != declared.primary_measure:
-        yield f"the primary measure is {applied.primary_measure}, where the plan declared {declared.primary_measure}"
+    planned = first.model_copy(update={"analysis": declared})
+    baseline, primary = planned.baseline, planned.analysis.primary_measure
+    if results.primary.column != primary:
+        yield f"the primary measure is {results.primary.column}, where the plan declared {primary}"
     if baseline not in results.names.values() or results.baseline != find_arm(baseline, results.names):
         yield f"the baseline is {results.baseline}, where the plan declared {baseline}"
     if applied.level != declared.level:
-        used, planned = as_percent(applied.level), as_percent(declared.level)
-        yield f"the intervals' level is {used}, where the plan declared {planned}"
+        used, wanted = as_percent(applied.level), as_percent(declared.level)
+        yield f"the intervals' level is {used}, where the plan declared {wanted}"
     for what, having, lacking in ("added", applied, declared), ("dropped", declared, applied):
         for rule in exclusion_rules(having):
             if rule not in exclusion_rules(lacking):
@@ -64,6 +66,9 @@ def from_the_paper(designs: list[Design]) -> Iterator[str]:
     arms = [arm for design in designs for arm in design.arms]
     ratings = [rating for design in designs for rating in design.ratings if not rating.is_check]
     present = {arm.model for arm in arms} | {rating.name for rating in ratings}
+    uses_thresholds = any("threshold" in hare_core.parameters(arm.model, {}) for arm in arms if arm.model in PAPER_ARMS)
+    labelled = [design for design in designs if design.labelling != "none"]
+    assignments = {design.assignment for design in designs if len(design.arms) > 1}
     differing = {
         "its arms include {}": [arm.name for arm in arms if arm.model not in PAPER_ARMS],
         "it leaves out {}": [name for name in (*PAPER_ARMS, *PAPER_RATINGS) if name not in present],
@@ -72,7 +77,8 @@ def from_the_paper(designs: list[Design]) -> Iterator[str]:
             model for model in _ERRATA if model in present
         ],
         "feedback is implicit under {}": [arm.name for arm in arms if arm.feedback != "answer"],
-        "its encoder is {}, for which the thresholds were not tuned": [
+        "the model is told coin flips under {}": [arm.name for arm in arms if arm.sham],
+        "its encoder is {}" + ", for which the thresholds were not tuned" * uses_thresholds: [
             design.encoder for design in designs if design.encoder != DEFAULT_ENCODER
         ],
         "its articles' language is {}": [design.language for design in designs if design.language != DEFAULT_LANGUAGE],
@@ -89,13 +95,17 @@ def from_the_paper(designs: list[Design]) -> Iterator[str]:
     added = {
         "a budget limits the reading": any(design.budget for design in designs),
         "read sentences are labelled again": any(design.labelling == "all" for design in designs),
+        "nothing is labelled after the reading": len(labelled) < len(designs),
         "a quiz follows the reading": any(design.quiz for design in designs),
-        "assignment is balanced": any(design.assignment == "balanced" for design in designs),
+        "assignment is balanced": "balanced" in assignments,
+        "each person keeps one arm": "between" in assignments,
+        "readers choose their articles": any(design.choose_from for design in designs),
         "an unscored practice article comes first": any(design.practice_article for design in designs),
-        "unread sentences are shown with their context": any(design.show_context for design in designs),
+        "unread sentences are shown with their context": any(design.show_context for design in labelled),
         "a question checks that the instructions were understood": any(design.comprehension for design in designs),
         "the ratings include an attention check": any(r.is_check for design in designs for r in design.ratings),
-        "it reports coverage gain, advantage, and intervals that allow for recurring people and articles": True,
+        "it reports coverage gain, advantage and personal gain": bool(labelled),
+        "its intervals allow for recurring people and articles": True,
     }
     yield from (departure for departure, applies in added.items() if applies)
 

@@ -1,18 +1,22 @@
-"""The verdict: what the data do and do not show about the primary measure."""
+"""The verdict that opens the report: what the data do and do not show, question by question."""
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
 from analysis.export.folder import Origin
+from analysis.prose import answers
 from analysis.prose.phrases import as_percent, count, listed, number
-from analysis.statistics.estimates import FROM_THE_TOP, Basis
+from analysis.statistics.accounting import interruptions
+from analysis.statistics.comparisons import NEVER_TOGETHER
+from analysis.statistics.estimates import FROM_THE_TOP
 from analysis.statistics.results import Results
 
 NO_SHIFT = (
-    "Coverage and advantage assume no shift in labels: that people accept the same sentences while labelling as they "
-    "would have while reading."
+    "Coverage, advantage and personal gain assume no shift in labels: that people accept the same sentences while "
+    "labelling as they would have while reading."
 )
 _INTRODUCTIONS = {
     Origin.REAL: "In this study,",
@@ -24,45 +28,47 @@ _INTRODUCTIONS = {
 _AT_THE_TOP, _FAR_UP = 0.5, 0.8
 
 
+class Finding(NamedTuple):
+    question: str
+    sentences: list[str]
+
+    @property
+    def answer(self) -> str:
+        return "\n".join(self.sentences)
+
+
 def verdict(results: Results) -> str:
-    """The leading model and its rivals, the comparison with the baseline, and what lies behind both."""
-    measure, baseline = results.primary, results.against(results.primary)
-    introduction, means = _INTRODUCTIONS[results.export.origin], results.means[measure]
-    rows = results.differences[results.differences["role"] == "primary"]
-    tested = rows.dropna(subset="p")
-    if rows.empty:
-        return f"{introduction} there is no other arm to compare with {baseline} on {measure.words}."
-    if tested.empty:
-        return f"{introduction} there are too few trials to compare any model with {baseline} on {measure.words}."
+    """The `findings` as plain text, with a paragraph for each and a line for each sentence."""
+    return "\n\n".join(f"{finding.question}\n{finding.answer}" for finding in findings(results))
 
-    summary = results.summary[results.summary["role"] == "primary"]
-    estimates = summary.dropna(subset="low").set_index("model")["mean"]
-    leader = str(estimates.idxmin() if measure.less_is_better else estimates.idxmax())
-    rivals = means.compare(leader, results.level).dropna(subset="p")
-    close, behind = (list(side["model"]) for side in _split_by_significance(rivals, results.level))
-    value = number(estimates[leader], measure.places, "+" if measure.scale[0] < 0 else "")
-    result = f"led on {measure.words}, at" if len(estimates) > 1 else f"had a mean {measure.words} of"
-    lead = f"{introduction} {leader} {result} {value}"
-    if measure.less_is_better:
-        lead += " (less is better)"
-    if close:
-        lead += f", but cannot be told from {listed(close, last='or')}"
-    elif behind:
-        lead += f", clear of {listed(behind)}"
 
-    _, significant = _split_by_significance(tested, results.level)
-    differing = list(significant["model"])
-    named = [arm for arm in dict.fromkeys([leader, *differing, baseline]) if arm != FROM_THE_TOP]
-    untested = sum(means.basis(arm) is not Basis.DEFINED for arm in rows["model"][rows["p"].isna()])
-    sentences = [
-        f"{lead}.",
-        _against_baseline(results, tested, untested),
-        *_ceiling(results, [baseline, leader], decided=bool(differing or behind)),
-        *_coverage_in_context(results, named),
-    ]
+def findings(results: Results) -> list[Finding]:
+    """Whether a model helps, whether that is because it listens, and how the arms compare on the primary measure.
+
+    The first two need labels and a model other than the control. The third is left out if it repeats one of them.
+    """
+    primary, models = results.primary, [arm for arm in results.judged if arm not in results.controls]
+    subject = "the model" if len(models) == 1 else "a model"
+    sentences: dict[str, list[str]] = {}
+    if models and results.has_labels:
+        sentences[f"Is {subject} better than reading from the top?"] = list(answers.helped(results))
+        sentences["Does it gain from listening to its reader?"] = list(answers.listened(results))
+    against_zero = primary.zero_for_control and results.against(primary) in (FROM_THE_TOP, *results.controls)
+    if not (sentences and primary in results.gains and against_zero):
+        question = f"How do the arms compare on {primary.words}, the primary measure?"
+        sentences[question] = list(_primary_measure(results))
+
+    for answer in sentences.values():
+        answer[0] = f"{_INTRODUCTIONS[results.export.origin]} {answer[0]}"
+    first, *_ = sentences.values()
+    for arm, (interrupted, assigned) in interruptions(results).items():
+        first.append(f"A fault interrupted {interrupted:,} of {arm}'s {count(assigned, 'trial')}, which may bias this.")
+    *_, last = sentences.values()
     if assumes_no_shift(results):
-        sentences.append(NO_SHIFT)
-    return " ".join(sentences)
+        last.append(NO_SHIFT)
+    if not results.has_labels:
+        last.append("Nothing was labelled, so this study cannot measure advantage or personal gain.")
+    return [Finding(question, answer) for question, answer in sentences.items()]
 
 
 def assumes_no_shift(results: Results) -> bool:
@@ -70,9 +76,62 @@ def assumes_no_shift(results: Results) -> bool:
     return any(design.labelling == "unread" for design in results.designs)
 
 
-def _split_by_significance(differences: pd.DataFrame, level: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _primary_measure(results: Results) -> Iterator[str]:
+    """Sentences on the leading model and its rivals, the comparison with the baseline, and what lies behind both."""
+    measure, baseline = results.primary, results.against(results.primary)
+    rows = results.differences[results.differences["role"] == "primary"]
+    rows = rows[rows["model"].isin(results.judged)]
+    apart = list(rows["model"][rows["method"] == NEVER_TOGETHER])
+    tested = rows.dropna(subset="p")
+    summary = results.summary[(results.summary["role"] == "primary") & results.summary["model"].isin(results.judged)]
+    # An arm that is 0 by definition has no result of its own, and so cannot lead.
+    estimates = summary[~summary["model"].isin(results.means[measure].zero)].dropna(subset="low")
+    if estimates.empty:
+        yield f"no arm has enough trials with {measure.words}, so there are too few trials to compare."
+        return
+    leader = str(estimates.sort_values("mean", ascending=measure.less_is_better)["model"].iloc[0])
+    sentence, is_clear_of_some = _ranking(results, estimates.set_index("model")["mean"], leader)
+    yield sentence
+    if len(tested):
+        yield _against_baseline(results, tested, untested=len(rows) - len(tested) - len(apart))
+    elif len(rows) > len(apart):
+        yield f"There are too few trials to compare any model with {baseline}."
+    elif rows.empty:
+        yield "There is no other arm to compare it with."
+    if apart:
+        yield f"{listed(apart)} never ran together with {baseline}, and so cannot be compared with it."
+    if measure not in results.gains:
+        yield from answers.against_sham(results, measure)
+    differing = list(_split_by_significance(tested, results.alpha)[1]["model"])
+    yield from _ceiling(results, [baseline, leader], decided=bool(differing) or is_clear_of_some)
+    if results.has_labels:
+        named = dict.fromkeys([leader, *differing, baseline])
+        yield from _coverage_in_context(results, [arm for arm in named if arm != FROM_THE_TOP])
+
+
+def _ranking(results: Results, means: "pd.Series[float]", leader: str) -> tuple[str, bool]:
+    """A sentence on which arm has the best of these means, and whether it was shown to beat any other."""
+    measure = results.primary
+    values = {arm: number(mean, measure.places, "+" if measure.scale[0] < 0 else "") for arm, mean in means.items()}
+    direction = " (less is better)" if measure.less_is_better else ""
+    if len(means) == 1:
+        return f"{leader} had a mean {measure.words} of {values[leader]}{direction}.", False
+    if not results.comparisons.ran_together(*means.index):
+        each = listed(f"{value} under {arm}" for arm, value in values.items())
+        return f"the arms did not all run together, and are not ranked: {measure.words} was {each}{direction}.", False
+    rivals = results.comparisons.compare(measure, [(arm, leader) for arm in means.index if arm != leader])
+    close, behind = (list(side["model"]) for side in _split_by_significance(rivals, results.alpha))
+    sentence = f"{leader} led on {measure.words}, at {values[leader]}{direction}"
+    if close:
+        sentence += f", but cannot be told from {listed(close, last='or')}"
+    elif behind:
+        sentence += f", clear of {listed(behind)}"
+    return f"{sentence}.", bool(behind)
+
+
+def _split_by_significance(differences: pd.DataFrame, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows that were not shown to differ, and those that were."""
-    return differences[differences["p"] >= 1 - level], differences[differences["p"] < 1 - level]
+    return differences[differences["p"] >= alpha], differences[differences["p"] < alpha]
 
 
 def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> str:
@@ -84,7 +143,7 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
     def signed(value: float) -> str:
         return number(value, measure.places, "+")
 
-    unclear, found = _split_by_significance(tested, results.level)
+    unclear, found = _split_by_significance(tested, results.alpha)
     directions = []
     for word, side in ("higher", found[found["difference"] > 0]), ("lower", found[found["difference"] < 0]):
         arms = [

@@ -26,3 +26,9 @@ def listed(items: Iterable[str], separator: str = ", ", last: str = "and") -> st
 def as_percent(value: float | None) -> str:
     """Such as "90%" for 0.9, or "none" for None."""
     return "none" if value is None else f"{100 * value:g}%"
+
+
+def with_interval(value: float, low: float, high: float, places: int, level: float) -> str:
+    """Such as "+0.011 (90% interval −0.004 to +0.025)"."""
+    value_text, low_text, high_text = (number(each, places, "+") for each in (value, low, high))
+    return f"{value_text} ({as_percent(level)} interval {low_text} to {high_text})"

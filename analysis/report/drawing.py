@@ -4,6 +4,7 @@ On Linux the workers are forked, so they start at once, with matplotlib imported
 Elsewhere forking is unsafe or impossible, and a new process is worth starting only for many figures.
 """
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -37,6 +38,9 @@ def draw_all(figures: Mapping[str, Draw]) -> dict[str, bytes]:
 
 def _start_worker(figures: Mapping[str, Draw]) -> None:
     _worker_figures.update(figures)
+    # Drawing makes many small objects. Collecting them less often, and never looking at the parent's, saves time.
+    gc.freeze()
+    gc.set_threshold(100_000)
     # Ctrl-C or a closed terminal signals every process. The parent handles it, and ends the workers with SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":

@@ -9,11 +9,13 @@ import jinja2
 from markupsafe import Markup
 
 from analysis import prose
+from analysis.prose.findings import findings
 from analysis.report.drawing import draw_all
 from analysis.report.sections import article_sections, sections
-from analysis.report.tables import latex
+from analysis.report.tables import Table, latex
 from analysis.statistics.results import Results
 from surveys.outputs import output_folder
+from surveys.release import RELEASE
 
 PAGE = "report.html"
 
@@ -24,18 +26,22 @@ def write_report(results: Results, folder: str | Path) -> Path:
     figures = {name: draw for section in (*main, *articles) for name, draw in section.figures.items()}
     output = output_folder(folder, "report", unlisted=_files_named_by_page, study=results.export.real_study)
     with output as staging:
-        methods, verdict, notes = prose.methods(results), prose.verdict(results), prose.notes(results)
+        methods = prose.methods(results)
         written = {"methods.txt": f"{methods}\n".encode(), "methods.tex": f"{latex(methods)}\n".encode()}
         for section in (*main, *articles):
             for table in section.tables:
                 written |= table.files()
+        if results.has_labels:
+            gains = results.trials[["trial", "personal_gain", "others_gain"]]
+            written["personal_gain.csv"] = Table("personal_gain", "", gains, results.mark).csv()
         source = files("analysis.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         written |= draw_all(figures)
         written[PAGE] = template.render(
             results=results,
-            verdict=verdict,
-            notes=notes,
+            findings=findings(results),
+            notes=prose.notes(results),
+            release=RELEASE,
             sections=main,
             articles=articles,
             image=lambda name: Markup(f"data:image/png;base64,{b64encode(written[f'{name}.png']).decode()}"),

@@ -63,6 +63,9 @@ class Table:
 
     def files(self) -> dict[str, bytes]:
         """The content of NAME.csv and NAME.tex, by file name."""
+        return {f"{self.name}.csv": self.csv(), f"{self.name}.tex": self.latex().encode()}
+
+    def csv(self) -> bytes:
         columns = self._values | ({"data": [self.mark] * len(self.data)} if self.mark else {})
         rows = [list(columns), *zip(*columns.values(), strict=True)]
         text = io.StringIO()
@@ -70,7 +73,7 @@ class Table:
             [escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
         # Excel takes a file for UTF-8 only by its byte order mark, which pandas and R pass over.
-        return {f"{self.name}.csv": text.getvalue().encode("utf-8-sig"), f"{self.name}.tex": self.latex().encode()}
+        return text.getvalue().encode("utf-8-sig")
 
     def save(self, folder: Path) -> None:
         for file, content in self.files().items():

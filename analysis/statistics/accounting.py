@@ -15,11 +15,16 @@ _UNFINISHED = {
 }
 
 
+def repeated_records(results: Results) -> set[str]:
+    """The participants who are not further people: each is another record of a recruiting id that is counted."""
+    return set(results.people["participant"][results.people["repeat"] == 1])
+
+
 def flow(results: Results) -> pd.DataFrame:
     """People and trials at each step from consent to analysis. A person can be in several rows."""
     assigned, trials, left_out = results.assigned, results.trials, results.exclusions
     stayed, withdrew = len(results.people), int(results.export.withdrawals["count"].sum())
-    primary = results.primary
+    primary, repeats = results.primary, len(repeated_records(results))
     measured, complete = trials[primary.name].notna(), trials["status"] == "complete"
     groups = {
         "Assigned a trial": assigned,
@@ -33,6 +38,7 @@ def flow(results: Results) -> pd.DataFrame:
     }
     steps = [
         ("Consented", stayed + withdrew, None),
+        *([("Of those, repeats of a recruiting id", repeats, None)] if repeats else []),
         ("Withdrew, and were erased", withdrew, None),
         ("Began no trial", stayed - assigned["participant"].nunique(), None),
         *((step, rows["participant"].nunique(), len(rows)) for step, rows in groups.items()),
@@ -46,6 +52,13 @@ def why_missing(results: Results) -> str:
     return f"A complete trial has no {results.primary.words} if {cause}."
 
 
+def interruptions(results: Results) -> dict[str, tuple[int, int]]:
+    """For each arm in which a fault interrupted any trial: how many, and how many trials the arm was assigned."""
+    assigned = results.assigned
+    interrupted, totals = _count_by_arm(assigned[assigned["status"] == "interrupted"]), _count_by_arm(assigned)
+    return {arm: (int(interrupted[arm]), int(totals[arm])) for arm in results.arms if interrupted[arm]}
+
+
 def attrition(results: Results) -> pd.DataFrame:
     """Per arm: trials assigned and measured, people who withdrew in it, and ratings that were not asked."""
     assigned, trials, withdrawals = results.assigned, results.trials, results.export.withdrawals
@@ -57,6 +70,7 @@ def attrition(results: Results) -> pd.DataFrame:
         "assigned": _count_by_arm(assigned),
         "excluded": _count_by_arm(assigned) - _count_by_arm(trials),
         "unfinished": _count_by_arm(trials[trials["status"] != "complete"]),
+        **({"interrupted": _count_by_arm(trials[trials["status"] == "interrupted"])} if interruptions(results) else {}),
         "measured": _count_by_arm(trials.dropna(subset=results.primary.name)),
         "withdrawals": withdrew.reindex(results.arms, fill_value=0),
     }
@@ -66,7 +80,10 @@ def attrition(results: Results) -> pd.DataFrame:
 
 
 def stopping(results: Results) -> pd.DataFrame:
-    """Per arm: how the finished readings ended, and how many of the sentences that readers passed were hidden."""
+    """Per arm: how the finished readings ended, and how many of the sentences that readers passed were hidden.
+
+    `percent_hidden` is the summary's mean over trials. It is not hidden / passed, in which long readings count more.
+    """
     ended = results.trials.dropna(subset="ended_by")
     sentences = results.sentences[results.sentences["trial"].isin(ended["trial"])]
     stopped, hidden = (
@@ -81,16 +98,17 @@ def stopping(results: Results) -> pd.DataFrame:
     }
     if any(design.budget for design in results.designs):
         columns["ended_by_budget"] = _count_by_arm(ended[ended["ended_by"] == "budget"])
-    return by_arm(results, columns | {"passed": passed, "hidden": hidden, "percent_hidden": 100 * hidden / passed})
+    percent_hidden = results.summary["mean"][results.summary["measure"] == "percent_hidden"]
+    return by_arm(results, columns | {"passed": passed, "hidden": hidden, "percent_hidden": percent_hidden})
 
 
 def coverage_bounds(results: Results) -> pd.DataFrame:
-    """Per arm, plain means of coverage: as measured, and at worst and at best had every trial been finished.
+    """Per arm, plain means of coverage: as measured, and at worst and at best with or without the unfinished trials.
 
     At worst a reader accepts every unread sentence that is still unlabelled, and no read one. At best it is the
     other way round, and one who was still reading reaches 1.
     """
-    trials, sentences = results.trials.set_index("trial"), results.sentences
+    trials, sentences = with_labelling(results).set_index("trial"), results.sentences
     read, wanted, unknown = sentences["state"] == "read", sentences["label"] == 1, sentences["label"].isna()
     found, missed, unlabelled_read, unlabelled_unread = (
         rows.astype(int).groupby(sentences["trial"]).sum().reindex(trials.index)
@@ -103,12 +121,15 @@ def coverage_bounds(results: Results) -> pd.DataFrame:
         "best": best.where(trials["ended_by"].notna(), 1),
     }
     means = {case: values.groupby(trials["model"], observed=False).mean() for case, values in cases.items()}
+    # Even at their best, unfinished trials can lower the mean. The best case is then to leave them out.
+    means["best"] = means["best"].clip(lower=means["measured"])
+    means["worst"] = means["worst"].clip(upper=means["measured"])
     return by_arm(results, {f"coverage_{case}": values for case, values in means.items()})
 
 
 def labelling(results: Results) -> pd.DataFrame:
     """Per arm: how much there was to label, and the share accepted and the speed in labelling and in reading."""
-    trials, sentences = results.trials.dropna(subset="ended_by"), results.sentences
+    trials, sentences = with_labelling(results).dropna(subset="ended_by"), results.sentences
     versions = results.export.study.versions
     unread_only = [version for version, design in versions.items() if design.labelling == "unread"]
     to_label = trials["n_sentences"] - trials["n_read"] * trials["study_version"].isin(unread_only)
@@ -122,6 +143,12 @@ def labelling(results: Results) -> pd.DataFrame:
         answers = rows.groupby("model", observed=False)
         columns |= {f"accepted_{stage}": answers["accepted"].mean(), f"seconds_{stage}": answers["seconds"].median()}
     return by_arm(results, columns)
+
+
+def with_labelling(results: Results) -> pd.DataFrame:
+    """The counted trials whose design asked for labels after the reading."""
+    labelled = [version for version, design in results.export.study.versions.items() if design.labelling != "none"]
+    return results.trials[results.trials["study_version"].isin(labelled)]
 
 
 def by_arm(results: Results, columns: Mapping[str, "pd.Series[Any]"]) -> pd.DataFrame:

@@ -1,17 +1,18 @@
 """What lies behind the means: each question's answers, the missed sentences, each article, each group of people."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.export.folder import CHANNELS
+from analysis.statistics.accounting import with_labelling
 from analysis.statistics.estimates import estimate_means
 from analysis.statistics.results import Results
 from surveys.study.measures import as_asked, name_with_wording
-from surveys.study.questions import Choice, Rating
+from surveys.study.questions import Choice, Rating, When
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class ArticleAnswers:
 
 @dataclass(frozen=True)
 class Groups:
-    """People divided by their answer to a question asked once, or by their channel.
+    """Trials divided by the answer to a question asked once or before each article, or by their channel.
 
-    `trials` has the group in place of `model`, and `people` counts those with a trial that counts.
+    `trials` has the group in place of `model`, and `people` counts those with a trial that counts in the group.
     """
 
     name: str
@@ -76,9 +77,9 @@ def ratings(results: Results) -> pd.DataFrame:
 
 def missed(results: Results) -> pd.DataFrame:
     """Sentences accepted but not read, per complete trial: those `hidden` by the model and those `unreached`."""
-    sentences = results.sentences
-    wanted = sentences[(sentences["status"] == "complete") & (sentences["label"] == 1)]
-    n = results.trials[results.trials["status"] == "complete"].groupby("model", observed=False).size()
+    sentences, complete = results.sentences, with_labelling(results).query("status == 'complete'")
+    wanted = sentences[sentences["trial"].isin(complete["trial"]) & (sentences["label"] == 1)]
+    n = complete.groupby("model", observed=False).size()
     columns = {
         state: wanted[wanted["state"] == state].groupby("model", observed=False).size() / n
         for state in ("hidden", "unreached")
@@ -115,30 +116,43 @@ def articles(results: Results) -> list[ArticleAnswers]:
 
 
 def choices(results: Results) -> list[Groups]:
-    """Every measure by the answer to each question asked once, at the start or the end, over all arms."""
+    """Every measure by the answer to each question that is asked once or before each article, over all arms.
+
+    No model can have affected an answer given before the reading, so it divides the trials and is not a measure.
+    """
     people = results.people[results.people["participant"].isin(results.trials["participant"])]
     found = []
-    for name, rows, asked in _wordings(results, people, once=True):
-        question = asked[-1]
-        answers, text = rows.set_index("participant")[question.name], question.text
-        if isinstance(question, Rating):
-            answers, text = answers.astype(int).astype(str), as_asked(question)
-        found.append(_groups(results, name, text, answers, _options(asked)))
+    for table, key, times in (people, "participant", ("start", "end")), (results.trials, "trial", ("before",)):
+        for name, rows, asked in _wordings(results, table, times):
+            question = asked[-1]
+            answers, text = rows.set_index(key)[question.name], question.text
+            if isinstance(question, Rating):
+                answers, text = answers.astype(int).astype(str), as_asked(question)
+            found.append(_groups(results, name, text, results.trials[key].map(answers), _options(asked)))
     return found
+
+
+def offers(results: Results) -> pd.DataFrame:
+    """Under `choose_from`, per article: how often it was offered and chosen, and its trials in each arm."""
+    trials = results.trials.dropna(subset="offered")
+    offered = trials["offered"].str.split(";").explode().value_counts().sort_index()
+    by_arm = trials.groupby(["article", "model"], observed=False).size().unstack().reindex(offered.index, fill_value=0)
+    table = pd.DataFrame({"offered": offered, "chosen": by_arm.sum(axis=1)}).join(by_arm.add_prefix("under_"))
+    return table.rename_axis("article").reset_index()
 
 
 def article_choices(results: Results) -> list[ArticleChoice]:
     """The answers to each choice that follows an article, by arm."""
     return [
         ArticleChoice(name, asked[-1].text, _counts(results, rows, asked[-1].name, _options(asked)))
-        for name, rows, asked in _wordings(results, results.trials, once=False)
+        for name, rows, asked in _wordings(results, results.trials, ("article",))
         if isinstance(asked[-1], Choice)
     ]
 
 
 def channels(results: Results) -> Groups | None:
     """Every measure by the way that people took part, over all arms. None if there was only one."""
-    channel = results.trials.drop_duplicates("participant").set_index("participant")["channel"]
+    channel = results.trials["channel"]
     used = [name for name in CHANNELS if name in set(channel)]
     return _groups(results, "channel", "", channel, used) if len(used) > 1 else None
 
@@ -150,11 +164,11 @@ def _counts(results: Results, trials: pd.DataFrame, column: str, answers: Sequen
 
 
 def _wordings(
-    results: Results, table: pd.DataFrame, once: bool
+    results: Results, table: pd.DataFrame, times: Collection[When]
 ) -> Iterator[tuple[str, pd.DataFrame, list[Rating | Choice]]]:
     """For each wording of each question: its name, the rows of `table` that answered it, and its definitions.
 
-    once: the questions that a person is asked once, rather than those asked for each article.
+    times: only the questions that are asked at these points.
     """
     study = results.export.study
     current = {
@@ -162,15 +176,15 @@ def _wordings(
         for design in (*results.designs, study.design)
         for question in design.questions
         if isinstance(question, Rating | Choice)
-        and (question.when != "article") == once
+        and question.when in times
         and not (isinstance(question, Rating) and question.is_check)
     }
     for name, latest in current.items():
-        # A question that was moved between once and each article counts as two questions.
+        # A question that was moved, as from the start to after each article, counts as two questions.
         asked = [
             (number, question)
             for number, question in study.wordings(name)
-            if isinstance(question, Rating | Choice) and (question.when != "article") == once
+            if isinstance(question, Rating | Choice) and question.when in times
         ]
         answered = table[table[name].notna() & table[f"{name}_variant"].isin([number for number, _ in asked])]
         for wording, rows in results.by_wording(answered, name).items():
@@ -186,10 +200,10 @@ def _options(asked: list[Rating | Choice]) -> list[str]:
 
 
 def _groups(results: Results, name: str, question: str, group_of: "pd.Series[str]", options: list[str]) -> Groups:
-    """Every measure estimated by group. `group_of` maps each participant to one of `options`."""
-    options = list(dict.fromkeys([*options, *group_of]))
-    trials = results.trials[results.trials["participant"].isin(group_of.index)]
-    trials = trials.assign(model=pd.Categorical(trials["participant"].map(group_of), options))
+    """Every measure estimated by group. `group_of` has one of `options`, or nothing, for each of `results.trials`."""
+    options = list(dict.fromkeys([*options, *group_of.dropna()]))
+    trials = results.trials.assign(model=pd.Categorical(group_of, options)).dropna(subset="model")
+    people = trials.groupby("model", observed=False)["participant"].nunique()
     tables = {m.name: estimate_means(trials, m).intervals(results.level) for m in results.measures}
     summary = pd.concat(tables, names=["measure"]).reset_index("measure").reset_index(drop=True)
-    return Groups(name, question, {option: int((group_of == option).sum()) for option in options}, trials, summary)
+    return Groups(name, question, {option: int(people[option]) for option in options}, trials, summary)

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import permutations
 
 import pandas as pd
 
 from analysis.export.folder import Export
-from analysis.statistics.estimates import FROM_THE_TOP, Means, estimate_means
+from analysis.statistics.comparisons import Comparisons, Pair
+from analysis.statistics.estimates import FROM_THE_TOP, Means
 from analysis.statistics.exclusions import Exclusions, find_exclusions
+from analysis.statistics.periods import find_periods, from_abandoned_designs
 from analysis.statistics.personalisation import with_personal_gain
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
 from surveys.study.design import PRACTICE_ARM, Arm, Design
-from surveys.study.measures import PAPER_MEASURES, STANDARD, Measure
+from surveys.study.measures import MEASURES, PAPER_MEASURES, PERSONAL_GAIN, STANDARD, Measure
 from surveys.study.questions import PAPER_RATINGS, Rating
 
 
@@ -27,7 +30,8 @@ class Results:
     lists the labels, `names` maps each label to its name, and `newest_labels` maps each name to its latest label.
 
     `assigned` has every trial but the practice article's, and `trials` has those that are not excluded. In both,
-    `model` holds the labels, and there is a column for each of `measures`.
+    `model` holds the labels, and there is a column for each of `measures`. A pilot's trials of a design that was
+    given up are in neither, but in `abandoned`.
     """
 
     def __init__(
@@ -39,7 +43,11 @@ class Results:
             if channel not in (used := sorted(set(self.people["channel"].dropna()))):
                 raise InputError(f"Nobody in this export took part by {channel!r}. {suggestion(channel, used)}")
             trials, self.people = (table[table["channel"] == channel] for table in (trials, self.people))
-        trials = with_personal_gain(trials[trials["model"] != PRACTICE_ARM], export)
+        is_abandoned = from_abandoned_designs(trials, export)
+        self.abandoned = trials[is_abandoned & (trials["model"] != PRACTICE_ARM)]
+        only_abandoned = set(trials["participant"]) - set(trials["participant"][~is_abandoned])
+        self.people = self.people[~self.people["participant"].isin(only_abandoned)]
+        trials = with_personal_gain(trials[~is_abandoned & (trials["model"] != PRACTICE_ARM)], export)
         names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
         self.assigned, self.names = split_arms_by_variant(
             trials.assign(model=pd.Categorical(trials["model"], names)), pool
@@ -47,10 +55,12 @@ class Results:
         self.arms = list(self.names)
         self.newest_labels = {name: label for label, name in self.names.items()}
         self.controls = [label for label in self.arms if self.arm(label).model == "control"]
+        self.periods = find_periods(self.assigned, self.names, export)
 
         self.level = design.analysis.level
         self.baseline = find_arm(baseline or design.baseline, self.names)
-        self._baseline_chosen = bool(baseline or design.analysis.baseline)
+        # A lone arm has nothing to be the baseline of.
+        self._baseline_chosen = bool(baseline or design.analysis.baseline) and len(names) > 1
 
         columns = dict(self._measure_columns())
         place = {name: index for index, name in enumerate(STANDARD)}
@@ -61,6 +71,7 @@ class Results:
         scales = {measure.name: measure.scale for measure in self.measures}
         self.assigned.attrs.update(Defaults(scales=scales, baseline=self.baseline, level=self.level, arms=self.names))
         self.trials = counted(self.assigned)
+        self.comparisons = Comparisons(self.trials, self.periods, self.controls, self.level)
 
     def arm(self, label: str) -> Arm:
         """The arm's definition, as it was in the newest trial with this label."""
@@ -79,9 +90,49 @@ class Results:
         against_zero = measure.zero_for_control and not self._baseline_chosen and self.baseline not in self.controls
         return FROM_THE_TOP if against_zero else self.baseline
 
+    @property
+    def alpha(self) -> float:
+        """A difference is shown if its corrected p is below this. Its interval then leaves out 0."""
+        return 1 - self.level
+
     def by_wording(self, rows: pd.DataFrame, question: str) -> dict[int | None, pd.DataFrame]:
         """The rows under each wording of a question, unless those are pooled."""
         return {None: rows} if self.pool else split_by_wording(rows, question)
+
+    @property
+    def judged(self) -> list[str]:
+        """The arms that the verdict is about: all of a real study's, but only the newest definitions in a pilot."""
+        return list(self.newest_labels.values()) if self.export.study.pilot else self.arms
+
+    @property
+    def arms_changed(self) -> bool:
+        """Whether an arm was added, deleted or redefined between two trials."""
+        return len({period.arms for period in self.periods}) > 1
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether people labelled the sentences that they did not read, which coverage and the `gains` need."""
+        return any(design.labelling != "none" for design in self.designs)
+
+    @property
+    def gains(self) -> list[Measure]:
+        """The measures that say whether a model helps, and whether by listening. Each is tested against 0."""
+        return [measure for measure in self.measures if measure in (MEASURES["advantage"], PERSONAL_GAIN)]
+
+    @cached_property
+    def sham_twins(self) -> list[Pair]:
+        """Each arm that ran beside a sham arm with the same model, parameters, feedback and files, and that arm."""
+
+        def as_sham(arm: Arm) -> Arm:
+            return arm.model_copy(update={"name": "", "sham": True})
+
+        arms = {label: self.arm(label) for label in self.arms}
+        return [
+            (label, twin)
+            for (label, arm), (twin, other) in permutations(arms.items(), 2)
+            if other.sham and not arm.sham and as_sham(arm) == as_sham(other)
+            if self.comparisons.ran_together(label, twin)
+        ]
 
     @cached_property
     def exclusions(self) -> Exclusions:
@@ -90,7 +141,7 @@ class Results:
 
     @cached_property
     def means(self) -> dict[Measure, Means]:
-        return {measure: estimate_means(self.trials, measure, unfiltered=self.controls) for measure in self.measures}
+        return {measure: self.comparisons.means(measure) for measure in self.measures}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -100,7 +151,19 @@ class Results:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each model minus the baseline, corrected for the number of comparisons within each measure."""
-        return self._stack({m: means.compare(self.against(m), self.level) for m, means in self.means.items()})
+        bases = {measure: self.against(measure) for measure in self.measures}
+        return self._compare({m: [(arm, base) for arm in self.arms if arm != base] for m, base in bases.items()})
+
+    @cached_property
+    def against_zero(self) -> pd.DataFrame:
+        """As `differences`, for each model's `gains` against 0, whichever arm is the baseline. It needs labels."""
+        pairs = [(arm, FROM_THE_TOP) for arm in self.arms if arm not in self.controls]
+        return self._compare(dict.fromkeys(self.gains, pairs))
+
+    @cached_property
+    def against_sham(self) -> pd.DataFrame:
+        """As `differences`, for each model minus its sham twin."""
+        return self._compare(dict.fromkeys(self.measures, self.sham_twins))
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
@@ -124,6 +187,9 @@ class Results:
         ran = self.assigned.groupby("study_version")["model"].unique()
         return {label: design for key, design in self.export.study.versions.items() for label in ran.get(key, ())}
 
+    def _compare(self, pairs: dict[Measure, list[Pair]]) -> pd.DataFrame:
+        return self._stack({measure: self.comparisons.compare(measure, each) for measure, each in pairs.items()})
+
     def _stack(self, tables: dict[Measure, pd.DataFrame]) -> pd.DataFrame:
         """The measures' tables as one, with the columns `measure` and `role` added."""
         for measure, table in tables.items():
@@ -136,7 +202,10 @@ class Results:
         designs = [*self.designs, self.export.design]
         ratings = {rating.name: rating for design in designs for rating in design.ratings if _is_trial_measure(rating)}
         for name, measure in STANDARD.items():
-            if name not in (*PAPER_RATINGS, "quiz", *ratings):
+            never_measured = (
+                measure.needs_labels and not self.has_labels and name != self.export.design.analysis.primary_measure
+            )
+            if name not in (*PAPER_RATINGS, "quiz", *ratings) and not never_measured:
                 yield measure, self.assigned[name]
         if any(design.quiz for design in designs):
             yield STANDARD["quiz"], self.assigned["quiz"]

@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -54,8 +55,21 @@ QUIZ = '[[quiz]]\narticle = "{}"\ntext = "Who ({})?"\noptions = ["a", "b", "c"]\
 FIRST_RELEASE = Path(__file__).with_name("first_release")
 
 
-def rehearsed(folder, *rounds, pilot=True):
-    """Rehearse each (volunteers, study.toml or None) in turn, and return the export's folder."""
+def scoring(measure, centres, usual, spread):
+    """An edit of trials.csv that scatters a measure around each arm's centre."""
+
+    def edit(trials):
+        noise = np.random.default_rng(0).uniform(-spread, spread, len(trials))
+        trials[measure] = trials["model"].map(centres).fillna(usual) + noise
+
+    return edit
+
+
+def rehearsed(folder, *rounds, pilot=True, articles=10, files=()):
+    """Rehearse each (volunteers, study.toml or None) in turn, and return the export's folder.
+
+    A new study keeps this many of the sample's articles, and gets `files`, a text for each name.
+    """
 
     async def run():
         async with open_database(folder / "responses.db") as database:
@@ -67,6 +81,10 @@ def rehearsed(folder, *rounds, pilot=True):
 
     if not (study := folder / "study").exists():
         create_study(study, sample=True)
+        for text in sorted((study / "texts").glob("*.txt"))[articles:]:
+            text.unlink()
+        for name, content in dict(files).items():
+            (study / name).write_text(content, encoding="utf-8")
     asyncio.run(run())
     return folder / "export"
 
@@ -103,6 +121,14 @@ def full_export(tmp_path_factory):
     for text in texts[6:]:
         text.unlink()
     return rehearsed(folder, (12, FULL + "".join(QUIZ.format(text.stem, n) for text in texts[:5] for n in (1, 2))))
+
+
+@pytest.fixture(scope="session")
+def unlabelled_export(tmp_path_factory):
+    """No labels and no ratings, and one arm with implicit feedback."""
+    arms = '[{name = "control"}, {name = "hide_next", feedback = "reject_only"}]'
+    toml = f'labelling = "none"\nratings = []\narms = {arms}'
+    return rehearsed(tmp_path_factory.mktemp("unlabelled"), (6, toml), articles=3)
 
 
 @pytest.fixture(scope="session")

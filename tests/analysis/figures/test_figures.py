@@ -46,6 +46,14 @@ def test_figure_4_takes_in_the_primary_measure_and_the_level(full):
         assert "95% intervals" in " ".join(words(draw(full))).replace("\n", " ")
 
 
+def test_a_panel_of_gains_is_scaled_to_its_intervals(full):
+    panels = {axes.get_title("left"): axes for axes in figures.benefits(full).axes}
+    for measure in full.gains:
+        rows, (left, right) = full.summary.query("measure == @measure.name"), panels[measure.label].get_xlim()
+        low, high = min(0, rows["low"].min()), max(0, rows["high"].max())
+        assert left < low and high < right and high - low > 0.7 * (right - left)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("study", ["sample", "edited", "full"])
 def test_no_text_leaves_its_figure_or_runs_into_other_text(study, request, monkeypatch):

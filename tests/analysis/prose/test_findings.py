@@ -1,28 +1,20 @@
 import re
 
-import numpy as np
 import pytest
 
 from analysis import Results, prose
+from tests.analysis.conftest import scoring
 
 
 def primary(measure):
     return lambda study: study["design"]["analysis"].update(primary_measure=measure)
 
 
-def scoring(measure, centres, usual, spread):
-    def edit(trials):
-        noise = np.random.default_rng(0).uniform(-spread, spread, len(trials))
-        trials[measure] = trials["model"].map(centres).fillna(usual) + noise
-
-    return edit
-
-
 def test_the_verdict_names_the_leader_its_rivals_and_what_lies_behind_coverage(sample_export, altered):
     results = Results(altered(sample_export, trials=scoring("coverage", {"lr": 0.8, "hide_next": 0.79}, 0.5, 0.1)))
     verdict, means = prose.verdict(results), results.summary.set_index(["measure", "model"])["mean"]
-    assert re.match(
-        r".* data, (lr|hide_next) led on coverage, at 0\.\d+, but cannot be told from (lr|hide_next)\. ",
+    assert re.search(
+        r" data, (lr|hide_next) led on coverage, at 0\.\d+, but cannot be told from (lr|hide_next)\. ",
         verdict,
     )
     assert "Compared with control, coverage was higher under hide_next (+" in verdict
@@ -76,7 +68,9 @@ def test_one_model_without_a_control_is_judged_against_reading_from_the_top(full
         return trials[trials["model"] == "swipe"]
 
     verdict = prose.verdict(Results(altered(full_export, only_swipe, trials=its_trials)))
-    assert "Compared with reading from the top, which is 0 by definition, advantage was higher under swipe" in verdict
+    assert re.match(
+        r"Is the model better than reading from the top\?\nIn these simulated data, swipe helped: \+0\.", verdict
+    )
 
 
 def test_an_arm_that_hides_hardly_anything_is_pointed_out(sample_export, altered):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from analysis import Results, intervals, prose
+from analysis.report.page import write_report
 from tests.support.programs import run
 
 pytestmark = pytest.mark.slow
@@ -15,15 +16,17 @@ def in_r(results, more="", locale="C.UTF-8"):
     return run("Rscript", script, cwd=results.export.folder, LC_ALL=locale)
 
 
-@pytest.mark.parametrize("measure", ["coverage", "trust", "advantage"])
+@pytest.mark.parametrize("measure", ["coverage", "trust", "advantage", "personal_gain"])
 def test_the_r_code_finds_our_pooled_intervals(measure, edited_export, altered):
     def exclude(trials):
         trials["excluded"] = trials["excluded"].replace("", "FALSE").mask(trials.index == 4, "asleep")
 
     export = altered(edited_export, lambda s: s["design"]["analysis"].update(primary_measure=measure), trials=exclude)
     results = Results(export)
+    if measure == "personal_gain":
+        write_report(results, export.folder.parent / "report")
     ours = intervals(results.trials, results.primary.name, method="pooled", scale=(-99, 99))
-    ours = ours[(ours["n"] > 0) & (ours["method"] != "by definition")]
+    ours = ours[(ours["n"] > 0) & ~ours["method"].isin(["by definition", "same for every reader"])]
     printed = re.findall(r"(?m) (-?[\d.]+(?:e-\d+)?) +(\S+) +(\S+) ?$", in_r(results))
     np.testing.assert_allclose(np.array(printed, float), ours[["mean", "low", "high"]], atol=0.01)
 

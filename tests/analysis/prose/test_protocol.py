@@ -1,7 +1,6 @@
 import pytest
 
-from analysis import Results, accounting, figures, prose, read_export
-from tests.analysis.conftest import rehearsed
+from analysis import Results, accounting, prose, read_export
 
 
 def declared(**now):
@@ -79,12 +78,36 @@ def test_the_methods_describe_the_budget_the_labelling_and_the_feedback(full, sa
     assert "assume no shift" in usual and "assume no shift" not in designed
 
 
-@pytest.mark.slow
-def test_a_lone_arm_is_not_said_to_be_assigned_to_lead_or_to_be_compared_with_itself(tmp_path):
-    toml = 'arms = [{ model = "hide_next" }]\n[analysis]\nprimary_measure = "advantage"'
-    results = Results(read_export(rehearsed(tmp_path, (4, toml))))
-    methods = prose.methods(results)
-    assert "drawn at random and shown by hide_next (n = 2)." in methods
-    assert "advantage was compared with 0" in methods and "Bonferroni" not in methods
-    assert "hide_next had a mean advantage of" in prose.verdict(results)
-    assert list(filter(None, (axes.get_title("left") for axes in figures.differences(results).axes))) == ["Advantage"]
+def test_a_trial_put_back_by_hand_is_reported_and_a_check_failed_in_practice_is_not(edited_export, altered):
+    trials = read_export(edited_export).trials
+    in_practice, restored = sorted(set(trials["participant"]))[:2]
+
+    def fail(cells):
+        cells.loc[(cells["participant"] == in_practice) & (cells["order"] == "0"), "awake"] = "1"
+        cells.loc[(cells["participant"] == restored) & (cells["order"] == "1"), "awake"] = "1"
+
+    def count_failures(people):
+        people.loc[people["participant"].isin([in_practice, restored]), "attention_failed"] = "1"
+
+    rule = declared(exclude_failed_attention=True)
+    results = Results(altered(edited_export, rule, trials=fail, participants=count_failures))
+    assert set(results.exclusions.restored["participant"]) == {restored}
+    assert "2 trials were put back by hand" in prose.methods(results)
+
+
+def test_repeats_and_one_button_are_exclusions_by_rule_and_a_repeat_is_no_further_person(
+    sample_export, sample, altered
+):
+    repeat, careless = sample.people["participant"][:2]
+
+    def mark(people):
+        people["repeat"], people["one_button"] = ((people["participant"] == p).astype(int) for p in (repeat, careless))
+
+    def exclude(trials):
+        trials["excluded"] = trials["participant"].map({repeat: "repeat", careless: "one button"})
+
+    results = Results(altered(sample_export, declared(exclude_one_button=True), trials=exclude, participants=mark))
+    methods, steps = prose.methods(results), accounting.flow(results).set_index("step")["trials"]
+    assert "Of 12 simulated readers" in methods and "We excluded 10 trials as repeats" in methods
+    assert "We excluded 10 trials under the rule that none counts if the reader pressed one button" in methods
+    assert "by hand" not in methods and steps[["Excluded: repeat", "Excluded: one button"]].tolist() == [10, 10]

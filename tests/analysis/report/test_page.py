@@ -19,14 +19,15 @@ def written(request, tmp_path_factory):
 
 
 async def test_on_a_phone_every_column_is_in_view_and_figure_4_can_be_read(written):
-    async with phone(width=390) as page:
+    async with phone(width=360) as page:
         await page.goto(written[1].as_uri())
         cells = "td:not(details td), th:not(details th), img"
         assert (
             await page.locator(cells).evaluate_all("all => Math.max(...all.map(e => e.getBoundingClientRect().right))")
-            <= 390
+            <= 360
         )
-        assert await page.evaluate("document.documentElement.scrollWidth") == 390
+        assert await page.locator(".scroll").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        assert await page.evaluate("document.documentElement.scrollWidth") == 360
         scale = await page.locator("img").first.evaluate("image => image.width / image.naturalWidth")
     assert 6.5 / 72 * 300 * scale > 10, "the height in pixels of the smallest label"
 

@@ -15,6 +15,7 @@ from analysis.report.page import write_report
 from analysis.report.sections import sections
 from analysis.report.tables import latex
 from hare_core.errors import InputError
+from surveys.release import RELEASE
 from tests.analysis.conftest import FIRST_RELEASE, HOSTILE
 from tests.support.commands import hare
 from tests.support.process import ROOT
@@ -44,9 +45,9 @@ def test_each_figure_and_table_is_written_in_both_forms(report):
         == both | {"figure4", "figure4_wide", "differences_wide", "coverage_against_reading", "benefits"}
     )
     assert (
-        named(".csv")
+        named(".csv") - {"personal_gain"}
         == named(".tex") - {"methods"}
-        == both | {"summary", "flow", "attrition", "coverage_bounds", "labelling", "stopping"}
+        == both | {"summary", "against_zero", "flow", "attrition", "coverage_bounds", "labelling", "stopping"}
     )
     assert len(list(report.glob("articles/*"))) == 2 * 4
 
@@ -55,6 +56,14 @@ def test_the_summary_has_the_promised_columns_and_full_precision(report, edited)
     summary = pd.read_csv(report / "summary.csv")
     assert list(summary.columns[:7]) == ["measure", "model", "n", "mean", "low", "high", "method"]
     pd.testing.assert_frame_equal(summary.drop(columns="data"), edited.summary)
+
+
+def test_each_trials_personal_gain_is_written_and_the_release_is_recorded(report, edited):
+    gains = pd.read_csv(report / "personal_gain.csv")
+    pd.testing.assert_series_equal(gains["personal_gain"], edited.trials["personal_gain"], check_index=False)
+    assert list(gains["trial"]) == list(edited.trials["trial"]) and gains["personal_gain"].any()
+    assert "personal_gain" in set(pd.read_csv(report / "summary.csv")["measure"])
+    assert all(f"hare {RELEASE}" in (report / name).read_text("utf-8") for name in ("report.html", "methods.tex"))
 
 
 def test_the_page_needs_no_other_file(report):

@@ -28,7 +28,7 @@ def test_changed_arms_and_questions_are_pooled_only_when_asked(edited):
     assert pooled.arms == ["control", "hide_next", "show_modulo"]
     assert pooled.summary.groupby("measure")["n"].sum()["trust"] == 36
     assert "hide_next and trust changed during the study, and the versions are pooled" in prose.methods(pooled)
-    assert "hide_next (v1) (n = 2), hide_next (v2) (n = 4)" in prose.methods(edited)
+    assert all(arm in prose.methods(edited) for arm in ("hide_next (v1) (n = 2)", "hide_next (v2) (n = 4)"))
 
 
 def test_intervals_on_the_results_trials_are_those_of_the_summary(edited):

@@ -1,0 +1,109 @@
+"""Plain answers to two questions: is a model better than reading from the top, and is that because it listened?"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from analysis.prose.phrases import count, listed, with_interval
+from analysis.statistics.results import Results
+from surveys.study.design import PAPER_ARMS
+from surveys.study.measures import Measure
+
+# If more of the paper's arms than this were not shown to differ from 0, one sentence speaks of them all.
+_MOST_LISTED = 3
+
+
+class _Outcomes(NamedTuple):
+    """What is said of a model whose interval lies on the good side of 0, holds 0, or lies on the bad side."""
+
+    better: str
+    unclear: str
+    worse: str
+
+
+_HELPING = _Outcomes("helped", "not shown to help", "did worse than reading from the top")
+_LISTENING = _Outcomes("gained from listening", "not shown to gain from listening", "lost by listening")
+
+
+def helped(results: Results) -> Iterator[str]:
+    """Sentences on whether each model is better than reading from the top."""
+    measure = results.measure("advantage")
+    rows = _rows(results, results.against_zero, measure)
+    yield from _each_model(results, measure, rows, _HELPING)
+    yield from _what_the_numbers_are(results, measure, "the extra share of the wanted text that was read")
+
+
+def listened(results: Results) -> Iterator[str]:
+    """Sentences on whether each model gains from its reader's answers: by personal gain, and against a sham twin."""
+    measure = results.measure("personal_gain")
+    rows, means = _rows(results, results.against_zero, measure), results.means[measure]
+    shams = [arm for arm in rows["model"] if results.arm(arm).sham]
+    always_zero = [arm for arm in rows["model"] if arm in means.same_for_all]
+    yield from _each_model(results, measure, rows[~rows["model"].isin([*shams, *always_zero])], _LISTENING)
+    if rows["p"][~rows["model"].isin(always_zero)].isna().any():
+        yield "A trial has a personal gain only if someone else read the same article in the same arm."
+    if always_zero:
+        yield f"{listed(always_zero)} gained nothing from listening: exactly 0 in every trial."
+    for _, row in rows[rows["model"].isin(shams)].dropna(subset="p").iterrows():
+        suspicion = ", which listening cannot explain" if row["p"] < results.alpha else ""
+        yield f"{row['model']}, which was told coin flips, had {_estimate(results, measure, row)}{suspicion}."
+    meaning = "a summary's advantage for its own reader, less that of other readers' summaries of the same article"
+    yield from _what_the_numbers_are(results, measure, meaning)
+    yield from against_sham(results, results.measure("advantage"))
+
+
+def against_sham(results: Results, measure: Measure) -> Iterator[str]:
+    """A sentence for each arm that has a sham twin, on whether it did better than the twin on this measure."""
+    for _, row in _rows(results, results.against_sham, measure).iterrows():
+        twin = f"its sham twin, {row['baseline']}, on {measure.words}"
+        outcomes = _Outcomes(f"beat {twin}", f"not shown to beat {twin}", f"did worse than {twin}")
+        if pd.isna(row["p"]):
+            yield f"{row['model']} has too few trials to compare with {twin}."
+        else:
+            yield _sentence(results, measure, row, outcomes)
+
+
+def _rows(results: Results, comparisons: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """The comparisons on this measure that the verdict speaks of."""
+    return comparisons[(comparisons["measure"] == measure.name) & comparisons["model"].isin(results.judged)]
+
+
+def _each_model(results: Results, measure: Measure, rows: pd.DataFrame, outcomes: _Outcomes) -> Iterator[str]:
+    """Sentences on the models that differ from 0, then on those not shown to, then on those without a test."""
+    tested = rows.dropna(subset="p")
+    is_shown = tested["p"] < results.alpha
+    shown, unclear = tested[is_shown], tested[~is_shown]
+    grouped = unclear[unclear["model"].map(results.names).isin(PAPER_ARMS)]
+    if len(grouped) <= _MOST_LISTED:
+        grouped = grouped[:0]
+    for _, row in pd.concat([shown, unclear.drop(grouped.index)]).iterrows():
+        yield _sentence(results, measure, row, outcomes)
+    if len(grouped):
+        highest = grouped.sort_values("difference").iloc[-1]
+        yield (
+            f"{listed(grouped['model'])} were {outcomes.unclear}. The highest of these was {highest['model']}: "
+            f"{_estimate(results, measure, highest)}."
+        )
+    if untested := list(rows["model"][rows["p"].isna()]):
+        yield f"{listed(untested)} had too few trials with {measure.words} to tell."
+
+
+def _sentence(results: Results, measure: Measure, row: "pd.Series[float]", outcomes: _Outcomes) -> str:
+    if row["p"] >= results.alpha:
+        outcome = f"was {outcomes.unclear}"
+    else:
+        outcome = outcomes.better if (row["difference"] < 0) == measure.less_is_better else outcomes.worse
+    return f"{row['model']} {outcome}: {_estimate(results, measure, row)}."
+
+
+def _estimate(results: Results, measure: Measure, row: "pd.Series[float]") -> str:
+    return with_interval(row["difference"], row["low"], row["high"], measure.places, results.level)
+
+
+def _what_the_numbers_are(results: Results, measure: Measure, meaning: str) -> Iterator[str]:
+    table = results.against_zero
+    if tests := table["p"][table["measure"] == measure.name].count():
+        role = "the primary measure" if measure == results.primary else "exploratory here"
+        correction = f" The intervals are widened to correct for {count(tests, 'comparison')}." if tests > 1 else ""
+        yield f"This is {measure.words} ({role}): {meaning}.{correction}"

@@ -1,0 +1,72 @@
+"""Differences between arms, each from the trials in which the two were assigned side by side. See periods.py."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from analysis.statistics.estimates import FROM_THE_TOP, Basis, Means, estimate_means
+from analysis.statistics.periods import Period
+from surveys.study.measures import Measure
+
+# The `method` of a comparison that cannot be made.
+NEVER_TOGETHER = "never ran together"
+
+Pair = tuple[str, str]  # an arm, and the arm that it is compared with
+Periods = tuple[Period, ...]
+
+
+class Comparisons:
+    """Estimates the arms' means from the trials of any periods, and fits each model only once."""
+
+    def __init__(
+        self, trials: pd.DataFrame, periods: Sequence[Period], controls: Collection[str], level: float
+    ) -> None:
+        self._trials, self._periods, self._controls, self._level = trials, tuple(periods), controls, level
+        self._means: dict[tuple[Measure, Periods], Means] = {}
+
+    def means(self, measure: Measure, periods: Periods | None = None) -> Means:
+        """The estimates from these periods' trials, or from all."""
+        periods = periods or self._periods
+        if (measure, periods) not in self._means:
+            versions = [version for period in periods for version in period.versions]
+            trials = self._trials[self._trials["study_version"].isin(versions)]
+            self._means[measure, periods] = estimate_means(trials, measure, unfiltered=self._controls)
+        return self._means[measure, periods]
+
+    def ran_together(self, *arms: str) -> Periods:
+        """The periods in which all of these arms could be assigned."""
+        return tuple(period for period in self._periods if set(arms) <= set(period.arms))
+
+    def compare(self, measure: Measure, pairs: Sequence[Pair]) -> pd.DataFrame:
+        """A row for each pair, as from `Means.compare`, with Bonferroni's correction for all of them."""
+        if not pairs:
+            return self.means(measure).compare(FROM_THE_TOP, self._level, arms=[])
+        groups = defaultdict[tuple[Periods, str], list[str]](list)
+        for arm, base in pairs:
+            groups[self._periods_for(measure, arm, base), base].append(arm)
+
+        def table(tests: int | None) -> pd.DataFrame:
+            parts = [self._rows(measure, periods, base, arms, tests) for (periods, base), arms in groups.items()]
+            return pd.concat(parts, ignore_index=True)
+
+        rows = table(None)
+        if len(groups) == 1:
+            return rows
+        # Each group was corrected for its own tests only.
+        rows = table(max(1, rows["p"].count()))
+        return rows.set_index(["model", "baseline"]).loc[list(pairs)].reset_index()
+
+    def _periods_for(self, measure: Measure, arm: str, base: str) -> Periods:
+        """The periods whose trials compare these two arms. There are none if they never ran together."""
+        means = self.means(measure)
+        # A value that is known by definition is the same in every period, and an arm without trials is in none.
+        if {means.basis(arm), means.basis(base)} & {Basis.DEFINED, Basis.NO_TRIALS}:
+            return self._periods
+        return self.ran_together(arm, base)
+
+    def _rows(self, measure: Measure, periods: Periods, base: str, arms: list[str], tests: int | None) -> pd.DataFrame:
+        rows = self.means(measure, periods).compare(base, self._level, arms=arms, tests=tests)
+        if not periods:
+            rows = rows.assign(**dict.fromkeys(rows.select_dtypes("number"), float("nan")), method=NEVER_TOGETHER)
+        return rows

@@ -1,0 +1,70 @@
+"""The report describes each design truly, and leaves out what the study never used."""
+
+import pandas as pd
+import pytest
+
+from analysis import Results, accounting, breakdowns, prose, read_export
+from analysis.report.sections import sections
+from tests.analysis.conftest import rehearsed
+
+ARMS = 'articles_per_person = 2\narms = [{name = "control"}, {name = "hide_next"}]\n'
+
+
+def analysed(folder, toml, volunteers=8):
+    return Results(read_export(rehearsed(folder, (volunteers, toml), articles=4)))
+
+
+def test_between_subjects(tmp_path):
+    methods = prose.methods(analysed(tmp_path, ARMS + 'assignment = "between"'))
+    assert "Each person was assigned at random to one of 2 arms" in methods and "each person keeps one arm" in methods
+    assert "Each trial paired" not in methods
+
+
+def test_chosen_articles_and_a_question_before_reading(tmp_path):
+    question = '{name = "interest", text = "Interested?", low = "no", high = "yes", when = "before"}'
+    results = analysed(tmp_path, f"{ARMS}choose_from = 3\nratings = [{question}]")
+    methods, offers = prose.methods(results), breakdowns.offers(results)
+    assert "picked each article from up to 3 titles" in methods and "readers choose their articles" in methods
+    assert "before its first sentence, readers were asked about interest, “Interested?”" in methods
+    assert "They then rated" not in methods and "interest" not in set(results.summary["measure"])
+    assert offers[["offered", "chosen"]].sum().tolist() == [3 * 16, 16]
+    assert (offers["chosen"] == offers["under_control"] + offers["under_hide_next"]).all()
+    (groups,) = breakdowns.choices(results)
+    by_answer = groups.summary.query("measure == 'percent_read' and n > 0").set_index("model")["n"]
+    assert by_answer.to_dict() == results.trials["interest"].astype(int).astype(str).value_counts().to_dict()
+
+
+def test_without_labels_nothing_that_needs_them_is_shown_or_described(unlabelled_export):
+    results = Results(read_export(unlabelled_export))
+    names = {name for section in sections(results) for name in (*section.figures, *(t.name for t in section.tables))}
+    assert not names & {"missed", "labelling", "coverage_bounds", "coverage_against_reading", "agreement", "ratings"}
+    assert not set(results.summary["measure"]) & {"coverage", "coverage_gain", "advantage", "personal_gain"}
+    methods = prose.methods(results)
+    assert "labelled nothing" in methods and "The primary measure, reading seconds" in methods
+    assert "advantage" not in methods.lower() and "coverage" not in methods.lower()
+    assert "cannot measure advantage" in prose.verdict(results) and "No trials" not in " ".join(prose.notes(results))
+
+
+@pytest.mark.parametrize("baseline", ["", 'baseline = "hide_next"'])
+def test_a_lone_arm_is_tested_against_zero_even_as_its_own_baseline(baseline, tmp_path):
+    toml = f'arms = [{{model = "hide_next"}}]\n[analysis]\nprimary_measure = "advantage"\n{baseline}'
+    results = analysed(tmp_path, toml, 4)
+    assert results.differences.query("role == 'primary'")["p"].notna().tolist() == [True]
+    methods = prose.methods(results)
+    assert "drawn at random and shown by hide_next (n = 2)." in methods
+    assert "advantage and personal gain were compared with 0" in methods
+    assert not any(phrase in methods for phrase in ("Bonferroni", "balanced", "a control's", "with hide_next"))
+
+
+def test_percent_hidden_is_the_same_in_the_figure_and_the_table(sample):
+    in_figure = sample.summary.query("measure == 'percent_hidden'")["mean"]
+    assert accounting.stopping(sample)["percent_hidden"].tolist() == in_figure.tolist()
+
+
+def test_measured_coverage_lies_within_its_bounds_when_the_worst_trials_are_unfinished(sample_export, altered):
+    def abandon_the_worst(trials):
+        trials.loc[pd.to_numeric(trials["coverage"]) < 0.4, ["status", "coverage"]] = "labelling", ""
+
+    bounds = accounting.coverage_bounds(Results(altered(sample_export, trials=abandon_the_worst)))
+    assert (bounds["coverage_worst"] < bounds["coverage_measured"]).all()
+    assert (bounds["coverage_measured"] <= bounds["coverage_best"]).all()
