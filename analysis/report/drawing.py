@@ -10,7 +10,7 @@ import signal
 import sys
 from collections.abc import Mapping
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from analysis.figures import fonts, style
 from analysis.report.sections import Draw
@@ -30,9 +30,10 @@ def draw_all(figures: Mapping[str, Draw]) -> dict[str, bytes]:
         rendered = [style.files(draw(), name) for name, draw in figures.items()]
     else:
         fonts.families()  # prepares the fonts once, rather than in every worker
-        context = multiprocessing.get_context(_START_METHOD)
-        parallel = Parallel(workers, context, timeout=_TIMEOUT_SECONDS, initializer=_start_worker, initargs=(figures,))
-        rendered = parallel(delayed(_draw_in_worker)(name) for name in figures)
+        # joblib's own pool would start a further Python process, which costs as much as several figures.
+        with multiprocessing.get_context(_START_METHOD).Pool(workers, _start_worker, (figures,)) as pool:
+            drawn = pool.imap(_draw_in_worker, figures)
+            rendered = [drawn.next(_TIMEOUT_SECONDS) for _ in figures]
     return {file: content for files in rendered for file, content in files.items()}
 
 
