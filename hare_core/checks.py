@@ -1,12 +1,13 @@
 """The checks that every model must pass, whether it is built in or a plug-in.
 
-A study stores each decision. After a restart, it builds the model again and tells it the stored answers. So it is a
-*fault* if a model raises an exception, returns something other than a boolean, fails when it is rebuilt, or lets one
+A study stores each decision. After a restart, it builds the model again and repeats its calls. So it is a
+*fault* if a model raises an exception, returns something other than a boolean, or lets one
 reader's answers change what another reader sees. A model that is slow, or does not repeat its decisions, can still be
 used in a study, and only gets a *note*.
 
-The checks run the model through scripted readings (`_Case`). Each is run once, and then repeated in three ways that
-should show the same sentences: rebuilt halfway, from the start, and interleaved with a second reader.
+The checks run the model through scripted readings (`_Case`). Each is run once, and then repeated in two ways that
+should show the same sentences: alone, and interleaved with a second reader. There is a time limit, but it never cuts
+the first cases short, so a slow model cannot pass unchecked.
 """
 
 import random
@@ -15,7 +16,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +34,7 @@ SLOW_SECONDS = 0.05  # readers notice a model that takes longer than this for ea
 _SEEDS = (0, 1, 12345, 2**31)
 _UNREPEATABLE_ADVICE = (
     "A study stores its decisions, so it can run, but `evaluate` and `replay` will not repeat it. To make them, keep "
-    "all state on self, change it only in observe, and take random numbers from self.chance(i)"
+    "all state on self, and take random numbers from self.chance(i)"
 )
 
 
@@ -60,34 +61,44 @@ def check_model(
     except InputError as error:
         return list(error.problems)
     name = model if isinstance(model, str) else model.__name__
-    findings = run_checks(build, documents or list(_synthetic_documents()), (None, 0.5), seconds=5)
+    findings = run_checks(build, documents or list(_synthetic_documents()), (None, 0.5), seconds=5, required_cases=4)
     return [f"{name} {finding.text}" for finding in findings if finding.is_fault]
 
 
 def run_checks(
-    build: Build, documents: Sequence[Document], budgets: Sequence[float | None], seconds: float
+    build: Build,
+    documents: Sequence[Document],
+    budgets: Sequence[float | None],
+    seconds: float,
+    required_cases: int = 2,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> list[Finding]:
     """Returns the faults and notes that scripted readings of `documents` reveal, each kind once.
 
-    After `seconds`, the checks end before the next call to the model. A call that is under way is not interrupted.
+    After `seconds`, the checks end before the next call to the model. But until a fault is found, the first
+    `required_cases` are read however long that takes: a short one with all its repeats, and then the first document
+    with mixed answers, all accepts and all rejects. `on_progress` is called whenever the model begins a decision.
     """
-    monitor = _Monitor(build, time.perf_counter() + seconds)
+    monitor = _Monitor(build, time.perf_counter() + seconds, on_progress)
     found: dict[str, Finding] = {}
-    for case in _cases(documents, budgets):
+    for number, case in enumerate(_cases(documents, budgets)):
+        is_required = number < required_cases and not any(finding.is_fault for finding in found.values())
         try:
+            monitor.ignores_deadline = is_required
             random_state = _global_random_state()
             shown = case.read(monitor)
             uses_global_random = random_state != _global_random_state()
+            monitor.ignores_deadline = number == 0
             found = _check_repeatable(monitor, case, shown, uses_global_random) | found
         except _OutOfTime:
-            break
+            if not is_required:
+                break
         except _NotBoolean as error:
             found.setdefault("not boolean", Finding(str(error), is_fault=True))
         except (Exception, SystemExit) as error:
             cause = describe_failure(error)
-            how = ", when built anew and told the answers so far, as after a restart" if monitor.rebuilding else ""
             place = cause.partition(": ")[0]  # the plug-in's file and line, or else the exception's type
-            found.setdefault(place, Finding(f"fails on {case.name}{how}: {cause}.", is_fault=True))
+            found.setdefault(place, Finding(f"fails on {case.name}: {cause}.", is_fault=True))
     return [*found.values(), *monitor.notes()]
 
 
@@ -102,12 +113,13 @@ class _NotBoolean(Exception):
 class _Monitor:
     """A `Build` that wraps each model, to time its calls, enforce the deadline, and check and count its decisions."""
 
-    def __init__(self, build: Build, deadline: float) -> None:
-        self._build, self._deadline = build, deadline
+    def __init__(self, build: Build, deadline: float, on_progress: Callable[[], None]) -> None:
+        self._build, self._deadline, self._on_progress = build, deadline, on_progress
         self._seconds, self._decisions = 0.0, Counter[bool]()
-        self.rebuilding = False  # whether the current reading imitates a restart, which a failure's message mentions
+        self.ignores_deadline = False
 
     def __call__(self, document: Document, seed: int) -> Model:
+        self._on_progress()
         monitor, model = self, self._timed(self._build, document, seed)
 
         class MonitoredModel(Model):
@@ -119,6 +131,7 @@ class _Monitor:
                 return bool(decision)
 
             def observe(self, i: int, accepted: bool) -> None:
+                monitor._on_progress()
                 monitor._timed(model.observe, i, accepted)
 
         return MonitoredModel(document, seed)
@@ -138,7 +151,7 @@ class _Monitor:
             )
 
     def _timed(self, call: Callable[..., T], *arguments: object) -> T:
-        if (started := time.perf_counter()) > self._deadline:
+        if (started := time.perf_counter()) > self._deadline and not self.ignores_deadline:
             raise _OutOfTime
         result = call(*arguments)
         self._seconds += time.perf_counter() - started
@@ -162,20 +175,10 @@ class _Case:
         return Reading(build, self.document, self.seed, self.budget, self.earlier)
 
     def read(self, monitor: _Monitor) -> list[int]:
-        monitor.rebuilding = False
         return list(islice(self.begin(monitor).answered(self.accepts, self.seconds), self.limit))
-
-    def read_rebuilt(self, monitor: _Monitor, already_shown: list[int]) -> list[int]:
-        """Tells the model the answers to the sentences `already_shown`, as after a restart, and reads on from there."""
-        monitor.rebuilding = True
-        rebuilt = self.begin(monitor)
-        for i in already_shown:
-            rebuilt.record_answer(i, self.accepts[i], self.seconds[i])
-        return list(islice(chain(already_shown, rebuilt.answered(self.accepts, self.seconds)), self.limit))
 
     def read_interleaved(self, monitor: _Monitor) -> list[int]:
         """Reads while a second person reads the same article and gives the opposite answers."""
-        monitor.rebuilding = False
         own = self.begin(monitor)
         other = self.begin(monitor).answered([not accepted for accepted in self.accepts])
         while len(own.shown) != self.limit and (i := own.next()) is not None:
@@ -186,7 +189,6 @@ class _Case:
 
 def _check_repeatable(monitor: _Monitor, case: _Case, shown: list[int], uses_global_random: bool) -> dict[str, Finding]:
     """Repeats a case that first showed `shown`, and returns a finding, keyed by its kind, if the model differs."""
-    rebuilt = case.read_rebuilt(monitor, shown[: (len(shown) + 1) // 2])
     if uses_global_random:
         text = "uses Python's or numpy's global random numbers"
     elif case.read(monitor) != shown:
@@ -197,8 +199,6 @@ def _check_repeatable(monitor: _Monitor, case: _Case, shown: list[int], uses_glo
             text = "decides for one reader by another's answers. Keep all state on self, and make it in __init__."
             return {"shared state": Finding(text, is_fault=True)}
         text = "decides at random"
-    elif rebuilt != shown:
-        text = "decides differently when built anew and told the answers so far, as after a restart"
     else:
         return {}
     return {"unrepeatable": Finding(f"{text}. {_UNREPEATABLE_ADVICE}.", is_fault=False)}

@@ -7,11 +7,11 @@ from hashlib import sha256
 from types import ModuleType
 from typing import Self
 
+from hare_core.credentials import hide_credentials
 from hare_core.errors import InputError, suggestion
 
-_MODULE_PREFIX = (
-    "hare_plugin_"  # starts the name of each plug-in's module, by which its frames are found in a traceback
-)
+# It starts the name of each plug-in's module, by which the plug-in's frames are found in a traceback.
+_MODULE_PREFIX = "hare_plugin_"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def model_from_source(source: str, class_name: str, filename: str) -> type:
     try:
         exec(compile(source, filename, "exec"), vars(module))
     except SyntaxError as error:
-        raise InputError(f"{filename}, line {error.lineno or 1}: {error.msg}. Mend that line.") from None
+        raise syntax_error(error, error.filename or filename) from None
     except (Exception, SystemExit) as error:
         raise InputError(f"{describe_failure(error)}. Mend it so that the file can be imported.") from None
     classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
@@ -60,10 +60,17 @@ def model_from_source(source: str, class_name: str, filename: str) -> type:
     return model
 
 
+def syntax_error(error: SyntaxError, filename: str) -> InputError:
+    return InputError(f"{filename}, line {error.lineno or 1}: {error.msg}. Mend that line.")
+
+
 def describe_failure(error: BaseException) -> str:
-    """Returns an exception as one line, starting with the file and line of its innermost plug-in frame, if any."""
+    """Returns an exception as one line, starting with the file and line of its innermost plug-in frame, if any.
+
+    Credentials are hidden, because a library's error may quote the address or the header that held one.
+    """
     where = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
         if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
             where = f"{frame.f_code.co_filename}, line {line}: "
-    return f"{where}{type(error).__name__}: {error}".rstrip(". :")
+    return hide_credentials(f"{where}{type(error).__name__}: {error}").rstrip(". :")

@@ -56,7 +56,7 @@ class Reading:
         self._seed, self._sham = seed, sham
         self._seconds: list[float | None] = [None] * len(document)
         self._asked = 0  # show() has been asked about every sentence before this one
-        self._waiting: int | None = None  # the sentence that has been shown and not yet answered
+        self.waiting: int | None = None  # the sentence that has been shown and not yet answered
         if sham:
             earlier, answers = (), None
         # The mappings are copied, so that a model that changes them cannot affect another reading.
@@ -69,28 +69,28 @@ class Reading:
 
         It returns the same sentence until `record_answer` is given the answer.
         """
-        if self._waiting is None and not budget_spent(self._lengths, self.shown, self._budget):
+        if self.waiting is None and not budget_spent(self._lengths, self.shown, self._budget):
             for i in range(self._asked, len(self._lengths)):
                 self._asked = i + 1
                 if self.model.show(i):
-                    self._waiting = i
+                    self.waiting = i
                     break
-        return self._waiting
+        return self.waiting
 
     def repeat_decision(self, i: int) -> None:
         """Makes `i` the sentence shown, as a stored decision says. The model is asked up to it, and is ignored."""
         for position in range(self._asked, i + 1):
             self.model.show(position)
-        self._asked, self._waiting = i + 1, i
+        self._asked, self.waiting = i + 1, i
 
     def record_answer(self, i: int, accepted: bool, seconds: float | None = None) -> None:
         """Tells the model the answer to sentence `i`. To rebuild a model, call this with each stored answer in turn."""
-        if i != self._waiting:
+        if i != self.waiting:
             self.repeat_decision(i)
         if self._sham:
             accepted, seconds = _sham_answer(self._seed, i), None
         self.shown.append(i)
-        self._waiting, self._seconds[i] = None, seconds
+        self.waiting, self._seconds[i] = None, seconds
         self.model.observe(i, accepted)
 
     def answered(self, accepts: Sequence[bool], seconds: Sequence[float | None] | None = None) -> Iterator[int]:

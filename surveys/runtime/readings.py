@@ -1,12 +1,12 @@
 """A cache of the models of the readings that are under way.
 
 A reading is one person's pass through one article, and has its own instance of a model. The cache only saves time.
-A model that is not in it is built again from its `ModelInputs`, and told the answers that are stored in the trial.
+A model that is not in it is built again from its `ModelInputs`, and gets the same calls as before, from the trial.
 
 The bot's process has one cache for the built-in models, and each worker process has one for its plug-in.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -53,10 +53,6 @@ class NotCached(Exception):
     """This process has no model for that reading. Call `decide` again with the reading's `ModelInputs`."""
 
 
-class StillReplaying(Exception):
-    """The model was told one more of the stored answers, and there are others left. Call `decide` again."""
-
-
 @dataclass(slots=True)
 class _CachedReading:
     article: Article
@@ -64,10 +60,15 @@ class _CachedReading:
     last_trial: Trial | None = None  # as it was at the last call of `decide`
 
     def agrees_with(self, trial: Trial) -> bool:
-        """Whether the trial begins with the answers given to the model. It may not, after a failed transaction."""
+        """Whether the trial begins with what the model decided and was told.
+
+        It may not after a failed transaction, or if another process's decision was stored first.
+        """
         if not (last := self.last_trial):
             return True
         n = len(last.shown)
+        if trial.shown[n : n + 1] not in ((), (self.reading.waiting,)):
+            return False
         return (last.shown, last.accepts, last.seconds) == (trial.shown[:n], trial.accepts[:n], trial.seconds[:n])
 
 
@@ -104,13 +105,17 @@ class Readings:
         return key in self._cache and self._cache[key].agrees_with(trial)
 
     def decide(
-        self, key: Hashable, trial: Trial, inputs: ModelInputs | None = None, stepwise: bool = False
+        self,
+        key: Hashable,
+        trial: Trial,
+        inputs: ModelInputs | None = None,
+        on_progress: Callable[[], None] | None = None,
     ) -> int | None:
         """The position of the sentence that the model shows next, or None if it shows no more.
 
-        The model is first told those of the trial's answers that it has not heard. With `inputs` it is built anew,
-        and so is told them all. With `stepwise`, a call tells it only one, and raises `StillReplaying` if more are
-        left. Whatever the model raises becomes a `ModelFailure`.
+        The model is first taken through the part of the trial that it has not met, and `on_progress` is called after
+        each decision that it repeats. With `inputs` it is built anew, and so goes through the whole trial. Whatever
+        the model raises becomes a `ModelFailure`.
         """
         # It is out of the cache while the model runs, so that a model that fails is not used again.
         cached = self._cache.pop(key, None)
@@ -120,17 +125,17 @@ class Readings:
             if inputs:
                 cached = _CachedReading(inputs.article, self.build(inputs, trial.seed))
             assert cached
-            unheard = range(len(cached.reading.shown), len(trial.shown))
-            more_to_replay = stepwise and len(unheard) > 1
-            for n in unheard[:1] if more_to_replay else unheard:
-                cached.reading.record_answer(trial.shown[n], trial.accepts[n], trial.seconds[n])
+            reading = cached.reading
+            for n in range(len(reading.shown), len(trial.shown)):
+                if reading.waiting is None:
+                    reading.repeat_decision(trial.shown[n])
+                    if on_progress:
+                        on_progress()
+                reading.record_answer(trial.shown[n], trial.accepts[n], trial.seconds[n])
             cached.last_trial = trial
-            position = None if more_to_replay else cached.reading.next()
+            position = reading.next()
         except (Exception, SystemExit) as error:
             raise ModelFailure(hare_core.describe_failure(error)) from None
-        if more_to_replay:
-            self._cache[key] = cached
-            raise StillReplaying
         # `get` also marks the document as recently used. If it has been evicted meanwhile, the reading goes too.
         if position is not None and self._documents.get(cached.article):
             self._cache[key] = cached

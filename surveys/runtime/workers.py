@@ -4,8 +4,9 @@ A plug-in may be slow, hang or crash. A thread cannot be stopped from outside, b
 plug-in has its own pool of processes (`Worker`, in study/subprocesses.py), and a bad model costs only its own readers.
 
 A worker makes one decision at a time. A pool starts with one worker, and adds more, up to a limit, while readers are
-waiting. Each worker keeps the models of its readings in memory (see readings.py), so a reading goes back to the worker
-that last had it, if that one is free. Any other worker rebuilds the model from the stored answers.
+waiting. Each worker keeps the models of its readings in memory (see readings.py), so a reading stays with its worker,
+and waits while that one is busy. It moves to another, which rebuilds the model, only if its own has died, or has kept
+it waiting for longer than rebuilding would take. Waiting never counts towards the deadline, which is the model's own.
 
 Once the model has loaded, a decision can fail in three ways. Each ends in `ModelFailure`, which interrupts the
 reader's trial:
@@ -17,21 +18,23 @@ reader's trial:
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from hare_core.errors import InputError
 from surveys.conversation.states import Trial
-from surveys.runtime.readings import KEPT_READINGS, ModelFailure, ModelInputs, NotCached, Readings, StillReplaying
+from surveys.runtime.readings import KEPT_READINGS, ModelFailure, ModelInputs, NotCached, Readings
 from surveys.study.plugins import loading_seconds
-from surveys.study.subprocesses import Crashed, Worker
+from surveys.study.subprocesses import Crashed, Worker, report_progress
 
 # Another worker is started only for a reader who has waited this long.
 GROW_AFTER_SECONDS = 0.1
+# A reading leaves its worker only after waiting at least this long for it.
+MOVE_AFTER_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,19 @@ class Workers:
         return self._pools[key]
 
 
+@dataclass(slots=True)
+class _Home:
+    """The worker that has a reading's model in memory."""
+
+    worker: Worker
+    model_seconds: float = 0.0  # spent on the reading in that worker, and so about what rebuilding it would take
+
+
 class _Waiter(NamedTuple):
     """A decision that is waiting for a free worker."""
 
     since: float
+    home: _Home | None
     worker: asyncio.Future[Worker]
 
 
@@ -95,30 +107,35 @@ class _Pool:
     ) -> None:
         self._sample, self._deadline = sample, deadline
         self._max_workers, self._active_readings = max_workers, active_readings
-        self._workers: set[Worker] = set()
-        self._idle: list[Worker] = []
-        self._waiters: deque[_Waiter] = deque()  # oldest first
-        self._last_worker: LRUCache[Hashable, Worker] = LRUCache(KEPT_READINGS)  # by reading
+        # Each worker, with the `people_removed` of the model that it loaded.
+        self._workers: dict[Worker, int] = {}
+        self._idle: list[Worker] = []  # longest idle first, which spreads new readings over the workers
+        self._waiters: list[_Waiter] = []  # oldest first
+        self._homes: LRUCache[Hashable, _Home] = LRUCache(KEPT_READINGS)  # by reading
         self._starting: asyncio.Task[None] | None = None
 
     async def decide(self, request: Request) -> int | None:
-        worker = await self._acquire(preferred=self._last_worker.get(request.key))
-        self._last_worker[request.key] = worker
+        if request.inputs.model.people_removed > self._sample.model.people_removed:
+            self._sample = request.inputs
+        home = self._homes.get(request.key)
+        # A worker that loaded the model before somebody was erased may still remember their labels.
+        while self._workers[worker := await self._acquire(home)] < self._sample.model.people_removed:
+            await self._kill(worker)
+        if not home or home.worker is not worker:
+            home = self._homes[request.key] = _Home(worker)
+        started = time.monotonic()
         try:
             position = await self._ask(worker, request)
         except ModelFailure:
             self._release(worker)
             raise
         except TimeoutError:
-            failure = ModelFailure(f"it took over {self._deadline:g} s (decision_seconds)")
-            # Those who have already waited for a whole deadline fail too. Otherwise, behind a model that always
-            # hangs, each reader would wait for the deadlines of all the readers before them.
-            self._fail_waiters(failure, waiting_since=time.monotonic() - self._deadline)
             await self._kill(worker)
-            raise failure from None
+            raise ModelFailure(f"it took over {self._deadline:g} s (decision_seconds)") from None
         except Crashed:
             await self._kill(worker)
             raise
+        home.model_seconds += time.monotonic() - started
         self._release(worker)
         return position
 
@@ -137,66 +154,68 @@ class _Pool:
     async def _ask(self, worker: Worker, request: Request) -> int | None:
         """The worker's decision. The model's inputs are sent only if the worker has to build it.
 
-        A rebuilt model is told one stored answer in each call, and each call has the whole deadline. Otherwise a slow
-        model could never resume a long reading.
+        Each decision that a rebuilt model repeats has the whole deadline, or a slow model could never resume.
         """
-        inputs = None
-        while True:
-            try:
-                async with asyncio.timeout(self._deadline):
-                    if inputs:
-                        # A worker is not told when a reading ends, so it frees those models before it builds another.
-                        await worker.call(_keep_only, self._active_readings())
-                    return await worker.call(_decide, request.key, request.trial, inputs)
-            except NotCached:
-                inputs = request.inputs
-            except StillReplaying:
-                inputs = None
+        with suppress(NotCached):
+            return await worker.call(_decide, request.key, request.trial, seconds=self._deadline)
+        inputs = replace(request.inputs, model=self._sample.model)  # the same model, after the latest erasure
+        active = self._active_readings()
+        return await worker.call(_build_and_decide, request.key, request.trial, inputs, active, seconds=self._deadline)
 
-    async def _acquire(self, preferred: Worker | None) -> Worker:
-        """The preferred worker if it is idle, or else the first one that is free."""
-        if preferred and preferred in self._idle:
-            self._idle.remove(preferred)
-            return preferred
-        if self._idle:
-            return self._idle.pop(0)
-        worker: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
-        self._waiters.append(_Waiter(time.monotonic(), worker))
-        while True:
-            await asyncio.wait([worker], timeout=GROW_AFTER_SECONDS)
-            if worker.done():
-                return worker.result()
-            self.grow()
+    async def _acquire(self, home: _Home | None) -> Worker:
+        """A worker for a reading with this home, however long that takes. Raises `ModelFailure` if none can load."""
+        waiter = _Waiter(time.monotonic(), home, asyncio.get_running_loop().create_future())
+        self._waiters.append(waiter)
+        self._hand_out_idle_workers()
+        while not waiter.worker.done():
+            await asyncio.wait([waiter.worker], timeout=GROW_AFTER_SECONDS)
+            self._hand_out_idle_workers()
+            if not (waiter.worker.done() or self._idle):
+                self.grow()
+        return waiter.worker.result()
+
+    def _hand_out_idle_workers(self) -> None:
+        """Give each idle worker to the oldest waiter that may use it."""
+        for waiter in list(self._waiters):
+            if not self._idle:
+                break
+            if worker := self._idle_worker_for(waiter):
+                self._idle.remove(worker)
+                self._waiters.remove(waiter)
+                waiter.worker.set_result(worker)
+
+    def _idle_worker_for(self, waiter: _Waiter) -> Worker | None:
+        home = waiter.home
+        if not home or home.worker not in self._workers:
+            return self._idle[0]
+        if home.worker in self._idle:
+            return home.worker
+        is_worth_moving = time.monotonic() - waiter.since > max(MOVE_AFTER_SECONDS, home.model_seconds)
+        # Under a steady load, every worker has readers of its own waiting, and moving would only add work.
+        wanted = {other.home.worker for other in self._waiters if other.home}
+        return next((worker for worker in self._idle if worker not in wanted), None) if is_worth_moving else None
 
     def _release(self, worker: Worker) -> None:
-        if self._waiters:
-            self._waiters.popleft().worker.set_result(worker)
-        else:
-            self._idle.append(worker)
-
-    def _fail_waiters(self, failure: ModelFailure, waiting_since: float) -> None:
-        """Fail the decisions that have been waiting since that time or longer."""
-        while self._waiters and self._waiters[0].since <= waiting_since:
-            self._waiters.popleft().worker.set_exception(failure)
+        self._idle.append(worker)
+        self._hand_out_idle_workers()
 
     async def _kill(self, worker: Worker) -> None:
-        self._workers.discard(worker)
+        del self._workers[worker]
         await worker.close()
 
     async def _start_worker(self) -> None:
         seconds, worker = loading_seconds(self._deadline), None
         try:
             worker = await Worker.start()
-            self._workers.add(worker)
-            async with asyncio.timeout(seconds):
-                await worker.call(_warm_up, self._sample)
+            self._workers[worker] = self._sample.model.people_removed
+            await worker.call(_warm_up, self._sample, seconds=seconds)
             self._release(worker)
-        except (OSError, Crashed) as error:  # TimeoutError is an OSError, and has no message
+        except (OSError, Crashed, InputError) as error:  # TimeoutError is an OSError, and has no message
             if worker:
                 await self._kill(worker)
-            if not self._workers:
-                cause = str(error) or f"that took over {seconds:g} s"
-                self._fail_waiters(ModelFailure(f"it could not be loaded: {cause}"), waiting_since=time.monotonic())
+            cause = str(error) or f"that took over {seconds:g} s"
+            while self._waiters and not self._workers:
+                self._waiters.pop().worker.set_exception(ModelFailure(f"it could not be loaded: {cause}"))
         finally:
             self._starting = None
 
@@ -207,13 +226,16 @@ _readings = Readings()
 
 
 def _warm_up(sample: ModelInputs) -> None:
+    sample.model.load_in_worker()
     with suppress(Exception, SystemExit):  # the first real reading will meet the same error, and report it
         _readings.build(sample, seed=0)
 
 
-def _keep_only(keys: set[Hashable]) -> None:
-    _readings.keep_only(keys)
+def _decide(key: Hashable, trial: Trial) -> int | None:
+    return _readings.decide(key, trial, on_progress=report_progress)
 
 
-def _decide(key: Hashable, trial: Trial, inputs: ModelInputs | None) -> int | None:
-    return _readings.decide(key, trial, inputs, stepwise=True)
+def _build_and_decide(key: Hashable, trial: Trial, inputs: ModelInputs, active_readings: set[Hashable]) -> int | None:
+    # A worker is not told when a reading ends, so it frees those models before it builds another.
+    _readings.keep_only(active_readings)
+    return _readings.decide(key, trial, inputs, on_progress=report_progress)

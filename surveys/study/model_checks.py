@@ -16,9 +16,9 @@ from hare_core.errors import InputError
 from surveys.study.design import Arm, Design
 from surveys.study.file import read_study_file
 from surveys.study.plugins import PinnedModel, loading_seconds, pin_as_it_is
-from surveys.study.subprocesses import Crashed, Worker
+from surveys.study.subprocesses import Crashed, Worker, report_progress
 
-# The time that the checks may spend on each model, and roughly how many articles they use at most.
+# The time after which the checks of a model end, if it has read a whole article, and about how many articles they use.
 CHECK_SECONDS = 1.5
 SAMPLE_ARTICLES = 12
 
@@ -64,12 +64,12 @@ async def _examine_arm(arm: Arm, folder: Path, design: Design, articles: list[Ar
     timeout_message = f"was not imported and built within {loading_limit:g} s."
     try:
         model = pin_as_it_is(arm, folder)
-        await asyncio.wait_for(worker.call(_load, model, articles[0]), loading_limit)
+        await worker.call(_load, model, articles[0], seconds=loading_limit)
         timeout_message = (
             f"gave no decision within {decision_limit:g} s, so its trials would be interrupted. If it hangs, mend it. "
             "If it loads something, do that at the top of its file. If it needs longer, raise decision_seconds."
         )
-        return await asyncio.wait_for(worker.call(_run, model, articles, design.budget), CHECK_SECONDS + decision_limit)
+        return await worker.call(_run, model, articles, design.budget, seconds=decision_limit)
     except InputError:
         return []  # the same error is reported when the study is loaded
     except TimeoutError:
@@ -92,7 +92,7 @@ def _load(model: PinnedModel, article: Article) -> None:
 
 def _run(model: PinnedModel, articles: list[Article], budget: float | None) -> list[Finding]:
     documents = [article.document() for article in articles]
-    findings = run_checks(model.builder(), documents, [budget], CHECK_SECONDS)
+    findings = run_checks(model.builder(), documents, [budget], CHECK_SECONDS, on_progress=report_progress)
     if (known := model.known_labels()) and not any(map(known.of, documents)):
         findings.append(Finding("finds nobody's labels of this study's articles in its files.", is_fault=False))
     return findings

@@ -2,7 +2,7 @@
 
 The parent runs this module as a child process. A call is a module-level function with its arguments, pickled to the
 child's standard input. The result or exception comes back pickled on its standard output. Each message is preceded by
-its length.
+its length. An empty message from the child says that the call is making progress, and renews its deadline.
 
 The pools of multiprocessing and concurrent.futures cannot kill the worker of one call that hangs. Here the child leads
 its own process group, so killing it also kills whatever the model has started. If the parent dies, the child sees its
@@ -12,14 +12,16 @@ input close and kills itself.
 import asyncio
 import os
 import pickle
+import shutil
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, NoReturn, Self, TypeVar, cast
+from typing import Any, BinaryIO, NoReturn, Self, TypeVar, cast
 
 T = TypeVar("T")
 _SIZE_BYTES = 8
@@ -30,7 +32,7 @@ class Crashed(Exception):
 
 
 class Worker:
-    """A child process that runs one call at a time. After a call that crashed or was cancelled, it must be closed."""
+    """A child process that runs one call at a time. After a call that did not finish, it must be closed."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
@@ -38,7 +40,8 @@ class Worker:
     @classmethod
     async def start(cls) -> Self:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", __name__),  # -P keeps the working directory off the child's import path
+            # -P keeps the working directory off the child's import path.
+            *(sys.executable, "-P", "-c", f"from {__name__} import _serve_calls; _serve_calls()"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -47,18 +50,24 @@ class Worker:
         )
         return cls(process)
 
-    async def call(self, function: Callable[..., T], *arguments: object) -> T:
-        """Run the function in the worker and return its result. Raises what the function raised, or `Crashed`."""
+    async def call(self, function: Callable[..., T], *arguments: object, seconds: float) -> T:
+        """Run the function in the worker and return its result. Raises what the function raised, or `Crashed`.
+
+        It raises TimeoutError once the function has run for `seconds` without returning or calling `report_progress`.
+        """
         requests, results = self._process.stdin, self._process.stdout
         assert requests and results
         try:
             if self._process.returncode is not None:
                 raise BrokenPipeError
             requests.write(_encode((function, arguments)))
-            size = int.from_bytes(await results.readexactly(_SIZE_BYTES))
-            result, error = pickle.loads(await results.readexactly(size))
+            message = b""
+            while not message:
+                async with asyncio.timeout(seconds):
+                    message = await results.readexactly(int.from_bytes(await results.readexactly(_SIZE_BYTES)))
         except (asyncio.IncompleteReadError, ConnectionError):
             raise Crashed(f"its process ended with status {await self._process.wait()}") from None
+        result, error = pickle.loads(message)
         if error:
             raise error
         return cast(T, result)
@@ -78,7 +87,7 @@ def call_in_subprocess(function: Callable[..., T], *arguments: object, seconds: 
     async def run() -> T:
         worker = await Worker.start()
         try:
-            return await asyncio.wait_for(worker.call(function, *arguments), seconds)
+            return await worker.call(function, *arguments, seconds=seconds)
         finally:
             await worker.close()
 
@@ -110,6 +119,27 @@ def _encode(value: object) -> bytes:
 
 # From here on, the code runs in a worker.
 
+_results: BinaryIO  # the pipe to the parent
+_worker_pid = os.getpid()
+_parents_folders: list[Path] = []
+
+
+def report_progress() -> None:
+    """Give the call that is under way its whole deadline again."""
+    _send(bytes(_SIZE_BYTES))
+
+
+def delete_if_orphaned(folder: Path) -> None:
+    """Delete one of the parent's temporary folders if the parent is killed, and so cannot do that itself."""
+    _parents_folders.append(folder)
+
+
+def _send(message: bytes) -> None:
+    if os.getpid() != _worker_pid:
+        os._exit(0)  # the model forked, and this copy's result would be taken for that of the next call
+    _results.write(message)
+    _results.flush()
+
 
 def _ignore_stop_signals() -> None:
     """systemd and Heroku signal every process to stop. A worker that died first would look like a model's crash."""
@@ -128,19 +158,21 @@ def _leave_cpu_for_the_bot() -> None:
 
 
 def _serve_calls() -> NoReturn:
+    global _results
     _ignore_stop_signals()
     _leave_cpu_for_the_bot()
     # The pipes move to private descriptors. The model then reads nothing as its input, and prints to standard error.
-    requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, _results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     calls: SimpleQueue[bytes] = SimpleQueue()
-    worker_pid = os.getpid()
 
     def read_calls() -> None:
         while size := requests.read(_SIZE_BYTES):
             calls.put(requests.read(int.from_bytes(size)))
-        _kill(worker_pid)  # the parent is gone, and a model that hangs must not outlive it
+        for folder in _parents_folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        _kill(_worker_pid)  # the parent is gone, and a model that hangs must not outlive it
 
     threading.Thread(target=read_calls, daemon=True).start()
     while True:
@@ -151,11 +183,4 @@ def _serve_calls() -> NoReturn:
         except Exception as error:
             outcome = None, error
         sys.stdout.flush()
-        if os.getpid() != worker_pid:
-            os._exit(0)  # the model forked, and this copy's result would be taken for that of the next call
-        results.write(_encode(outcome))
-        results.flush()
-
-
-if __name__ == "__main__":
-    _serve_calls()
+        _send(_encode(outcome))

@@ -7,8 +7,8 @@ began with.
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -16,10 +16,21 @@ from typing import Any
 
 import articles
 from articles import Article
+from hare_core import MODELS, ModelName
 from hare_core.errors import InputError, suggestion
-from surveys.study.design import Design
+from surveys.study import secrets
+from surveys.study.design import Arm, Design
 from surveys.study.file import Key, read_study_file
-from surveys.study.plugins import check_arm_model, file_digests, loading_seconds, pin, source_digests
+from surveys.study.plugins import (
+    REVISION,
+    ModelProblems,
+    arm_digests,
+    check_arm_model,
+    file_digests,
+    loading_seconds,
+    pin,
+    source_digests,
+)
 from surveys.study.questions import Quiz, TextQuestion, When
 from surveys.study.sources import Source
 from surveys.study.wording import Wording
@@ -40,8 +51,17 @@ class Study:
     version: str
     design: Design
     articles: dict[str, Article]
-    # The digest of each plug-in's source, by the arm's `model`, and of each of the arms' `files`, by its name.
+    # The digests of the arms' source code and files (see plugins.py), and each plug-in's secret parameters, by name.
     plugins: dict[str, str]
+
+    def digests_of(self, arm: Arm) -> dict[str, str]:
+        """The digests of all the code and files that decide what the arm's model does."""
+        return arm_digests(arm, self.plugins)
+
+    def secret_parameters(self, arm: Arm) -> list[str] | None:
+        """The arm's parameters whose defaults were not stored, being secrets. None if the version does not say."""
+        names = self.plugins.get(_secrets_key(arm))
+        return None if names is None else [name for name in names.split() if name not in arm.parameters]
 
     @cached_property
     def scored(self) -> tuple[str, ...]:
@@ -108,6 +128,10 @@ class Study:
         return sum(q.seconds_to_answer / (len(self.articles) if isinstance(q, Quiz) else 1) for q in asked)
 
 
+def _secrets_key(arm: Arm) -> str:
+    return f"secret parameters of {arm.model}"
+
+
 def _seconds_to_read(sentence: str) -> float:
     return SECONDS_PER_TAP + sum(60 / (HAN_PER_MINUTE if han else WORDS_PER_MINUTE) for han in _WORD.findall(sentence))
 
@@ -123,6 +147,7 @@ def contents(design: Design, texts: dict[str, Article], plugins: dict[str, str])
     return {
         "design": design.model_dump(mode="json"),
         "articles": {name: article_version(article) for name, article in texts.items()},
+        "attributions": {name: a.attribution._asdict() for name, a in texts.items() if any(a.attribution)},
         "plugins": plugins,
     }
 
@@ -145,13 +170,15 @@ def load_study(folder: Path) -> Study:
             plugins |= source_digests(arm, folder)
             key = "files"
             plugins |= file_digests(arm, folder)
-            key, parameters, faults = check_arm_model(
-                pin(arm, plugins, folder), loading_seconds(design.decision_seconds)
-            )
-            arms.append(arm.model_copy(update={"parameters": parameters}))
+            found = check_arm_model(pin(arm, plugins, folder), loading_seconds(design.decision_seconds))
         except InputError as error:
-            faults = error.problems
-        problems += [file.problem(("arms", file.place("arms", i), key), fault) for fault in faults]
+            found = ModelProblems(key, error.problems)
+        if isinstance(found, ModelProblems):
+            problems += [file.problem(("arms", file.place("arms", i), found.key), fault) for fault in found.problems]
+            continue
+        arms.append(arm.model_copy(update={"parameters": found.parameters}))
+        if ModelName.parse(arm.model).is_plugin:
+            plugins |= found.digests | {_secrets_key(arm): " ".join(sorted(found.secret_parameters))}
 
     practice = design.practice_article
     try:
@@ -175,9 +202,46 @@ def load_study(folder: Path) -> Study:
     return Study(version, design, texts, plugins)
 
 
+def without_secrets(studies: Iterable[Study]) -> list[Study]:
+    """The same versions, less the secrets that their plug-ins' parameters may hold. Give all versions at once.
+
+    A version that does not list a plug-in's secret parameters is an older one, which stored every default. A value of
+    it counts as a secret if it looks like a credential, if it is in the environment now, or if a newer version
+    lists its name. It does not if a newer version stores the same value.
+    """
+    studies = list(studies)
+    newer = [
+        (arm, names)
+        for study in studies
+        for arm in study.design.arms
+        if (names := study.secret_parameters(arm)) is not None
+    ]
+
+    def is_secret(model: str, name: str, value: object) -> bool:
+        same_model = [(arm, names) for arm, names in newer if arm.model == model]
+        if any((name, value) in arm.parameters.items() for arm, _ in same_model):
+            return False
+        is_listed = any(name in names for _, names in same_model)
+        return is_listed or not secrets.without_credentials({name: value}) or secrets.equals_a_variable(value)
+
+    def cleaned(arm: Arm, study: Study) -> Arm:
+        if not ModelName.parse(arm.model).is_plugin or study.secret_parameters(arm) is not None:
+            return arm
+        kept = {name: value for name, value in arm.parameters.items() if not is_secret(arm.model, name, value)}
+        return arm.model_copy(update={"parameters": kept})
+
+    def cleaned_design(study: Study) -> Design:
+        return study.design.model_copy(update={"arms": tuple(cleaned(arm, study) for arm in study.design.arms)})
+
+    return [replace(study, design=cleaned_design(study)) for study in studies]
+
+
 def changes(old: Study, new: Study) -> Iterator[str]:
     """What differs between two versions, a phrase each."""
-    before, after = _parts(old), _parts(new)
+    before, after = map(_parts, without_secrets([old, new]))
+    for model in sorted({arm.model for arm in old.design.arms} & {arm.model for arm in new.design.arms}):
+        if model in MODELS and old.plugins.get(model) != new.plugins.get(model):
+            yield f"model {model} changed with this release"
     if list(before) != list(after) and before.keys() == after.keys():
         yield "the order of arms, questions or sources changed"
     for part in {**before, **after}:
@@ -202,5 +266,8 @@ def _parts(study: Study) -> dict[str, object]:
         else:
             parts[key] = value
     parts |= {f"article {name}": article_version(article) for name, article in study.articles.items()}
-    files = {name for arm in study.design.arms for name in arm.files}
-    return parts | {f"{'file' if k in files else 'source code of'} {k}": v for k, v in study.plugins.items()}
+    parts |= {
+        f"attribution of {name}": a.attribution._asdict() for name, a in study.articles.items() if any(a.attribution)
+    }
+    digests = (item for arm in study.design.arms for item in study.digests_of(arm).items())
+    return parts | {name: digest for name, digest in digests if name != REVISION}
