@@ -214,7 +214,7 @@ def _cases(documents: Sequence[Document], budgets: Sequence[float | None]) -> It
         # Any answer may lack its time, as one given across a restart does.
         seconds = [None if i % 5 == 3 else 1 + length / 20 for i, length in enumerate(document.lengths)]
         if not earlier:  # the first case is short, so that even a slow model gets through every kind of check
-            yield _Case(name, document, 0, [i % 2 == 1 for i in range(n)], seconds, budgets[0], (), limit=2)
+            yield _Case(name, document, 0, [i % 2 == 1 for i in range(n)], seconds, budgets[0], (), limit=3)
         for answers, accepts in (
             ("with mixed answers", mixed),
             ("all accepted", [True] * n),

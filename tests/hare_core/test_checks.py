@@ -84,14 +84,34 @@ def test_a_model_that_a_study_can_run_gets_a_note_and_no_fault(decision, start, 
     assert message in finding.text and not finding.is_fault
 
 
-def test_a_slow_model_is_noted_and_left_alone_once_the_time_is_up(monkeypatch):
-    model = faulty("bool(self.clock.append(0.06))")
-    model.clock = []  # each decision adds the seconds that it takes
+def on_its_own_clock(monkeypatch, model):
+    """The model appends to `clock` the seconds that each call is to take."""
+    model.clock = []
     monkeypatch.setattr("hare_core.checks.time", SimpleNamespace(perf_counter=lambda: sum(model.clock)))
-    (finding,) = run_checks(builder(model, {}), [made_up(0)], [None], seconds=0.1)
+    return model
+
+
+def test_a_slow_model_is_noted_and_left_alone_after_one_whole_reading(monkeypatch):
+    model = on_its_own_clock(monkeypatch, faulty("not self.clock.append(0.06)"))
+    (finding,) = run_checks(builder(model, {}), [made_up(0, n=25)], [None], seconds=0.1)
     assert "is slow" in finding.text and not finding.is_fault
-    assert len(model.everyones) < 3
-    assert len(model.clock) == 2
+    assert len(model.clock) == 3 * 3 + 25  # three short readings, and the whole one
+
+
+@pytest.mark.parametrize(
+    ("decision", "message"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("self.document.lengths[i + 1] > 0", "IndexError"),
+        ("i < 9 or self.accepted[-1] > 0", "all rejected"),
+        ("len(self.everyones) == i", "by another's answers"),
+        ("True", None),
+    ],
+)
+def test_a_model_that_is_slow_to_build_is_checked_all_the_same(monkeypatch, decision, message):
+    model = on_its_own_clock(monkeypatch, faulty(decision, "self.clock.append(5.1); self.everyones.clear()"))
+    failures = check_model(model)
+    assert message in failures[0] if message else failures == []
 
 
 def test_a_model_can_be_checked_on_articles_of_its_own_width():

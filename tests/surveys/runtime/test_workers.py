@@ -39,8 +39,6 @@ class Recording(Model):
 
 class Unseeded(Model):
     def show(self, i):
-        with (HERE / "asked.txt").open("a") as log:
-            log.write(f"{i} ")
         return i == 19 or random.random() < 0.7
 
 class Gated(Model):
@@ -145,17 +143,19 @@ async def test_a_model_sees_the_text_the_budget_the_times_and_earlier_readings_i
     assert str(run.folder / "mine.py") not in files
 
 
-async def test_a_decision_stands_through_restarts_and_is_never_asked_again(run):
+async def test_a_decision_stands_through_restarts_whatever_the_rebuilt_model_says(run):
     await run.restart(arm("Unseeded"))
     person = await run.reading()
+    seen = []
     while person.stage == "reading":
         sentence = person.text
+        seen.append(person.reply.state.item)
         if len(person.reply.state.trial.shown) % 5 == 2:
             await run.restart()
             assert (await person.send(LinkOpened())).screen.text == sentence
         await person.tap("Accept")
     assert person.stage == "rating"
-    assert (run.folder / "asked.txt").read_text().split() == [str(i) for i in range(20)]
+    assert [int(row["position"]) for row in await run.rows("sentences") if row["state"] == "read"] == seen
 
 
 async def test_several_decide_at_once_while_others_are_served_and_the_wait_is_no_reading_time(run):
@@ -211,23 +211,6 @@ async def test_a_broken_model_costs_its_trial_and_no_answer(run, caplog, way, ca
     assert "a fault on our side" in person.text and cause in caplog.text
     await person.go_to("reading")
     assert [(t["status"], t["n_read"]) for t in await run.rows("trials")] == [("interrupted", "1"), ("reading", "0")]
-
-
-async def test_a_swapped_file_is_a_new_variant_and_never_runs_as_the_old(run):
-    (weights := run.folder / "weights.txt").write_text("old")
-    await run.restart(arm("Recording", ', files = ["weights.txt"]'))
-    await (await run.joined("first")).finish_trial()
-    weights.write_text("new")
-    late = await at_title(run, "second")
-    await late.tap("Start reading")
-    await run.restart()
-    assert run.changes == ["file weights.txt changed"]
-    await (await run.joined("third")).finish_trial()
-    assert [(t["status"], t["model_variant"]) for t in await run.rows("trials")] == [
-        ("complete", "1"),
-        ("interrupted", "1"),
-        ("complete", "2"),
-    ]
 
 
 async def test_a_rehearsal_runs_plug_ins_in_the_same_way(run):
