@@ -25,6 +25,9 @@ SET_WEIGHT = 1000  # each file counts as this many labels
 # How far from zero a coefficient is expected to be, as in `Prior`. The first stage is held close to zero, because what
 # a few audiences liked in a text says little about the next.
 DISTANCE_ALONE, DISTANCE_AFTER_OTHERS = 0.05, 0.3
+# Readers of news want the opening more than the readers in these files did, and the fit cannot learn that from them.
+# So this is added to the coefficient of `opening`. It was set by hand. A pilot's labels override it.
+OPENING_BONUS = 0.8
 
 
 def at_half(path: Path) -> list[LabelledTrial]:
@@ -51,8 +54,9 @@ def fit_stage(sets: Sequence[Sequence[Examples]], distance: float) -> Prior:
 def fit_from_zero(sets: Sequence[TrainingSet]) -> Prior:
     """Returns the coefficients and spreads to ship."""
     first = fit_stage([each.alone() for each in sets], DISTANCE_ALONE)
-    second = fit_stage([each.after_others(first.coefficients) for each in sets], DISTANCE_AFTER_OTHERS)
-    return Prior({**first.coefficients, **second.coefficients}, {**first.spreads, **second.spreads})
+    alone = {**first.coefficients, "opening": round(first.coefficients["opening"] + OPENING_BONUS, 3)}
+    second = fit_stage([each.after_others(alone) for each in sets], DISTANCE_AFTER_OTHERS)
+    return Prior({**alone, **second.coefficients}, {**first.spreads, **second.spreads})
 
 
 def main() -> None:
