@@ -1,14 +1,15 @@
 """The signs of whether a person took care. They feed the exclusion rules, participants.csv and recruitment.csv."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from surveys.conversation.flow import COMPREHENSION_TRIES
 from surveys.conversation.screens import ACCEPT, STOP
 from surveys.export.answers import LABELLING, READING, answered
 from surveys.store.records import Record
 from surveys.study.columns import ONE_BUTTON_MIN_ANSWERS
-from surveys.study.design import Design
+from surveys.study.design import PRACTICE_ARM, Design
 from surveys.study.questions import Comprehension, Rating
 
 Designs = Mapping[str, Design]  # by study version
@@ -24,10 +25,11 @@ class Checks(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, designs: Designs) -> Self:
+        failed = _failed_attention_checks(record, designs)
         return cls(
             comprehension=_comprehension(record, designs),
-            attention_failed=_failed_attention_checks(record, record.scored_trials, designs),
-            attention_failed_with_practice=_failed_attention_checks(record, record.trials, designs),
+            attention_failed=failed.total() - failed[PRACTICE_ARM],
+            attention_failed_with_practice=failed.total(),
             one_button=_pressed_one_button(record, designs),
         )
 
@@ -38,13 +40,15 @@ def _comprehension(record: Record, designs: Designs) -> str | None:
     return "passed" if any(tries) else "failed" if len(tries) == COMPREHENSION_TRIES else None
 
 
-def _failed_attention_checks(record: Record, trials: list[Any], designs: Designs) -> int:
-    """The number of attention checks answered wrongly, in these trials or outside any trial."""
-    places = [(record.person.version, None), *((trial.version, trial.number) for trial in trials)]
-    return sum(
-        rating.is_check and not rating.is_right(answer.answer)
-        for version, number in places
+def _failed_attention_checks(record: Record, designs: Designs) -> Counter[str | None]:
+    """The number of attention checks answered wrongly, by the trial's arm. None stands for those outside any trial."""
+    places = [(record.person.version, None, None), *((each.version, each.number, each.arm) for each in record.trials)]
+    return Counter(
+        arm
+        for version, number, arm in places
+        if any(rating.is_check for rating in designs[version].ratings)
         for rating, answer in answered(Rating, designs[version], record.answers[number])
+        if rating.is_check and not rating.is_right(answer.answer)
     )
 
 

@@ -4,6 +4,8 @@ A `Row` is a dict by column name, and `Cells` are in the order of their file's c
 Text that a person wrote is escaped, so that a spreadsheet does not run it.
 """
 
+import csv
+import io
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -32,7 +34,7 @@ class TrialRows(NamedTuple):
     """What one trial adds to trials.csv, sentences.csv, quiz.csv and labels.jsonl."""
 
     trial: Row
-    sentences: Iterator[Cells]
+    sentence_lines: Iterator[str]
     quiz: list[Cells]
     final_labels: dict[int, Answer] | None  # by position; None unless the trial is complete, with its labelling
 
@@ -44,11 +46,11 @@ class RowBuilder:
         self._studies = {study.version: study for study in versions.met}
         self._variants = versions.variants
         self._rules = rules
-        # Each article is hashed and escaped once, not for every trial.
+        # Each article is hashed and quoted once, not for every trial.
         self._articles = {
             (study.version, name): (
                 article_version(article),
-                [escape(text) if versions.with_texts else "" for text in article.sentences],
+                [_csv_cell(text) if versions.with_texts else "" for text in article.sentences],
             )
             for study in versions.met
             for name, article in study.articles.items()
@@ -152,7 +154,7 @@ class RowBuilder:
         final_labels = sentences.labels if has_final_labels(design, trial.status) else None
         key = row["participant"], row["trial"], row["article"], row["model"]
         return TrialRows(
-            row, _sentence_rows(key, texts, sentences), [_quiz_row(key, *each) for each in quiz], final_labels
+            row, _sentence_lines(key, texts, sentences), [_quiz_row(key, *each) for each in quiz], final_labels
         )
 
     def _measure_cells(self, trial: Any, sentences: SentenceAnswers, quiz: list[tuple[Quiz, Answer]]) -> Row:
@@ -188,8 +190,8 @@ class RowBuilder:
 def _longest_pause(answers: list[Answer]) -> float | None:
     """The longest time between two of a trial's answers, from the one that led to its first sentence."""
     first_sentence = next((index for index, answer in enumerate(answers) if answer.stage == READING), 0)
-    pairs = pairwise(answers[max(0, first_sentence - 1) :])
-    return max((max(0.0, later.at - earlier.at) for earlier, later in pairs), default=None)
+    pauses = [later.at - earlier.at for earlier, later in pairwise(answers[max(0, first_sentence - 1) :])]
+    return max(0.0, *pauses) if pauses else None
 
 
 def _clock_of_reading(sentences: SentenceAnswers) -> str | None:
@@ -197,13 +199,26 @@ def _clock_of_reading(sentences: SentenceAnswers) -> str | None:
     return "mixed" if len(clocks) > 1 else next(iter(clocks), None)
 
 
-def _sentence_rows(key: Cells, texts: list[str], answers: SentenceAnswers) -> Iterator[Cells]:
-    for position, text in enumerate(texts):
+def _sentence_lines(key: Cells, text_cells: list[str], answers: SentenceAnswers) -> Iterator[str]:
+    """A trial's lines of sentences.csv.
+
+    They are joined here because the csv module would search each sentence again for characters to quote, in every
+    trial, which takes a fifth of an export's time. No other cell can hold such a character.
+    """
+    start = ",".join(map(str, key))
+    for position, text in enumerate(text_cells):
         while_reading, label = answers.read.get(position), answers.labelled.get(position)
         state = "read" if while_reading else "hidden" if position < answers.n_passed else "unreached"
         first, later = (while_reading, label) if while_reading else (label, None)
-        wait = seconds_cell(while_reading.waited) if while_reading else None
-        yield *key, position, text, state, *_verdict(first), *_verdict(later), wait, first and _clock(first)
+        wait = seconds_cell(while_reading.waited) if while_reading else ""
+        clock = _clock(first) if first else ""
+        yield f"{start},{position},{text},{state},{_verdict(first)},{_verdict(later)},{wait},{clock}\r\n"
+
+
+def _csv_cell(text: str) -> str:
+    """The text as a cell of a CSV file: escaped, and quoted if it has to be."""
+    csv.writer(line := io.StringIO()).writerow([escape(text)])
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _quiz_row(key: Cells, question: Quiz, answer: Answer) -> Cells:
@@ -211,21 +226,21 @@ def _quiz_row(key: Cells, question: Quiz, answer: Answer) -> Cells:
     return *key, escape(question.text), escape(option), int(is_right), seconds_cell(answer.seconds)
 
 
-def _verdict(answer: Answer | None) -> tuple[int | None, str | None]:
-    """The cells `accepted` and `seconds` for an answer about a sentence."""
-    return (int(answer.answer == ACCEPT), seconds_cell(answer.seconds)) if answer else (None, None)
+def _verdict(answer: Answer | None) -> str:
+    """The two cells `accepted` and `seconds` for an answer about a sentence."""
+    return f"{int(answer.answer == ACCEPT)},{seconds_cell(answer.seconds)}" if answer else ","
 
 
-def _clock(answer: Answer) -> str | None:
-    return None if answer.seconds is None else "page" if answer.measured else "server"
+def _clock(answer: Answer) -> str:
+    return "" if answer.seconds is None else "page" if answer.measured else "server"
 
 
 def flag_cell(flag: bool | None) -> int | None:
     return None if flag is None else int(flag)
 
 
-def seconds_cell(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{seconds:.3f}"
+def seconds_cell(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:.3f}"
 
 
 def _time(at: float | None) -> str | None:

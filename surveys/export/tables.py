@@ -102,10 +102,12 @@ def _write_csv_files(
     studies = {study.version: study for study in versions.met}
     designs = {study.version: study.design for study in versions.met}
     with ExitStack() as stack:
-        writers = {}
+        # Without the byte order mark, Excel garbles accents. pandas and R drop it.
+        opened = {
+            name: stack.enter_context((folder / name).open("w", encoding="utf-8-sig", newline="")) for name in files
+        }
+        writers = {name: csv.writer(file) for name, file in opened.items()}
         for name, columns in files.items():
-            # Without the byte order mark, Excel garbles accents. pandas and R drop it.
-            writers[name] = csv.writer(stack.enter_context((folder / name).open("w", encoding="utf-8-sig", newline="")))
             writers[name].writerow(columns)
 
         def write(name: str, row: Row) -> None:
@@ -117,10 +119,10 @@ def _write_csv_files(
             write("participants.csv", participant)
             totals.add_participant(participant)
             for trial in record.trials:
-                row, sentences, quiz, final_labels = rows.trial(record, trial, participant, checks)
+                row, sentence_lines, quiz, final_labels = rows.trial(record, trial, participant, checks)
                 write("trials.csv", row)
                 totals.add_trial(row)
-                writers["sentences.csv"].writerows(sentences)
+                opened["sentences.csv"].write("".join(sentence_lines))
                 if quiz:
                     writers["quiz.csv"].writerows(quiz)
                 if final_labels and not row["excluded"]:

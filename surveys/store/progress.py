@@ -53,7 +53,8 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
 
     stages, sources = Counter[str](), Counter[str]()
     each_person = select(_stage_shown().label("stage"), participants.c.source).where(people).subquery()
-    for stage, source, n in connection.execute(select(*each_person.c, func.count()).group_by(*each_person.c)):
+    columns = each_person.c.stage, each_person.c.source
+    for stage, source, n in connection.execute(select(*columns, func.count()).group_by(*columns)):
         stages[stage] += n
         sources[present_name.get(source, source)] += n
 

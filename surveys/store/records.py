@@ -52,7 +52,7 @@ def in_cohort(table: Table, pilot: bool) -> ColumnElement[bool]:
     return table.c.kind != Cohort.REAL.value if pilot else table.c.kind == Cohort.REAL.value
 
 
-def repeats(pilot: bool) -> Select[tuple[int]]:
+def repeats(pilot: bool) -> Select[int]:
     """The query for the participants who do not count, because another record of their recruiting id does.
 
     The record that counts is the one with the most complete trials, or the earliest of those.
