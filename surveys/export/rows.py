@@ -6,7 +6,6 @@ Text that a person wrote is escaped, so that a spreadsheet does not run it.
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -20,7 +19,7 @@ from surveys.export.checks import Checks
 from surveys.export.study_json import ExportedVersions
 from surveys.store.records import Answer, Record
 from surveys.study.design import Analysis
-from surveys.study.export_design import has_final_labels
+from surveys.study.export_design import has_final_labels, parameters_cell
 from surveys.study.measures import MEASURES, TrialData
 from surveys.study.questions import Question, Quiz, TextQuestion
 from surveys.study.spreadsheet import escape
@@ -110,7 +109,7 @@ class RowBuilder:
             "order": trial.number,
             "article": trial.article,
             "model": arm.name,
-            "parameters": json.dumps(arm.parameters, sort_keys=True),
+            "parameters": parameters_cell(arm),
             "seed": trial.seed,
             "study_version": trial.version,
             "status": trial.status,

@@ -29,8 +29,7 @@ def _definitions(study: Study) -> Iterator[tuple[Part, str, object]]:
     """Each part of the study, with everything whose change would alter what its data mean."""
     design = study.design
     for arm in design.arms:
-        digests = [study.plugins.get(name) for name in (arm.model, *arm.files)]
-        yield "arm", arm.name, (arm, digests, design.encoder, design.budget, design.labelling)
+        yield "arm", arm.name, (arm, study.digests_of(arm), design.encoder, design.budget, design.labelling)
     for question in design.questions:
         if question.column:
             # How little may be read before an attention check does not change what its answer means.

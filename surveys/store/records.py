@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
@@ -14,7 +15,7 @@ from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, consents, participants, trials, versions, withdrawals
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
-from surveys.study.version import Study
+from surveys.study.version import Study, without_secrets
 
 PEOPLE_PER_BATCH = 100
 
@@ -70,10 +71,15 @@ class Records:
     """The stored data of either the real volunteers or the pilots. Iterating gives a `Record` for each person."""
 
     def __init__(self, connection: Connection, pilot: bool) -> None:
-        self._connection, self.pilot, self._versions = connection, pilot, Versions()
+        self._connection, self.pilot = connection, pilot
+        # All versions are read, as a newer one may tell which of an older one's parameters were secrets.
+        load = partial(Versions().get, connection)
+        stored = map(load, connection.scalars(select(versions.c.id)).all())
+        self._studies = {study.version: study for study in without_secrets(stored)}
 
     def study(self, version: str) -> Study:
-        return self._versions.get(self._connection, version)
+        """A stored version of the study, less any secret among its arms' parameters."""
+        return self._studies[version]
 
     def newest(self) -> Study | None:
         """The newest version of the study."""

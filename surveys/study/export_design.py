@@ -1,9 +1,12 @@
 """What the export's writer and its reader must both do with a study's design."""
 
+import json
 from typing import Any
 
+from hare_core import ModelName
 from surveys.study.columns import STANDARD_NAMES
-from surveys.study.design import Design
+from surveys.study.design import Arm, Design
+from surveys.study.secrets import without_credentials
 
 
 def reading_gives_labels(design: Design, arm: str) -> bool:
@@ -49,3 +52,18 @@ def with_questions_renamed(design: Design) -> Design:
     primary = design.analysis.primary_measure
     keys["analysis"]["primary_measure"] = new_names.get(primary, primary)
     return Design.model_validate(keys)
+
+
+def with_credentials_removed(design: Design) -> Design:
+    """The design, less the parameters of its plug-ins that look like credentials."""
+
+    def cleaned(arm: Arm) -> Arm:
+        if not ModelName.parse(arm.model).is_plugin:
+            return arm
+        return arm.model_copy(update={"parameters": without_credentials(arm.parameters)})
+
+    return design.model_copy(update={"arms": tuple(map(cleaned, design.arms))})
+
+
+def parameters_cell(arm: Arm) -> str:
+    return json.dumps(arm.parameters, sort_keys=True)

@@ -27,7 +27,9 @@ from surveys.study.export_csv import MAX_BYTES, REMEDY, Table, not_one_of_the_st
 from surveys.study.export_design import (
     has_final_labels,
     new_question_names,
+    parameters_cell,
     reading_gives_labels,
+    with_credentials_removed,
     with_questions_renamed,
 )
 from surveys.study.measures import MEASURES, TrialData
@@ -123,6 +125,8 @@ class ExportReader:
         self.trial_columns = trial_columns(self._wordings)
         self.trials = self._read_trials()
         self.study = _completed_from_trials(self.study, self.trials)
+        if self.study.versions != stored.versions:
+            self._take_parameters_from_designs()
         self._compute_absent_measures()
 
     @cached_property
@@ -217,6 +221,11 @@ class ExportReader:
                 f"(a spreadsheet keeps only the first million rows). {REMEDY}"
             )
 
+    def _take_parameters_from_designs(self) -> None:
+        """Refill the `parameters` column, which would still hold a credential that was removed from the designs."""
+        arms = map(Design.arm, self._designs, self.trials["model"])
+        self.trials["parameters"][:] = list(map(parameters_cell, arms))
+
     def _compute_absent_measures(self) -> None:
         if absent := [MEASURES[name] for name in self.trials.absent if name in MEASURES]:
             for index, trial in self.ended_trials():
@@ -264,10 +273,14 @@ def _renamed_columns(study: ExportedStudy) -> dict[str, str]:
 
 
 def _as_exported_today(study: ExportedStudy, renamed: dict[str, str]) -> ExportedStudy:
-    """The study, with its designs as the writer would now give them."""
+    """The study, with its designs as the writer would now give them: with questions renamed, and no credentials."""
+
+    def updated(design: Design) -> Design:
+        return with_credentials_removed(with_questions_renamed(design))
+
     changes: dict[str, object] = {
-        "design": with_questions_renamed(study.design),
-        "versions": {version: with_questions_renamed(design) for version, design in study.versions.items()},
+        "design": updated(study.design),
+        "versions": {version: updated(design) for version, design in study.versions.items()},
     }
     if study.variants:
         changes["variants"] = {

@@ -1,11 +1,28 @@
-"""An export read back as the taps that must have made it."""
+"""Filling an export with scripted answers, and reading it back as the taps that must have made it."""
 
 from collections import defaultdict
+from itertools import cycle
 
 from surveys.study.spreadsheet import unescape
 from tests.support.people import read_rows
 
 LABELS = {"1": "Accept", "0": "Reject"}
+
+
+async def read_article(person, reading=("Accept", "Reject"), labelling=("Accept", "Reject"), seconds=(3, 3), stop=6):
+    """Answer `stop` sentences with these buttons in turn, and then label with those."""
+    await person.go_to("reading")
+    for button, _ in zip(cycle(reading), range(stop), strict=False):
+        await person.tap(button, after=seconds[0])
+    await person.tap("Stop")
+    await person.go_to("labelling", "between", "finished", "title")
+    buttons = cycle(labelling)
+    while person.stage == "labelling":
+        await person.tap(next(buttons), after=seconds[1])
+
+
+def cells(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
 
 
 def rows(folder, name):
