@@ -95,7 +95,7 @@ def test_a_slow_model_is_noted_and_left_alone_after_one_whole_reading(monkeypatc
     model = on_its_own_clock(monkeypatch, faulty("not self.clock.append(0.06)"))
     (finding,) = run_checks(builder(model, {}), [made_up(0, n=25)], [None], seconds=0.1)
     assert "is slow" in finding.text and not finding.is_fault
-    assert len(model.clock) == 3 * 3 + 25  # three short readings, and the whole one
+    assert len(model.clock) == 4 * 3 + 25  # four short readings, and the whole one
 
 
 @pytest.mark.parametrize(
