@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 from articles.ingest.splitting import ends_a_sentence
 
@@ -28,6 +29,7 @@ _BOILERPLATE = re.compile(
             rf"^(?:By|BY|(?:Written|Words|Story) by):? {_NAME}(?:(?:,| and| &) {_NAME})*"
             rf"(?:,? [\w ]{{0,30}}{_ROLE})?(?:\.?$| [|•·–-] )",
             r"^\W*(?:(?:Additional r|R)eporting|Writing|Editing|Edited) by [A-Z]",
+            r"\bcontributed (?:reporting\b|to this (?:report|story|article)\W*$)",
             r"^(?:First published|Published|Last updated|Updated|Posted)(?::| on| at)? (?=.*\d)"
             r"(?:[^a-z]|(?<=[A-Z])[a-z]++|\b(?:at|on|[ap]\.?m)\b)+$",
             # Links to elsewhere
@@ -43,12 +45,27 @@ _BOILERPLATE = re.compile(
 )
 
 
-def mark_story(paragraphs: Sequence[str]) -> list[tuple[str, bool]]:
-    """Returns each paragraph that has words, with True if it is part of the story and False if it is not."""
+class Verdict(Enum):
+    """Whether a paragraph is part of the story. One that is not still goes into the article's file, as a comment."""
+
+    STORY = auto()
+    DOUBTFUL = auto()  # it may be part of the story, so the experimenter is asked to look at it
+    NOT_STORY = auto()
+
+
+def mark_story(paragraphs: Sequence[str]) -> list[tuple[str, Verdict]]:
+    """Returns each paragraph of a plain text that has words, with the verdict on it."""
     # A missing full stop suggests a heading only in a text that uses full stops. Thai, for example, does not.
     punctuated = any(map(ends_a_sentence, paragraphs))
-    lines = [without_bullet(paragraph) for paragraph in paragraphs if re.search(r"\w", paragraph)]
-    return [(line, not (is_boilerplate(line) or (punctuated and is_heading(line)))) for line in lines]
+
+    def verdict(paragraph: str) -> Verdict:
+        line = without_bullet(paragraph)
+        if is_boilerplate(line):
+            return Verdict.NOT_STORY
+        is_list_item = line != paragraph
+        return Verdict.DOUBTFUL if punctuated and is_heading(line) and not is_list_item else Verdict.STORY
+
+    return [(without_bullet(paragraph), verdict(paragraph)) for paragraph in paragraphs if re.search(r"\w", paragraph)]
 
 
 def without_bullet(line: str) -> str:

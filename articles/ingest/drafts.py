@@ -7,6 +7,7 @@ from itertools import islice
 
 from articles.attribution import Attribution
 from articles.ingest import boilerplate, prose, splitting
+from articles.ingest.boilerplate import Verdict
 from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
 
@@ -23,7 +24,7 @@ class Draft:
     name: str = ""  # the id that its source suggests
     attribution: Attribution = field(default_factory=Attribution)
     review: tuple[str, ...] = ()  # reasons for the experimenter to read it before volunteers do
-    left_out: tuple[tuple[int, str], ...] = ()  # lines that may not belong, each with its position among `sentences`
+    left_out: tuple[tuple[int, str], ...] = ()  # lines that are not story, each with its position among `sentences`
 
 
 def from_text(origin: str, title: str, text: str, language: str) -> Draft:
@@ -34,18 +35,21 @@ def from_text(origin: str, title: str, text: str, language: str) -> Draft:
     return from_paragraphs(origin, title, boilerplate.mark_story(paragraphs), language)
 
 
-def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, bool]], language: str) -> Draft:
-    """Returns the draft of (paragraph, is_story) pairs. Paragraphs that are not story go into `left_out`."""
+def from_paragraphs(origin: str, title: str, paragraphs: Iterable[tuple[str, Verdict]], language: str) -> Draft:
+    """Returns the draft of the paragraphs. Those that are not story go into `left_out`."""
     sentences: list[str] = []
     left_out: list[tuple[int, str]] = []
-    for paragraph, is_story in paragraphs:
+    n_doubtful = 0
+    for paragraph, verdict in paragraphs:
         lines = _clean_sentences(islice(splitting.split_paragraph(paragraph, language), MAX_SENTENCES + 1))
-        if is_story:
+        if verdict is Verdict.STORY:
             sentences += lines
             _check_count(origin, sentences)
         else:
             left_out += [(len(sentences), line) for line in lines]
-    return Draft(origin, title, tuple(sentences), left_out=tuple(left_out))
+            n_doubtful += len(lines) if verdict is Verdict.DOUBTFUL else 0
+    review = (f"lines left out: {n_doubtful}",) if n_doubtful else ()
+    return Draft(origin, title, tuple(sentences), review=review, left_out=tuple(left_out))
 
 
 def from_sentences(origin: str, title: str, sentences: Sequence[str]) -> Draft:

@@ -53,8 +53,6 @@ class TextFolder:
         if existing := self._by_fingerprint.get(fingerprint):
             raise _duplicate_error(draft, existing)
         review = [*draft.review, *self._overlaps(draft)]
-        if draft.left_out:
-            review.append(f"lines left out: {len(draft.left_out)}")
         title = draft.title
         if not title:
             title = shorten(draft.sentences[0], 60, placeholder="…").rstrip("…") or draft.sentences[0][:30]

@@ -1,7 +1,8 @@
 """Extracts the article from a web page. The trafilatura library finds it, and newspaper4k gives a second opinion."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from copy import deepcopy
 from dataclasses import replace
 
 import newspaper
@@ -10,22 +11,25 @@ from lxml.html import HtmlElement, tostring
 from trafilatura.metadata import extract_metadata
 
 from articles.ingest import drafts
+from articles.ingest.boilerplate import Verdict
 from articles.ingest.drafts import Draft
 from articles.ingest.pages import paywalls
 from articles.ingest.pages.hidden import drop, remove_hidden
-from articles.ingest.pages.layout import Paragraph, size, split_paragraphs
+from articles.ingest.pages.layout import Paragraph, is_block, size, split_paragraphs
 from articles.ingest.pages.metadata import read_attribution
-from articles.ingest.pages.story import choose_story
-from articles.texts import check_length, tidy
+from articles.ingest.pages.story import Story, choose_story
+from articles.ingest.pages.teasers import is_list_of_teasers
+from articles.texts import MIN_SENTENCES, check_length, tidy
 from hare_core.errors import InputError
 
 AGREEMENT = 0.9  # a draft is flagged for review if the second extractor's text overlaps it less than this
 MAX_ELEMENTS = 50_000
+_INDEX = "a list of teasers for other stories"
 _BY_HAND = "Paste its text into a .txt file and add that."
 
 # Blogs set a caption as an italic paragraph under its image.
 _CAPTIONS = (
-    "//figcaption | //p[em | i][normalize-space() = normalize-space(em | i)]"
+    "//p[em | i][normalize-space() = normalize-space(em | i)]"
     "[preceding-sibling::*[1][descendant-or-self::img][not(normalize-space())]]"
 )
 _CAPTION_CLASS = re.compile(r"caption|byline|(?:photo|image|media)[-_]*credit|read[-_]*more", re.IGNORECASE)
@@ -41,38 +45,61 @@ def extract(html: str, origin: str, language: str) -> Draft:
     page_text = tidy(
         " ".join(tree.xpath("//text()[not(ancestor::nav | ancestor::footer | ../self::script | ../self::style)]"))
     )
-    attribution = read_attribution(tree, html, extract_metadata(tree, extensive=False))
+    metadata = extract_metadata(tree, extensive=False)
+    attribution = read_attribution(tree, html, metadata)
     remove_hidden(tree)
     check_length(origin, tidy(tree.text_content()))
-    metadata = extract_metadata(tree, extensive=False)
-    title = tidy(metadata.title or "")
-    _drop_captions(tree)
+    _tag_captions(tree)
     paragraphs = split_paragraphs(tree)
     first, second = _ask_extractors(tree, paragraphs, language)
-    story, doubtful = choose_story(paragraphs, first, second or first, title, (metadata.author or "").split("; "))
-    kept = story | doubtful
-    draft = drafts.from_paragraphs(origin, title, [(p.text, p in story) for p in paragraphs if p in kept], language)
+    story = choose_story(tree, paragraphs, first, second or first, (metadata.author or "").split("; "))
+    draft = drafts.from_paragraphs(origin, story.title, [(p.text, v) for p, v in story.verdicts.items()], language)
     paywalls.refuse_if_blocked(origin, draft.sentences, page_text, html)
+    if len(draft.sentences) < MIN_SENTENCES and is_list_of_teasers(paragraphs, first | second):
+        raise InputError(f"{origin}: this is {_INDEX}, not an article. Give an article's own page.")
     drafts.check(draft)
 
+    agreement = _agreement(story, second)
     declared = re.split("[-_]", tree.get("lang", ""))[0].lower()
-    agreement = 2 * size(story & second) / (size(story) + size(second & kept))
     doubts = {
-        "no second extractor could confirm the text": not second,
-        f"the two extractors agree on only {int(agreement * 100)}%": second and agreement < AGREEMENT,
-        "holds text that neither extractor found": not story <= first | second,
-        "may be cut off by a paywall": paywalls.may_be_cut_off([p.text for p in kept], html),
+        f"looks like {_INDEX}": is_list_of_teasers(paragraphs, story.having(Verdict.STORY)),
+        f"the two extractors agree on only {int(agreement * 100)}%": agreement < AGREEMENT,
+        "may be cut off by a paywall": paywalls.may_be_cut_off([p.text for p in story.verdicts], html),
         f"the page gives its language as {declared[:8]}": declared not in ("", language),
     }
-    return replace(draft, attribution=attribution, review=tuple(filter(doubts.get, doubts)))
+    return replace(draft, attribution=attribution, review=(*filter(doubts.get, doubts), *draft.review))
 
 
-def _drop_captions(tree: HtmlElement) -> None:
+def _agreement(story: Story, second: Set[Paragraph]) -> float:
+    """Returns the overlap (F1, in characters) of the story with the second extractor's text.
+
+    It is 1 if that extractor found nothing, or only comments and the like, which says nothing about the story. Where
+    it found a part of an <article>, it counts as confirming the rest.
+    """
+    kept = story.having(Verdict.STORY)
+    articles = {p.article for p in second & kept} - {None}
+    confirmed = {p for p in kept if p in second or p.article in articles}
+    opinion = confirmed | (second & story.having(Verdict.DOUBTFUL))
+    return 2 * size(confirmed) / (size(kept) + size(opinion)) if opinion else 1
+
+
+def _tag_captions(tree: HtmlElement) -> None:
+    """Sets each caption, byline and credit in a <figcaption>. One after which its line goes on is removed."""
     # A wrapper around the whole story may well have a class such as "has-captions".
     labelled = [
-        e for e in tree.xpath("//*[@class]") if _CAPTION_CLASS.search(e.get("class")) and len(e.findall(".//p")) < 3
+        e
+        for e in tree.xpath("//body//*[@class]")
+        if _CAPTION_CLASS.search(e.get("class")) and len(e.findall(".//p")) < 3
     ]
-    drop([*tree.xpath(_CAPTIONS), *(e for e in labelled if len(e.text_content()) < 600)])
+    for caption in (*tree.xpath(_CAPTIONS), *(e for e in labelled if len(e.text_content()) < 600)):
+        if is_block(caption):
+            caption.tag = "figcaption"
+        elif (caption.tail or "").strip():
+            drop([caption])
+        else:
+            wrapper = caption.makeelement("figcaption")
+            caption.addprevious(wrapper)
+            wrapper.append(caption)
 
 
 def _ask_extractors(
@@ -80,12 +107,16 @@ def _ask_extractors(
 ) -> tuple[set[Paragraph], set[Paragraph]]:
     """Returns the paragraphs that trafilatura, and those that newspaper4k, take for the article.
 
-    Both return bare text, so a numbered marker is first written into each paragraph. This changes `tree`.
+    Both return bare text, so a numbered marker is written into each paragraph of the copy that they get.
     """
     longest = [max(paragraph.runs, key=lambda run: len(run.text.strip())) for paragraph in paragraphs]
     for number, run in enumerate(longest):
         setattr(run.element, run.slot, f" {tidy(run.text)}¦{number}¦ ")
-    html = tostring(tree, encoding="unicode")
+    uncaptioned = deepcopy(tree)
+    for run in longest:
+        setattr(run.element, run.slot, run.text)
+    drop(uncaptioned.xpath("//figcaption"))
+    html = tostring(uncaptioned, encoding="unicode")
     first = trafilatura.extract(html, favor_precision=True, include_comments=False, include_tables=False)
     try:
         second = newspaper.fulltext(html, language)

@@ -63,6 +63,25 @@ class Paragraph:
     def is_quoted(self) -> bool:
         return bool(self.block.xpath("ancestor-or-self::blockquote"))
 
+    @cached_property
+    def article(self) -> HtmlElement | None:
+        """The nearest <article> around the paragraph, if any."""
+        return next(iter(self.block.xpath("ancestor-or-self::article[1]")), None)
+
+    @property
+    def markup(self) -> tuple[str, str, str]:
+        """The paragraph's tag and class, and its container's class."""
+        return self.block.tag, self.css_class, first_class(self.container)
+
+    @property
+    def is_caption(self) -> bool:
+        return bool(self.block.xpath("ancestor-or-self::figcaption"))
+
+    @property
+    def list_element(self) -> HtmlElement | None:
+        """The outermost list of which the paragraph is an item, if any."""
+        return next(iter(self.block.xpath("ancestor::ul | ancestor::ol | ancestor::dl")), None)
+
     @property
     def is_bold(self) -> bool:
         return self.share("b", "strong") == 1
@@ -71,10 +90,18 @@ class Paragraph:
     def is_italic(self) -> bool:
         return self.share("i", "em", "small") > 0.8 or "italic" in self.block.get("style", "")
 
+    def is_set_like(self, other: "Paragraph") -> bool:
+        """Returns whether the two have the same tag and class."""
+        return (self.block.tag, self.css_class) == (other.block.tag, other.css_class)
+
     def share(self, *tags: str) -> float:
         """Returns the share of the paragraph's letters that are inside any of these tags."""
         sizes = [(len(re.sub(r"\W", "", run.text)), any(e.tag in tags for e in run.within)) for run in self.runs]
         return sum(count for count, tagged in sizes if tagged) / max(1, sum(count for count, _ in sizes))
+
+
+def is_block(element: HtmlElement) -> bool:
+    return bool(_BLOCKS.fullmatch(element.tag))
 
 
 def first_class(element: HtmlElement) -> str:
@@ -92,9 +119,9 @@ def split_paragraphs(tree: HtmlElement) -> list[Paragraph]:
     blocks, runs, after_rule = [tree], list[Run](), False
     inline: list[tuple[HtmlElement, ...]] = [()]
     for event, element in iterwalk(tree, events=("start", "end")):
-        starts, is_block = event == "start", _BLOCKS.fullmatch(element.tag)
+        starts, breaks = event == "start", is_block(element)
         # A <br> ends a paragraph too, unless the text goes on in lower case, which means that it was only wrapped.
-        if is_block or (starts and element.tag == "br" and not (element.tail or "").lstrip()[:1].islower()):
+        if breaks or (starts and element.tag == "br" and not (element.tail or "").lstrip()[:1].islower()):
             text = tidy("".join(run.text for run in runs))
             if re.search(r"[^\W_]", text):
                 paragraphs.append(Paragraph(len(paragraphs), blocks[-1], tuple(runs), after_rule))
@@ -102,8 +129,8 @@ def split_paragraphs(tree: HtmlElement) -> list[Paragraph]:
             after_rule |= element.tag == "hr" or bool(re.fullmatch(r"[-–—_*• ]+", text))
             runs = []
         if starts:
-            blocks.append(element if is_block else blocks[-1])
-            inline.append(inline[-1] if is_block else (*inline[-1], element))
+            blocks.append(element if breaks else blocks[-1])
+            inline.append(inline[-1] if breaks else (*inline[-1], element))
         else:
             blocks.pop()
             inline.pop()

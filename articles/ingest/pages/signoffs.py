@@ -40,7 +40,7 @@ def is_invitation(paragraph: Paragraph) -> bool:
 
 def _ends_in_sign_off(story: Sequence[Paragraph], typical: Paragraph, authors: Sequence[str]) -> bool:
     """Returns whether the last of these paragraphs is part of a sign-off."""
-    *_, previous, paragraph = story
+    *earlier, paragraph = story
     text = paragraph.text
     if _QUOTATION.match(text) or paragraph.is_quoted or paragraph.block.tag == "li":
         return False
@@ -49,10 +49,7 @@ def _ends_in_sign_off(story: Sequence[Paragraph], typical: Paragraph, authors: S
         typical.css_class,
         first_class(typical.container),
     }
-    has_own_style = other_classes and (paragraph.css_class, paragraph.container) != (
-        previous.css_class,
-        previous.container,
-    )
+    has_own_style = other_classes and all(paragraph.markup != other.markup for other in earlier)
     is_brief = len(text) < _SHORT / 2 and not _QUOTATION.search(text)
     return (
         (paragraph.is_italic and not typical.is_italic)

@@ -5,12 +5,14 @@ The two extractors find most of the story, but each misses some paragraphs and t
 and those on which the extractors agree, leaving out side bars and the like. The lead, between the headline and the
 body, is added. Repeats and the sign-off are removed.
 
+Nothing that is visible in the story's container vanishes: what is not chosen is written to the file as a comment.
+
 Throughout, `first` and `second` are the paragraphs that each extractor found.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -18,12 +20,15 @@ from itertools import pairwise
 from lxml.html import HtmlElement
 
 from articles.ingest import boilerplate
+from articles.ingest.boilerplate import Verdict
 from articles.ingest.pages.layout import HEADINGS, Paragraph, first_class, size
 from articles.ingest.pages.signoffs import is_invitation, without_sign_off
-from articles.ingest.splitting import ends_a_sentence, letters
+from articles.ingest.pages.titles import find_title
+from articles.ingest.splitting import ends_a_sentence, letters, words
 
 _LEAD_PARAGRAPHS = 3  # the most paragraphs that neither extractor found and that are still taken for the lead
-_CLAUSE_WORDS = 6  # a line with no full stop is offered as doubtful only if it has this many words
+_CLAUSE_WORDS = 6  # a shorter line that is left out is taken for a label, and raises no flag
+_RECURRING = 3  # so many paragraphs with one markup are running text
 _STORY_CHARACTERS = 600  # less text than this is not a whole story
 _PERIPHERAL_TAGS = ("aside", "nav", "footer", "figure", "form", "address", "table", "head")
 _PERIPHERAL_ROLES = ("complementary", "navigation", "contentinfo", "note", "alert", "doc-endnotes")
@@ -46,36 +51,88 @@ class Outline:
     peripheral: set[Paragraph]  # the paragraphs in side bars, comments, adverts and the like
 
 
+@dataclass(frozen=True)
+class Story:
+    title: str
+    verdicts: dict[Paragraph, Verdict]  # the paragraphs that go into the article's file, in the page's order
+
+    def having(self, verdict: Verdict) -> set[Paragraph]:
+        return {paragraph for paragraph, given in self.verdicts.items() if given is verdict}
+
+
 def choose_story(
-    paragraphs: Sequence[Paragraph], first: Set[Paragraph], second: Set[Paragraph], title: str, authors: Sequence[str]
-) -> tuple[set[Paragraph], set[Paragraph]]:
-    """Returns the paragraphs of the story, and the doubtful ones that the experimenter may want to restore."""
-    lines = {p for p in paragraphs if not (_is_heading(p) or p.text == title or boilerplate.is_boilerplate(p.text))}
+    tree: HtmlElement,
+    paragraphs: Sequence[Paragraph],
+    first: Set[Paragraph],
+    second: Set[Paragraph],
+    authors: Sequence[str],
+) -> Story:
+    """Returns the page's story, which has no paragraphs if none was found."""
+    lines = {p for p in paragraphs if not (_is_heading(p) or p.is_caption or boilerplate.is_boilerplate(p.text))}
     # A missing full stop suggests a heading only in a text that uses full stops. Thai, for example, does not.
     punctuated = any(ends_a_sentence(p.text) for p in lines & first)
-    prose = {p for p in lines if not (_is_link_elsewhere(p) or (punctuated and boilerplate.is_heading(p.text)))}
+    unlinked = {p for p in lines if not _is_link_elsewhere(p)}
+    prose = {p for p in unlinked if not (punctuated and boilerplate.is_heading(p.text))}
     if not (found := [p for p in paragraphs if p in prose and p in first]):
-        return set(), set()
+        return Story("", {})
     typical = _typical_paragraph(found, [p for p in paragraphs if p in prose and p in second])
+    title = find_title(tree, paragraphs[: typical.number])
     outline = _outline(paragraphs, typical, max(typical.number, found[-1].number), title)
-    near = (outline.near & prose) - outline.peripheral
+    prose -= {p for p in paragraphs if p.text == title}
+    found = [p for p in found if p in prose]
 
-    body = _body(outline, prose, first, second) | {typical, *(p for p in found if p.container is typical.container)}
+    body = _body(outline, prose, first, second) | {p for p in found if p.container is typical.container}
     start, end = min(p.number for p in body), max(p.number for p in body)
     between = {
         p for p in found if start < p.number < end and (p in second or p not in outline.peripheral or p.is_quoted)
     }
-    above = {p for p in near if p.number < start and _may_lead(p, outline)}
+    above = {p for p in (outline.near & prose) - outline.peripheral if p.number < start and _may_lead(p, outline)}
     lead = above if outline.headline and len(above - first - second) <= _LEAD_PARAGRAPHS else above & first
-    chosen = sorted(body | between | lead, key=lambda p: p.number)
+    chosen = body | between | lead
+    chosen |= _list_items(paragraphs, chosen, unlinked - outline.peripheral)
     running = {p for p in body if p.css_class == typical.css_class and not p.is_quoted}
-    story = without_sign_off(_without_repeats(chosen, running), typical, authors)
+    story = set(without_sign_off(_without_repeats(_in_order(chosen), running), typical, authors))
 
-    story_letters = " ".join(letters(p.text) for p in story)
-    candidates = {*chosen, *first, *second, *above, *(p for p in near if p.block.tag == "p")} & lines
-    unfinished = {p for p in (lines & first & second) - outline.peripheral if len(p.text.split()) >= _CLAUSE_WORDS}
-    doubtful = {p for p in candidates if ends_a_sentence(p.text)} | unfinished
-    return set(story), {p for p in doubtful if letters(p.text) not in story_letters}
+    story_letters = " ".join(letters(p.text) for p in _in_order(story))
+    around = _within_story(outline, story) | above | ((first | second) & prose)
+    left_out = {p for p in around | chosen if p not in story and p.text != title}
+    unexplained = (left_out & unlinked) - outline.peripheral
+    doubtful = {p for p in unexplained if _may_be_story(p) and letters(p.text) not in story_letters}
+    verdicts = dict.fromkeys(_in_order(story | left_out), Verdict.NOT_STORY)
+    return Story(title, verdicts | dict.fromkeys(story, Verdict.STORY) | dict.fromkeys(doubtful, Verdict.DOUBTFUL))
+
+
+def _in_order(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
+    return sorted(paragraphs, key=lambda paragraph: paragraph.number)
+
+
+def _within_story(outline: Outline, story: Set[Paragraph]) -> set[Paragraph]:
+    """Returns the paragraphs below the headline in the story's container.
+
+    That is the smallest element that holds all of the story, or the <article> around that element.
+    """
+    shared = set.intersection(*({p.container, *p.container.iterancestors()} for p in story))
+    body_container = outline.typical.container
+    outwards = [e for e in (body_container, *body_container.iterancestors()) if e in shared]
+    inside = set(next((e for e in outwards if e.tag == "article"), outwards[0]).iter())
+    return {p for p in outline.below if p.block in inside}
+
+
+def _list_items(paragraphs: Sequence[Paragraph], chosen: Set[Paragraph], eligible: Set[Paragraph]) -> set[Paragraph]:
+    """Returns the `eligible` items of each list that belongs to the story, however short they are.
+
+    A list belongs to it if a chosen paragraph introduces it with a colon, or if some of its items were chosen.
+    """
+    introduced = [p for above, p in pairwise(paragraphs) if above in chosen and above.text.endswith((":", "："))]
+    lists = {p.list_element for p in (*introduced, *chosen)} - {None}
+    return {p for p in eligible if p.list_element in lists}
+
+
+def _may_be_story(paragraph: Paragraph) -> bool:
+    """Returns whether the paragraph reads like a part of a story, and not like a label, a note or an invitation."""
+    is_running_text = len(words(paragraph.text)) >= _CLAUSE_WORDS and not boilerplate.is_heading(paragraph.text)
+    is_plain_item = paragraph.list_element is not None and not paragraph.links
+    return (is_running_text or is_plain_item) and not (paragraph.is_italic or is_invitation(paragraph))
 
 
 def _outline(paragraphs: Sequence[Paragraph], typical: Paragraph, last_found: int, title: str) -> Outline:
@@ -131,29 +188,25 @@ def _body(outline: Outline, prose: Set[Paragraph], first: Set[Paragraph], second
         p
         for p in outline.below
         if p in prose
-        and (p.block.tag, p.css_class) == (typical.block.tag, typical.css_class)
+        and p.is_set_like(typical)
         and (p in first or (p not in outline.peripheral and (p in second or ends_a_sentence(p.text))))
     ]
     counts = Counter(p.container for p in alike if p not in outline.peripheral)
     # A box that opens with a heading of its own is, as a rule, about something else.
-    titled = {
-        p.container
-        for above, p in pairwise(outline.below)
-        if above.block.tag in HEADINGS and p.container in above.block.iterancestors()
-    }
+    titled_boxes = {heading.block.getparent() for heading in outline.below if heading.block.tag in HEADINGS}
+    titled_boxes -= {body_container, *body_container.iterancestors()}
+    titled = {p.container for p in outline.below if not titled_boxes.isdisjoint(p.block.iterancestors())}
 
     def continues(paragraph: Paragraph) -> bool:
         """Returns whether a paragraph with the typical markup is in a container that continues the story."""
-        box, is_near = paragraph.container, paragraph in outline.near
-        is_neighbour = (
-            box.getparent() in (body_container, body_container.getparent()) or box is body_container.getparent()
-        )
+        box = paragraph.container
         is_like_body_container = first_class(box) == first_class(body_container) and (
             first_class(body_container) or box.getparent() is body_container.getparent()
         )
         runs_on = counts[box] > 1 and box not in titled
-        if not is_near:
+        if paragraph not in outline.near:
             return bool(is_like_body_container and runs_on and first_class(body_container))
+        is_neighbour = body_container.getparent() in (box, box.getparent())
         return bool(
             typical.css_class
             or is_like_body_container
@@ -163,19 +216,40 @@ def _body(outline: Outline, prose: Set[Paragraph], first: Set[Paragraph], second
     agreed = {
         p
         for p in prose & first & second
-        if p in outline.near or not (p.container in titled or body_container.xpath("ancestor-or-self::article"))
+        if p in outline.near or not (p.container in titled or typical.article is not None)
     }
-    return set(filter(continues, alike)) | (agreed - outline.peripheral)
+    body = {typical, *filter(continues, alike), *(agreed - outline.peripheral)}
+    return body | _wrapped_otherwise(outline, body, {p for p in prose if p.container not in titled})
+
+
+def _wrapped_otherwise(outline: Outline, body: Set[Paragraph], eligible: Set[Paragraph]) -> set[Paragraph]:
+    """Returns the sentences in the story's container that belong to the `body`, though their markup differs.
+
+    Such a paragraph stands between those of the body, or has the body's tag and class, or has a markup that recurs.
+    """
+    typical = outline.typical
+    sentences = {
+        p
+        for p in (_within_story(outline, body) & eligible) - outline.peripheral
+        if ends_a_sentence(p.text) and not (is_invitation(p) or _is_beside_an_image(p, outline))
+    }
+    span = range(min(p.number for p in body), max(p.number for p in body))
+    counts = Counter(p.markup for p in sentences)
+    return {p for p in sentences if p.number in span or p.is_set_like(typical) or counts[p.markup] >= _RECURRING}
 
 
 def _may_lead(paragraph: Paragraph, outline: Outline) -> bool:
     """Returns whether a paragraph above the body could be its lead, rather than a caption or an invitation."""
     if not ends_a_sentence(paragraph.text) or len(paragraph.text) < 30 or paragraph.block.tag == "li":
         return False
+    return not (_is_beside_an_image(paragraph, outline) or is_invitation(paragraph))
+
+
+def _is_beside_an_image(paragraph: Paragraph, outline: Outline) -> bool:
+    """Returns whether the text is no <p> and shares a box of its own with an image, as a caption does."""
     shared = {*outline.typical.block.iterancestors(), *(outline.headline or outline.typical).block.iterancestors()}
     wrapper = [e for e in (paragraph.block, *paragraph.block.iterancestors()) if e not in shared][-1:]
-    is_caption = paragraph.block.tag != "p" and any(e.find(".//img") is not None for e in wrapper)
-    return not (is_caption or is_invitation(paragraph))
+    return paragraph.block.tag != "p" and any(e.find(".//img") is not None for e in wrapper)
 
 
 def _is_heading(paragraph: Paragraph) -> bool:
@@ -183,7 +257,7 @@ def _is_heading(paragraph: Paragraph) -> bool:
     text = paragraph.text
     if paragraph.block.tag in HEADINGS:
         return paragraph.block.tag == "h1" or len(text) < 75 or not text.endswith(".")
-    return len(text) < 60 and "." not in text and paragraph.is_bold
+    return len(text) < 60 and "." not in text and paragraph.is_bold and paragraph.list_element is None
 
 
 def _is_link_elsewhere(paragraph: Paragraph) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from articles.ingest.boilerplate import mark_story
+from articles.ingest.boilerplate import Verdict, mark_story
 
 STORY = "The ferry sailed."
 
@@ -12,7 +12,6 @@ STORY = "The ferry sailed."
         "By Ann Lee and Bo Marsh | 3 May 2031.",
         "Reporting by Ann Lee; editing by Bo Marsh.",
         "Published 3 May 2031.",
-        "The road ahead",
         "READ MORE: Why are fares rising?",
         "Related stories:",
         "Photo: the ferry leaves port.",
@@ -23,7 +22,14 @@ STORY = "The ferry sailed."
     ],
 )
 def test_boilerplate_is_left_out(line):
-    assert mark_story([STORY, line]) == [(STORY, True), (line, False)]
+    assert mark_story([STORY, line]) == [(STORY, Verdict.STORY), (line, Verdict.NOT_STORY)]
+
+
+def test_a_line_with_no_full_stop_is_doubtful_unless_it_is_a_list_item():
+    assert mark_story([STORY, "The road ahead", "- A crane"])[1:] == [
+        ("The road ahead", Verdict.DOUBTFUL),
+        ("A crane", Verdict.STORY),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -44,4 +50,4 @@ def test_boilerplate_is_left_out(line):
     ],
 )
 def test_sentences_that_resemble_it_are_kept(line):
-    assert mark_story([STORY, line]) == [(STORY, True), (line, True)]
+    assert mark_story([STORY, line]) == [(STORY, Verdict.STORY), (line, Verdict.STORY)]

@@ -40,7 +40,6 @@ def test_any_title_gives_a_safe_id_and_a_file_that_reads_back(tmp_path, title, s
 def test_deleting_the_mark_before_a_line_left_out_puts_it_in_its_place(tmp_path, place, line):
     added = TextFolder(tmp_path).add(Draft("source", "Moss", MOSS.sentences, left_out=((place, line), (place, "So."))))
     assert texts.read(added.path) == added
-    assert flags(added) == ["lines left out: 2"]
     added.path.write_text(added.path.read_text("utf-8").replace(f"# {line}", f" {line}"), "utf-8")
     assert texts.read(added.path).sentences == (*MOSS.sentences[:place], line, *MOSS.sentences[place:])
 

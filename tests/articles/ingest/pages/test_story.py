@@ -105,7 +105,72 @@ def test_the_story_is_found_whole_and_alone(shape):
 
 def test_what_only_one_extractor_takes_for_the_story_is_offered_in_its_place():
     draft = read(article(f'{WHOLE}<div class="end"><h3>Also today</h3><div><p>{OTHER}</p></div></div>'))
-    assert (draft.sentences, draft.left_out) == (STORY, ((12, OTHER),))
+    assert (draft.sentences, draft.left_out) == (STORY, ((12, "Also today"), (12, OTHER)))
+    assert draft.review[-1] == "lines left out: 1"
+
+
+@pytest.mark.parametrize(("start", "stop"), [(2, 12), (0, 10), (5, 6), (9, 12), (1, 11)])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        '<div class="story-text"><p>{}</p></div>',
+        "<section><div><div><p>{}</p></div></div></section>",
+        '<div class="block"><p class="text">{}</p></div>',
+        '<div class="text">{}</div>',
+        "<div><span>{}</span></div>",
+        "<story-text><p>{}</p></story-text>",
+    ],
+)
+def test_paragraphs_are_kept_however_some_are_wrapped(wrapped, start, stop):
+    assert read(article(ps(0, start) + ps(start, stop, wrapped) + ps(stop))).sentences == STORY
+
+
+def test_a_last_paragraph_that_is_set_like_a_credit_is_offered_with_a_flag():
+    draft = read(article(ps(0, 11) + ps(11, form='<div class="last"><p>{}</p></div>')))
+    assert (draft.left_out, draft.review) == (((11, STORY[11]),), ("lines left out: 1",))
+
+
+ITEMS = ("A new crane", "Lights along the whole quay", "Ramps")
+LEAD_IN = "The plan pays for three things:"
+
+
+@pytest.mark.parametrize("place", [6, 12])
+@pytest.mark.parametrize(
+    ("outer", "item"),
+    [
+        ("<ul>{}</ul>", "<li>{}</li>"),
+        ("<ol>{}</ol>", "<li><span>{}</span></li>"),
+        ("<ul>{}</ul>", "<li><p>{}</p></li>"),
+        ("<ul>{}</ul>", "<li><strong>{}</strong></li>"),
+        ('<div class="list"><ul>{}</ul></div>', "<li><div>{}</div></li>"),
+        ("<dl>{}</dl>", "<dd>{}</dd>"),
+    ],
+)
+def test_a_list_that_the_story_introduces_is_kept(outer, item, place):
+    items = outer.format("".join(map(item.format, ITEMS)))
+    draft = read(article(f"{ps(0, place)}<p>{LEAD_IN}</p>{items}{ps(place)}"))
+    assert draft.sentences == (*STORY[:place], LEAD_IN, *ITEMS, *STORY[place:])
+
+
+@pytest.mark.parametrize("place", [0, 6, 12])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<ul><li>{}</li></ul>",
+        '<ul><li><a href="/crane">{}</a></li></ul>',
+        "<table><tr><td>{}</td></tr></table>",
+        "<h2>{}</h2>",
+        "<p>{}</p>",
+        "<pre>{}</pre>",
+        "<blockquote>{}</blockquote>",
+        "<aside>{}</aside>",
+        "<figure><figcaption>{}</figcaption></figure>",
+        '<div><span class="caption">{}</span></div>',
+    ],
+)
+def test_nothing_in_the_storys_container_vanishes(form, place):
+    draft = read(article(f"{ps(0, place)}{form.format(ITEMS[0])}{ps(place)}"))
+    assert (draft.sentences, draft.left_out) == (STORY, ((place, ITEMS[0]),))
 
 
 def test_a_refrain_is_no_repeat():
