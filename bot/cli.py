@@ -107,7 +107,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     requested = next((argument for argument in sys.argv[1:] if not argument.startswith("-")), None)
-    if requested in (None, "rehearse", "check", "report", "plan"):
+    if requested in (None, "rehearse", "check", "report", "plan", "replay"):
         # These commands use small matrices, for which extra threads only add waiting on a busy machine.
         for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(variable, "1")

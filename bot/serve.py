@@ -48,7 +48,7 @@ START_SECONDS = 5
 
 
 def serve(take_over: bool) -> None:
-    """Serve the study until a signal arrives. `take_over` serves even if the bot or database is another's."""
+    """Serve the study until a signal arrives. With `take_over`, another study's bot or database is taken."""
     settings = load_settings()
     configure_logging(settings.token and settings.token.partition(":")[2], settings.database_url)
     create_sample_on_first_run(settings)

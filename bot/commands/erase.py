@@ -68,6 +68,7 @@ def _erase_ids(connection: Connection) -> str:
 
 def _erase_recruit(connection: Connection, recruit_id: str, source: str | None) -> str:
     people = erasure.erase_by_recruit_id(connection, recruit_id, source)
+    at_source = "" if source is None else f" at the source {source!r}"
     caveats = []
     if erasure.has_erased_ids(connection):
         caveats.append(
@@ -75,7 +76,6 @@ def _erase_recruit(connection: Connection, recruit_id: str, source: str | None) 
             "its participant code in an earlier recruitment.csv, or ask them for it, and run `hare erase CODE`."
         )
     if not people:
-        at_source = "" if source is None else f" at the source {source!r}"
         raise InputError(
             f"No record has the recruiting id {recruit_id!r}{at_source}, so nothing was erased. Check it against "
             "recruitment.csv. They may also have withdrawn already, or never have consented or given their id.",
@@ -84,9 +84,8 @@ def _erase_recruit(connection: Connection, recruit_id: str, source: str | None) 
     if len({person.terms.source for person in people}) > 1:
         caveats.append("That id was stored under more than one source, so these may have been different people.")
     records = ", ".join(f"{person.code} ({person.terms.source})" for person in people)
-    return "\n".join(
-        [f"Erased every record with the recruiting id {recruit_id}: {records}.", *caveats, _REPLACE_COPIES]
-    )
+    erased = f"Erased every record with the recruiting id {recruit_id!r}{at_source}: {records}."
+    return "\n".join([erased, *caveats, _REPLACE_COPIES])
 
 
 async def finish_scrubbing(database: Database) -> None:

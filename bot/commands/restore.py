@@ -40,8 +40,9 @@ async def _restore(settings: Settings, file: Path, discard_newer: bool) -> None:
 
 def _print_result(settings: Settings, file: Path, restored: Restored) -> None:
     people, ids = restored.erased_again
-    say(f"Restored {file}. People in the database, pilots included: {restored.people}.")
-    say(f"Erased again: {people} people, {ids} recruiting ids.")
+    target = "the database at DATABASE_URL" if settings.database_url else settings.database
+    say(f"Restored {file} to {target}. People in it, pilots included: {restored.people}.")
+    say(f"People erased again: {people}. Recruiting ids erased again: {ids}.")
     if not restored.knew_erasures:
         complain(
             "This was a new database, so only the erasures listed in the study folder's responses.db-erased could be "

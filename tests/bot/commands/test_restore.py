@@ -17,7 +17,7 @@ async def test_on_heroku_a_restore_brings_back_nobody_who_withdrew(sample_study,
         await leaving.follow("Withdraw")
         await leaving.press(leaving.last[0].buttons[0][0])
         (sample_study / "responses.db-erased").unlink()
-        assert "Erased again: 1 people" in await laptop.command("restore", tmp_path / "monday.db")
+        assert "People erased again: 1." in await laptop.command("restore", tmp_path / "monday.db")
         assert await bot.exit_code() == 1 and "restored from a backup" in bot.log
     async with bot:
         screen = staying.last[0]
