@@ -325,7 +325,7 @@ def values_to_fit(trials: pd.DataFrame, measure: Measure) -> Floats:
     others_gain = trials["others_gain"].where(~np.isnan(values))
     centred = others_gain - others_gain.groupby([trials["model"], trials["article"]], observed=True).transform("mean")
     # Rounding keeps values that are equal from seeming to vary.
-    return np.round(values + centred.to_numpy(), 12)
+    return np.round(values + centred.to_numpy(dtype=float), 12)
 
 
 def _tabulate(
