@@ -29,7 +29,10 @@ from surveys.study.version import Study
 FOLDER = Path(__file__).parent
 # By the name that is served: its content type, and the files in static/ that are joined to make it.
 # Joining them here keeps a page to two further requests, with no build step.
-ASSETS = {"page.css": ("text/css", ["page.css"]), "page.js": ("text/javascript", ["gestures.js", "page.js"])}
+ASSETS = {
+    "page.css": ("text/css", ["page.css"]),
+    "page.js": ("text/javascript", ["storage.js", "timing.js", "scrolling.js", "gestures.js", "page.js"]),
+}
 # The most sentences of the column that a response holds, unless the reader asks for the earlier ones.
 COLUMN_LIMIT = 24
 # sentence.html writes this into data-column, and the script sends it back as the X-Column header.
@@ -39,6 +42,7 @@ _COMMON_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosni
 # By X-Screen the script tells our response from a proxy's error page.
 _FRAGMENT_HEADERS = _COMMON_HEADERS | {"X-Screen": "1"}
 _PAGE_HEADERS = _COMMON_HEADERS | {
+    # No other site may show the pages in a frame, where it could trick a volunteer into pressing a button.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     # With no-referrer, our own forms would send "Origin: null", and be refused as another site's.
