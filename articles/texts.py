@@ -79,7 +79,7 @@ def has_header(content: str) -> bool:
 
 def split_header(content: str) -> tuple[dict[str, str], str]:
     """Returns the known `# name: value` fields at the top of any text, and the rest of the text."""
-    header = {}
+    header: dict[str, str] = {}
     lines = content.lstrip().split("\n")
     for line in lines:
         field = _FIELD.fullmatch(tidy(line))

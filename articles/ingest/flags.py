@@ -10,7 +10,7 @@ _LONG_SENTENCE = 600
 _SHORT_REPLY = 3  # words; a sentence such as "Yes." may well occur twice
 _NO_FULL_STOPS = re.compile("[\u0e00-\u0eff]")  # Thai and Lao
 _GARBLED = re.compile("\ufffd|â€|Ã[\xa1-\xbf]")
-_MARKUP = re.compile(r"</\w+>|<br ?/?>|&(?:amp|quot|nbsp|#\d+);|\\n")
+_MARKUP = re.compile(r"</\w+>|<br ?/?>|&(?:amp|quot|nbsp|#\d+);|\\n|\*\*\w")
 
 
 def flags(text: Text) -> list[str]:

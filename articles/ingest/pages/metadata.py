@@ -13,7 +13,7 @@ _ADDRESSES = "//link[@rel = 'canonical']/@href | //meta[@property = 'og:url']/@c
 _SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+) -->")  # Chrome and Edge write this in a saved page
 _LICENSE_LINKS = "//link[@rel = 'license' or @itemprop = 'license']/@href"
 _LICENSE_TAG = re.compile(r"(?:dc(?:terms)?\.)?(?:rights\.)?licen[sc]e", re.IGNORECASE)
-_RIGHTS_TAG = re.compile(r"dc(?:terms)?\.rights|copyright", re.IGNORECASE)
+_RIGHTS_TAG = re.compile(r"dc(?:terms)?\.rights", re.IGNORECASE)
 _LICENSE_IN_JSON = re.compile(r'"license"\s*:\s*"([^"]+)"')
 
 
@@ -28,7 +28,8 @@ def read_attribution(tree: HtmlElement, html: str, metadata: Document) -> Attrib
         *_LICENSE_IN_JSON.findall(linked_data),
         *_meta_values(tree, _RIGHTS_TAG),
     ]
-    credit = ", ".join(dict.fromkeys(filter(None, (metadata.author, metadata.sitename))))
+    author, site = metadata.author or "", metadata.sitename or ""
+    credit = ", ".join(filter(None, (author, "" if site in author else site)))
     return Attribution(_first(public_address(tidy(address)) for address in addresses), _first(licenses), credit)
 
 

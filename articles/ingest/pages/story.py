@@ -2,8 +2,8 @@
 
 The two extractors find most of the story, but each misses some paragraphs and takes some that do not belong. So one
 *typical* paragraph of the body is picked from what they found. The body is then the paragraphs with the same markup,
-and those on which the extractors agree, leaving out side bars and the like. The lead, between the headline and the
-body, is added. Repeats and the sign-off are removed.
+those on which the extractors agree and the running text among them, leaving out side bars and the like. Its lists and
+its lead, between the headline and the body, are added. Repeats and the sign-off are removed.
 
 Nothing that is visible in the story's container vanishes: what is not chosen is written to the file as a comment.
 
@@ -89,7 +89,7 @@ def choose_story(
     above = {p for p in (outline.near & prose) - outline.peripheral if p.number < start and _may_lead(p, outline)}
     lead = above if outline.headline and len(above - first - second) <= _LEAD_PARAGRAPHS else above & first
     chosen = body | between | lead
-    chosen |= _list_items(paragraphs, chosen, unlinked - outline.peripheral)
+    chosen |= _list_items(outline, chosen, unlinked - outline.peripheral)
     running = {p for p in body if p.css_class == typical.css_class and not p.is_quoted}
     story = set(without_sign_off(_without_repeats(_in_order(chosen), running), typical, authors))
 
@@ -118,13 +118,16 @@ def _within_story(outline: Outline, story: Set[Paragraph]) -> set[Paragraph]:
     return {p for p in outline.below if p.block in inside}
 
 
-def _list_items(paragraphs: Sequence[Paragraph], chosen: Set[Paragraph], eligible: Set[Paragraph]) -> set[Paragraph]:
+def _list_items(outline: Outline, chosen: Set[Paragraph], eligible: Set[Paragraph]) -> set[Paragraph]:
     """Returns the `eligible` items of each list that belongs to the story, however short they are.
 
     A list belongs to it if a chosen paragraph introduces it with a colon, or if some of its items were chosen.
     """
-    introduced = [p for above, p in pairwise(paragraphs) if above in chosen and above.text.endswith((":", "："))]
-    lists = {p.list_element for p in (*introduced, *chosen)} - {None}
+    lead_ins = {p for p in chosen if p.text.endswith((":", "：")) and p.list_element is None}
+    introduced = {p.list_element for above, p in pairwise(outline.below) if above in lead_ins}
+    # Some sites lay out the whole page as a list, of which the story's body is one item.
+    begun = {p.list_element for p in chosen} - {outline.typical.list_element}
+    lists = (introduced | begun) - {None}
     return {p for p in eligible if p.list_element in lists}
 
 

@@ -35,7 +35,9 @@ def find_title(tree: HtmlElement, above: Sequence[Paragraph]) -> str:
         is_quoted = is_long and any(letters(heading) in letters(title) for title in declared)
         return is_quoted or any(_share_half_their_words(heading, part) for part in parts)
 
-    agreeing = [p for p in nearest_first if (p in headings or p.text in (longest, *parts[:1])) and agrees(p.text)]
+    plain_headlines = {longest, *parts[:1]}  # some pages set the headline in a <div>
+    candidates = [p for p in nearest_first if p.block.tag in HEADINGS or p.text in plain_headlines]
+    agreeing = [p for p in candidates if agrees(p.text)]
     top_level = [p for p in headings if p.block.tag == "h1"]
     # Sites write another <title> for search engines, so an <h1> that is surely not the site's name need not agree.
     surely_headlines = [p for p in top_level if p.article is not None or (site_names and p is headings[0])]

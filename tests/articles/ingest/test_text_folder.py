@@ -86,6 +86,8 @@ def test_an_unfit_article_leaves_no_file(tmp_path, sentences, cause):
         ("All is well.", []),
         ("The cafÃ© shut.", ["garbled letters"]),
         ("Salt &amp; pepper.", ["leftover markup"]),
+        ("It was **bold**.", ["leftover markup"]),
+        ("เรือออกจากท่า", []),
         ("And then the", ["an unfinished sentence"]),
         (MOSS.sentences[0], ["a repeated sentence"]),
     ],

@@ -61,6 +61,7 @@ SHAPES = {
         "".join(f'<div class="widget"><div class="widget-text">{ps(n, n + 4)}</div></div>' for n in (0, 4, 8))
     ),
     "a table for a layout": f"<table><tr><td><a href='/'>Home</a></td><td>{H1}{ps()}</td></tr></table>",
+    "a list for a layout": f"<ul><li>Posted in news</li><li>{H1}{ps()}</li><li>Older posts</li></ul>",
     "a form around the page": f"<form>{article(ps())}</form>",
     "a copy for small screens": article(f'{WHOLE}<div class="article-body mobile">{ps()}</div>'),
     "a list and a quotation": article(
