@@ -49,8 +49,10 @@ class Volunteer:
         state, choice, seconds = reply.state, reply.screen.options[0].choice, 4.0
         if state and (question := self._study.design.question(state.stage, state.item)):
             if isinstance(question, TextQuestion):
-                return Typed(COMMENT), seconds
+                return Typed(COMMENT, reply.token), seconds
             choice = self._answer_question(question, state.trial)
+        elif state and state.stage is Stage.PICKING:
+            choice = reply.screen.options[self._rng.integers(len(state.offered))].choice
         elif state and state.trial and state.stage is Stage.TITLE:
             self.readers[state.trial.article] = hare_core.draw_reader(self._document(state.trial.article), self._rng)
         elif state and state.trial and state.stage in (Stage.READING, Stage.LABELLING):

@@ -73,7 +73,7 @@ class Chat:
         # Messages to send before the screen, in order and each once.
         self._notes: dict[str, None] = {}
         self._next_send_at = 0.0
-        self._last_hint = "", 0.0  # the token of the screen, and the time
+        self._last_hint: tuple[object, float] = None, 0.0  # the screen's token with the hint's text, and the time
         self._late_timer: asyncio.TimerHandle | None = None
         self.heard_at = monotonic()
         self.sending: asyncio.Task[None] | None = None
@@ -111,10 +111,10 @@ class Chat:
         """Whether a stray message got the hint to use the buttons a moment ago. An album of photos gets one hint."""
         if not isinstance(cause.event.action, Typed) or reply.remarks.new or isinstance(reply.screen, TextBox):
             return False
-        token, at = self._last_hint
-        repeats = token == reply.token and monotonic() - at < FRESH_SECONDS
+        hint, (last_hint, at) = (reply.token, reply.remarks.notes), self._last_hint
+        repeats = hint == last_hint and monotonic() - at < FRESH_SECONDS
         if not repeats:
-            self._last_hint = reply.token, monotonic()
+            self._last_hint = hint, monotonic()
         return repeats
 
     def _should_resend(self, reply: Reply) -> bool:

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 
 from bot.telegram.api import Json
-from surveys.conversation.events import Answered, Command, Event, EventAction, LinkOpened, Typed, Visitor
+from surveys.conversation.events import Answered, Command, Event, EventAction, IdGiven, LinkOpened, TextEdited, Typed, Visitor
 from surveys.conversation.states import ChannelKind, Cohort
 
 COMMANDS = {"/help": Command.HELP, "/privacy": Command.PRIVACY, "/withdraw": Command.WITHDRAW}
@@ -50,9 +50,9 @@ class UpdateReader:
     practice: bool
 
     def read(self, update: Json, at: float) -> Incoming | None:
-        """Return the update as an event at time `at`, or None for groups, channels, edited messages and the like."""
+        """Return the update as an event at time `at`, or None for groups, channels and the like."""
         query = update.get("callback_query")
-        message = query.get("message") if query else update.get("message")
+        message = query.get("message") if query else update.get("message") or update.get("edited_message")
         if not message or message["chat"]["type"] != "private":
             return None
         user = int((query or message)["from"]["id"])
@@ -76,12 +76,15 @@ class UpdateReader:
             invented = bool(rows) and data not in [button.get("callback_data") for row in rows for button in row]
             tap = None if invented else _tap(message, token)
             return Incoming(user, event(Answered(token, choice), data), query["id"], tap, invented)
+        if "edited_message" in update:
+            return Incoming(user, event(TextEdited(), message.get("edit_date")))
         text = str(message.get("text", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
         # A mistyped command must not be stored as the answer to a text box.
         typed = Typed("" if re.fullmatch(r"/\w+", text) else text)
-        action = LinkOpened(payload.strip()) if command == "/start" else COMMANDS.get(command, typed)
+        with_argument: dict[str, EventAction] = {"/start": LinkOpened(payload.strip()), "/id": IdGiven(payload)}
+        action = with_argument.get(command) or COMMANDS.get(command, typed)
         return Incoming(user, event(action, message.get("date")), wants_status=admin and command == "/status")
 
 

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
-from surveys.conversation.states import ChannelKind, Person
+from surveys.conversation.descriptions import PASSAGES
+from surveys.conversation.screens import paragraphs
+from surveys.conversation.text_direction import with_numbers_left_to_right
+from surveys.conversation.states import ChannelKind, Cohort, Person
 from surveys.study.sources import Source
 from surveys.study.version import Study
 from surveys.study.wording import Wording, fill
@@ -16,12 +19,24 @@ class Clock(Protocol):
         """The seconds between two times; None if the clock cannot be trusted as far back as `start`."""
 
 
+class RecordOfId(NamedTuple):
+    """One of the records that were begun under a recruiting id. `Terms` explains the fields."""
+
+    pseudonym: str
+    recruit_group: str
+    session: str | None
+
+
 class StoredData(Protocol):
     """Read-only questions to the database, answered within the current transaction."""
 
     def study(self, version: str) -> Study: ...
 
-    def places_taken(self, source: Source) -> int: ...
+    def places_taken(self, source: Source, idle_before: float, except_id: str | None) -> int: ...
+
+    def records_of_id(self, cohort: Cohort, source: Source, recruit_id: str) -> list[RecordOfId]: ...
+
+    def has_other_records(self, person: Person) -> bool: ...
 
     def erasures(self) -> int:
         """How many erasures there have been in this database."""
@@ -56,6 +71,7 @@ class Context(NamedTuple):
     recruit_id: str | None = None
     quota: int | None = None  # the most articles asked of this person
     open_ended: bool = False  # whether they were promised that they could finish when they chose
+    id_is_fixed: bool = False  # whether they have finished under a recruiting id, which may since have been erased
 
     @classmethod
     def for_guest(cls, study: Study, channel_kind: ChannelKind, source: Source | None = None) -> Self:
@@ -81,6 +97,7 @@ class Context(NamedTuple):
             recruit_id=terms.recruit_id,
             quota=min(filter(None, (promised_quota, newest_quota)), default=None),
             open_ended=promised_quota is None,
+            id_is_fixed=person.state.finished and bool(terms.recruit_group),
         )
 
     @property
@@ -88,12 +105,26 @@ class Context(NamedTuple):
         """The person's source as it was promised, and as it is now. A link or an id that suits either is accepted."""
         return list(filter(None, (self.source, self.source and self.newest.successor(self.source))))
 
-    def say(self, text: str, **blanks: object) -> str:
-        """A piece of the study's wording, with its blanks such as {contact} filled in."""
-        if "{" not in text:
-            return text
+    @property
+    def takes_id(self) -> bool:
+        """Whether the person's source keeps recruiting ids, and their consent allows that."""
+        return self.agreed.keeps_ids and any(source.needs_id for source in self.own_sources)
+
+    @property
+    def lacks_id(self) -> bool:
+        return self.takes_id and not self.recruit_id and not self.id_is_fixed
+
+    def say(self, *texts: str, **blanks: object) -> str:
+        """Pieces of the study's wording as paragraphs, with their blanks such as {contact} filled in."""
+        text, design = paragraphs(*texts), self.study.design
+        if "{" in text:
+            passages = {name: make(design, self.words) for name, make in PASSAGES.items() if f"{{{name}}}" in text}
+            text = fill(fill(text, passages), self._study_blanks() | blanks)
+        return with_numbers_left_to_right(text, design.language)
+
+    def _study_blanks(self) -> dict[str, object]:
         study, design, words = self.study, self.study.design, self.words
-        study_blanks: dict[str, object] = {
+        return {
             "title": design.title,
             "contact": design.contact,
             "retention": design.retention,
@@ -102,7 +133,6 @@ class Context(NamedTuple):
             "total_minutes": study.total_minutes(self.source),
             "to_label": words.all_sentences if design.labelling == "all" else words.unread_sentences,
         }
-        return fill(text, study_blanks | blanks)
 
 
 def _wording(study: Study, channel_kind: ChannelKind) -> Wording:

@@ -40,7 +40,7 @@ def note_action(who: Who, event: Event) -> Who:
     return who if is_redelivery(who, event) else who._replace(acted_at=event.at)
 
 
-def note_refusal(who: Who, event: Event) -> Who:
+def remember(who: Who, event: Event) -> Who:
     """The person, with the delay started again and the event remembered."""
     return note_action(who, event)._replace(seen_event_ids=event_ids_with(who, event))
 

@@ -29,18 +29,37 @@ class Typed:
 
 
 @dataclass(frozen=True, slots=True)
+class TextEdited:
+    """The person edited a chat message that they had sent. Edits are not stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class IdGiven:
+    """The person typed their recruiting id, outside the screen that asks for it."""
+
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class LinkOpened:
     """The person opened a link to the study, or sent /start."""
 
     # What followed ?start= in the link.
     payload: str = field(default="", repr=False)
-    # Whether several people may use this device. If so, a link with another recruiting id is another person's.
+    # Whether several people may use this device. If so, nothing is carried over from a link opened earlier.
     shared: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class PageLoaded:
     """The channel wants the current screen. This does not count as an action of the person's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Identify:
+    """The channel wants the visitor's `Identity`, to tell whose link this payload is. Nothing is changed."""
+
+    payload: str = field(default="", repr=False)
 
 
 class Command(Enum):
@@ -65,12 +84,21 @@ class TimingInvalidated:
 
 
 @dataclass(frozen=True, slots=True)
+class Offered:
+    """These articles were drawn for the person to pick from."""
+
+    articles: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Assigned:
     """An article and an arm were drawn for the person's next trial."""
 
     article: str
     arm: str
     seed: int
+    # The articles that the reader picked this one from, under `choose_from`.
+    offered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +121,15 @@ class TrialFailed:
 EventAction = (
     Answered
     | Typed
+    | TextEdited
+    | IdGiven
     | LinkOpened
+    | Identify
     | PageLoaded
     | Command
     | WithdrawalConfirmed
     | TimingInvalidated
+    | Offered
     | Assigned
     | Decided
     | TrialFailed
@@ -111,6 +143,8 @@ class Visitor:
     pseudonym: str = field(repr=False)
     channel_kind: ChannelKind
     cohort: Cohort = Cohort.REAL
+    # A keyed hash of the SESSION_ID in the link that they came through.
+    session: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +157,21 @@ class Event:
 
 
 # ── What comes back ──
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What a channel that several people share needs to know, to tell them apart."""
+
+    has_id_of_link: bool = False
+    # Whether they have or had a recruiting id that came in a link. One that they typed may be mistyped.
+    had_id_from_link: bool = False
+    # Whether their recruiting id, or for a guest the link's, has a record other than their own.
+    has_other_records: bool = False
+    # For a guest: the record that was begun with this link's id and the visitor's session.
+    pseudonym_of_session: str | None = field(default=None, repr=False)
+    lacks_id: bool = False
+    joined_at: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,8 +188,8 @@ class Remarks:
     notice: str = ""
     # One line that says which answer stands, for the screen whose token the event named.
     chosen: str = ""
-    # Whether the link was another person's. Nothing was changed: the channel must give them a pseudonym of their own.
-    someone_else: bool = False
+    # The answer to `Identify`.
+    identity: Identity = Identity()
 
 
 @dataclass(frozen=True, slots=True)

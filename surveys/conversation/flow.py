@@ -7,7 +7,7 @@ from hare_core import budget_spent
 from surveys.conversation.context import Context
 from surveys.conversation.dwell import Pace
 from surveys.conversation.screens import ACCEPT, FINISH, GO, NEXT, ONWARD, REJECT, STOP
-from surveys.conversation.states import Stage, State, Trial, TrialStatus
+from surveys.conversation.states import SentComment, Stage, State, Trial, TrialStatus
 from surveys.study.design import PRACTICE_ARM, Design, Feedback
 from surveys.study.questions import TextQuestion, When
 from surveys.study.version import Study
@@ -38,6 +38,8 @@ def choices(state: State, design: Design) -> tuple[str, ...]:
             return READING_CHOICES[design.arm(arm).feedback]
         case Stage.LABELLING, _:
             return ACCEPT, REJECT
+        case Stage.PICKING, _:
+            return tuple(str(number) for number, _ in enumerate(state.offered, 1))
         case Stage.BETWEEN, _:
             return NEXT, FINISH
         case Stage.FINISHED | Stage.ASSIGNING | Stage.DECIDING, _:
@@ -62,7 +64,8 @@ def answer_for(state: State, choice: str, seconds: float | None, study: Study) -
 def advance(state: State, answer: str, seconds: float | None, context: Context) -> Step:
     """The step that follows an answer to the open question. `answer` comes from `answer_for`."""
     design = context.study.design
-    state = replace(state, waited=0.0) if state.waited != 0 else state
+    if state.waited != 0 or state.to_explain or state.last_comment:
+        state = replace(state, waited=0.0, to_explain=None, last_comment=None)
     match state.stage, state.trial:
         case Stage.READING, Trial() as trial if answer == STOP:
             return _next_question(state, replace(trial, ended_by="stop"), "article", context)
@@ -78,8 +81,13 @@ def advance(state: State, answer: str, seconds: float | None, context: Context) 
             return Step(replace(state, item=state.item + 1))
         case Stage.INSTRUCTIONS | Stage.COMPREHENSION, None:
             return _next_question(state, None, "start", context)
-        case Stage.TITLE, Trial():
-            return Step(replace(state, stage=Stage.DECIDING))
+        case Stage.PICKING, None:
+            picked = state.offered[int(answer) - 1]
+            return Step(_between_trials(replace(state, picked=picked), Stage.ASSIGNING, context))
+        case Stage.TITLE, Trial() as trial:
+            return _next_question(state, trial, "before", context)
+        case Stage.COMMENT_SAVED, _ if state.next_stage:
+            return Step(replace(state, stage=state.next_stage, next_stage=None))
         case Stage.BRIEFING, Trial() as trial:
             return _next_to_label(state, trial, 0, context)
         case Stage.LABELLING, Trial() as trial:
@@ -93,10 +101,33 @@ def advance(state: State, answer: str, seconds: float | None, context: Context) 
     raise ValueError(f"No answer is expected at {state.stage}")
 
 
+def await_more_text(step: Step, comment: SentComment, context: Context) -> Step:
+    """The step after a comment that came as a chat message, which may be the first of several.
+
+    Further messages are added to the comment. If the next screen is another text question, they could not be told from
+    its answer, and if a model is about to be given the comment, they would come too late. In those two cases the person
+    first presses Continue.
+    """
+    state = replace(step.state, last_comment=comment)
+    version = context.study if state.trial else context.agreed
+    if state.stage is Stage.DECIDING or is_text_question(state, version):
+        state = replace(state, stage=Stage.COMMENT_SAVED, next_stage=state.stage)
+    return step._replace(state=state)
+
+
+def is_text_question(state: State, study: Study) -> bool:
+    return isinstance(study.design.question(state.stage, state.item), TextQuestion)
+
+
+def offer_articles(state: State, articles: tuple[str, ...], study: Study) -> State:
+    return replace(state, stage=Stage.PICKING, version=study.version, offered=articles, picked=None)
+
+
 def begin_trial(state: State, article: str, arm: str, seed: int, study: Study) -> State:
     trial = Trial(0 if arm == PRACTICE_ARM else scored_trials(state) + 1, article, arm, seed)
     history = (*state.history, (article, arm))
-    return replace(state, stage=Stage.TITLE, version=study.version, trial=trial, history=history, outcome=None)
+    state = replace(state, outcome=None, offered=(), picked=None)
+    return replace(state, stage=Stage.TITLE, version=study.version, trial=trial, history=history)
 
 
 def apply_decision(state: State, position: int | None, waited: float | None, context: Context) -> Step:
@@ -106,12 +137,19 @@ def apply_decision(state: State, position: int | None, waited: float | None, con
         trial = replace(state.trial, reached=position)
         return Step(replace(state, stage=Stage.READING, item=position, trial=trial, waited=waited))
     trial = replace(state.trial, ended_by="end", reached=len(context.study.articles[state.trial.article].sentences))
-    return _next_question(replace(state, waited=waited), trial, "article", context)
+    # With a budget this gets the same explanation as reaching the budget, so as to give no hint of the model.
+    has_budget = context.study.design.budget_of(trial.arm)
+    state = replace(state, waited=waited, to_explain="budget" if has_budget else None)
+    return _next_question(state, trial, "article", context)
 
 
 def interrupt(state: State, context: Context) -> Step:
     """End the trial under way, if there is one, because of a fault."""
-    return _end_trial(state, state.trial, TrialStatus.INTERRUPTED, context) if state.trial else Step(state)
+    if not (trial := state.trial):
+        return Step(state)
+    interrupted = state.interrupted + (trial.arm != PRACTICE_ARM)
+    state = replace(state, interrupted=interrupted, to_explain="interrupted", next_stage=None)
+    return _end_trial(state, trial, TrialStatus.INTERRUPTED, context)
 
 
 def finish_if_no_articles_left(state: State, context: Context) -> State:
@@ -139,14 +177,21 @@ def scored_trials(state: State) -> int:
     return sum(arm != PRACTICE_ARM for _, arm in state.history)
 
 
+def articles_read(state: State) -> int:
+    """How many trials count towards the person's quota. One that a fault interrupted does not."""
+    return scored_trials(state) - state.interrupted
+
+
 def articles_left(state: State, context: Context) -> int:
     """How many more articles the person can be given."""
     available, quota = len(unseen_articles(state, context.newest)), context.quota
-    return available if quota is None else max(0, min(available, quota - scored_trials(state)))
+    return available if quota is None else max(0, min(available, quota - articles_read(state)))
 
 
 def positions_to_label(trial: Trial, study: Study, start: int = 0) -> list[int]:
     """The sentences from position `start` on that are labelled after this reading."""
+    if study.design.labelling == "none":
+        return []
     exempt = () if study.design.labelling == "all" else trial.shown
     return sorted(set(range(start, len(study.articles[trial.article].sentences))).difference(exempt))
 
@@ -163,7 +208,7 @@ def _after_sentence(state: State, trial: Trial, accepted: bool, seconds: float |
     if design.arm(trial.arm).feedback == "dwell":
         state = replace(state, pace=(state.pace or Pace()).after(lengths[state.item], seconds))
     if budget_spent(lengths, trial.shown, design.budget_of(trial.arm)):
-        return _next_question(state, replace(trial, ended_by="budget"), "article", context)
+        return _next_question(replace(state, to_explain="budget"), replace(trial, ended_by="budget"), "article", context)
     return Step(replace(state, stage=Stage.DECIDING, trial=trial))
 
 
@@ -176,7 +221,9 @@ def _next_question(state: State, trial: Trial | None, when: When, context: Conte
         keys = keys[keys.index((state.stage, state.item)) + 1 :]
     for stage, item in keys:
         question = questions[stage, item]
-        is_due = question.is_asked_after(trial.article, len(trial.shown)) if trial else question.when == when
+        is_due = question.when == when
+        if trial and when == "article":
+            is_due = question.is_asked_after(trial.article, len(trial.shown))
         # Text is asked for only if the consent that this person gave said that typed text is kept.
         if is_due and (context.agreed.keeps_typed_text or not isinstance(question, TextQuestion)):
             return _step(state, replace(state, stage=Stage(stage), item=item, trial=trial, version=study.version))
@@ -184,6 +231,8 @@ def _next_question(state: State, trial: Trial | None, when: When, context: Conte
         if when == "start":
             return Step(_between_trials(state, Stage.ASSIGNING, context))
         return Step(_between_trials(replace(state, debriefed=True), Stage.FINISHED, context))
+    if when == "before":
+        return Step(replace(state, stage=Stage.DECIDING, item=0))
     # Labelling comes after the questions, because it shows the reader what was skipped, which would sway their ratings.
     if positions_to_label(trial, study):
         return _step(state, replace(state, stage=Stage.BRIEFING, item=0, trial=trial))
@@ -212,7 +261,7 @@ def _end_trial(state: State, trial: Trial, status: TrialStatus, context: Context
 
 def _finish_early(state: State, context: Context) -> State:
     """The state after Finish was pressed with articles left."""
-    finished = state.finished or (context.open_ended and scored_trials(state) > 0)
+    finished = state.finished or (context.open_ended and articles_read(state) > 0)
     state = _between_trials(replace(state, outcome=None, finished=finished), Stage.FINISHED, context)
     # The debrief explains the models, so it is held back from someone who must read more to get their code.
     must_come_back = not state.finished and context.source and context.source.pays

@@ -28,8 +28,17 @@ class AnswerGiven(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class TextAdded:
+    """A further chat message belongs to the typed answer that was given at this step."""
+
+    step: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class TrialBegun:
     cohort: Cohort
+    offered: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +59,7 @@ class Erased:
     person: Person
 
 
-Record = Enrolled | TermsChanged | AnswerGiven | TrialBegun | TrialStatusChanged | ReturnedFromIdle | Erased
+Record = Enrolled | TermsChanged | AnswerGiven | TextAdded | TrialBegun | TrialStatusChanged | ReturnedFromIdle | Erased
 
 
 class Turn(NamedTuple):

@@ -1,5 +1,6 @@
 """The screen for each state, in the study's wording. A channel then lays the screen out as a message or a page."""
 
+from dataclasses import replace
 from urllib.parse import quote
 
 from surveys.conversation import flow
@@ -26,7 +27,8 @@ from surveys.conversation.screens import (
     Waiting,
     paragraphs,
 )
-from surveys.conversation.states import Stage, State, Trial, TrialStatus
+from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialStatus
+from surveys.conversation.text_direction import runs_right_to_left
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.questions import SKIP, MultipleChoice, Question, ScaleQuestion
 from surveys.study.wording import fill
@@ -54,19 +56,32 @@ def withdrawal(context: Context) -> Notice:
 
 
 def instructions(context: Context) -> str:
-    words = context.words
-    feedback = words.instructions_feedback if context.study.has_implicit_feedback else ""
-    budget = words.instructions_budget if context.study.design.budget else ""
-    return context.say(paragraphs(words.instructions, feedback, budget))
+    design, words = context.study.design, context.words
+    feedback_kinds = sorted(design.feedback_kinds)
+    texts = [
+        words.instructions,
+        words.instructions_feedback if len(feedback_kinds) > 1 else "",
+        words.instructions_budget if design.budget else "",
+    ]
+    if context.channel_kind is ChannelKind.BROWSER:
+        texts += [getattr(words, f"page_hint_{feedback}") for feedback in feedback_kinds]
+    return context.say(*texts)
 
 
 def help_text(context: Context) -> str:
-    return paragraphs(instructions(context), context.say(context.words.help))
+    words = context.words
+    return paragraphs(instructions(context), context.say(words.help, words.give_id if context.lacks_id else ""))
 
 
 def chosen(label: str | None, context: Context) -> str:
     """The line that shows which button was pressed; empty without a label."""
-    return fill(context.words.chosen, {"choice": label}) if label else ""
+    if not label:
+        return ""
+    line = context.words.chosen
+    # Arrows are not mirrored in right-to-left text as brackets are, so this one would point away from the label.
+    if line.startswith("→") and runs_right_to_left(label, context.study.design.language):
+        line = f"←{line[1:]}"
+    return fill(line, {"choice": label})
 
 
 def button_labels(state: State, context: Context) -> dict[str, str]:
@@ -74,6 +89,9 @@ def button_labels(state: State, context: Context) -> dict[str, str]:
     design, words = context.study.design, context.words
     if isinstance(question := design.question(state.stage, state.item), MultipleChoice):
         return {answer: context.say(question.option(answer)) for answer in question.answers}
+    if state.stage is Stage.PICKING:
+        titles = (context.study.articles[article].title for article in state.offered)
+        return dict(zip(flow.choices(state, design), titles, strict=True))
     go_labels = {Stage.IDENTIFYING: words.no_id, Stage.INSTRUCTIONS: words.begin, Stage.TITLE: words.start_reading}
     labels = {
         ACCEPT: words.accept,
@@ -90,10 +108,24 @@ def button_labels(state: State, context: Context) -> dict[str, str]:
 
 
 def screen(state: State, context: Context) -> Screen:
+    plain, words = _screen_of_stage(state, context), context.words
+    if state.to_explain == "budget":
+        return replace(plain, preface=context.say(words.budget_reached))
+    # The screens between articles apologise by themselves, but the closing questions may come before those.
+    if state.to_explain == "interrupted" and state.stage not in (Stage.BETWEEN, Stage.FINISHED):
+        return replace(plain, preface=context.say(words.interrupted))
+    return plain
+
+
+def _screen_of_stage(state: State, context: Context) -> Screen:
     words, say = context.words, context.say
     options = tuple(map(Option._make, button_labels(state, context).items()))
     if question := context.study.design.question(state.stage, state.item):
         return _question_screen(question, state, options, context)
+    if state.stage is Stage.COMMENT_SAVED:
+        return Notice(say(words.comment_saved), options)
+    if state.stage is Stage.PICKING:
+        return Choices(say(words.pick_article), options)
     if state.trial:
         return _trial_screen(state, state.trial, options, context)
     if state.stage is Stage.IDENTIFYING:
@@ -110,9 +142,9 @@ def _question_screen(question: Question, state: State, options: Options, context
         legend = say(words.scale, low=low, high=high, start=question.start, points=question.top)
         return Scale(legend, options, heading=say(question.text), low=low, high=high)
     if isinstance(question, MultipleChoice):
-        is_second_try = state.stage is Stage.COMPREHENSION and state.item > 0
-        preface = paragraphs(say(words.try_again), instructions(context)) if is_second_try else ""
-        return Choices(say(question.text), options, preface=preface)
+        if state.stage is Stage.COMPREHENSION and state.item > 0:
+            return Choices(say(question.text), options, heading=say(words.try_again), preface=instructions(context))
+        return Choices(say(question.text), options)
     return TextBox(say(words.type_comment), options, heading=say(question.text), multiline=True)
 
 
@@ -143,7 +175,7 @@ def _trial_screen(state: State, trial: Trial, options: Options, context: Context
             return Notice(say(body, count=count), options, heading=say(words.labelling_heading))
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article
-    body = say(paragraphs(intro, how if study.has_implicit_feedback else ""), number=trial.order)
+    body = say(intro, how if study.has_implicit_feedback else "", number=trial.order)
     return Notice(body, options, heading=title)
 
 
@@ -152,6 +184,7 @@ def _screen_after_trial(state: State, options: Options, context: Context) -> Not
     words, left = context.words, flow.articles_left(state, context)
     is_paid = bool(context.source and context.source.pays)
     code, url = _completion_code_and_url(context) if state.finished else ("", "")
+    asks_id = state.stage is Stage.FINISHED and context.lacks_id
     can_read_more_later = state.stage is Stage.FINISHED and left > 0
     if state.stage is Stage.FINISHED:
         main_text = words.debrief if state.debriefed else words.paused
@@ -162,12 +195,13 @@ def _screen_after_trial(state: State, options: Options, context: Context) -> Not
         main_text,
         words.completion_code if code else "",
         words.completion_url if url else "",
-        words.id_missing if is_paid and state.finished and not (code or url) else "",
+        words.id_missing if asks_id else "",
         words.code_pending if is_paid and can_read_more_later and not state.finished else "",
         words.more_later if can_read_more_later else "",
     )
-    body = context.say(text, code=code, count=left)
-    return Notice(body, options, code=code, url=url, url_label=words.submit, reopens=can_read_more_later)
+    # The code is filled in last, so that no direction mark is put into what the person copies.
+    body = fill(context.say(text, count=left), {"code": code})
+    return Notice(body, options, code=code, url=url, url_label=words.submit, reopens=can_read_more_later, asks_id=asks_id)
 
 
 def _completion_code_and_url(context: Context) -> tuple[str, str]:

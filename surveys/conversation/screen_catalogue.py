@@ -11,16 +11,17 @@ from dataclasses import replace
 from articles import DEFAULT_LANGUAGE
 from surveys.conversation import render
 from surveys.conversation.context import Context
-from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen
+from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen, paragraphs
 from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialStatus
-from surveys.study.design import PRACTICE_ARM
+from surveys.study.design import PRACTICE_ARM, Design
+from surveys.study.questions import PAPER_RATINGS
 from surveys.study.version import Study
 from surveys.study.wording import Wording
 
 # Each screen, after a caption that says when it is shown.
 Catalogue = Iterator[tuple[str, Screen]]
 _BLANK = re.compile(r"\{\w+\}")
-_TIMES = {"start": "At the start", "article": "After an article", "end": "At the end"}
+_TIMES = {"start": "At the start", "before": "Before an article", "article": "After an article", "end": "At the end"}
 
 
 def list_screens(study: Study, channel_kind: ChannelKind) -> Catalogue:
@@ -34,6 +35,8 @@ def wording_notes(study: Study, channel_kinds: Sequence[ChannelKind]) -> Iterato
     keys = dict.fromkeys(key for channel_kind in channel_kinds for key in untranslated(study, channel_kind))
     if language != DEFAULT_LANGUAGE and keys:
         yield f"the language is {language}, but these keys of [wording] are still in English: {', '.join(keys)}."
+    if language != DEFAULT_LANGUAGE and (settings := _english_settings(study.design)):
+        yield f"the language is {language}, but these settings still have their English default: {', '.join(settings)}."
     for key, text in study.browser_wording.model_dump().items() if ChannelKind.BROWSER in channel_kinds else ():
         if f"browser_{key}" in Wording.model_fields and re.search(r"Telegram|/(start|help|privacy|withdraw)", text):
             yield f"`{key}` speaks of Telegram or its commands, and is shown in browsers too. Add `browser_{key}`."
@@ -50,11 +53,21 @@ def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
     replacements = words.browser_replacements() if channel_kind is ChannelKind.BROWSER else {}
     key_in_file = {key: replacements.get(key, key) for key in Wording.model_fields}
     english = {key: text for key, text in context.words.model_dump().items() if key_in_file[key] not in reworded}
-    # A marker keeps its text's blanks, because a blank such as {to_label} brings in another key.
+    # A marker keeps its text's blanks, because a blank such as {how_to_answer} brings in other keys.
     markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}
     rendered = repr(list(_catalogue(context._replace(words=context.words.model_copy(update=markers)))))
     with_words = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
     return [key_in_file[key] for key in with_words if f"«{key}»" in rendered]
+
+
+def _english_settings(design: Design) -> list[str]:
+    """The texts outside [wording] that volunteers would see with their English default."""
+    english = [key for key in ("title", "retention") if getattr(design, key) == Design.model_fields[key].default]
+    for rating in design.ratings:
+        defaults = PAPER_RATINGS.get(rating.name, {})
+        keys = (key for key in ("text", "low", "high") if getattr(rating, key) == defaults.get(key))
+        english += [f"{key} of the rating {rating.name}" for key in keys]
+    return english
 
 
 def _catalogue(context: Context) -> Catalogue:
@@ -69,7 +82,7 @@ def _screen_at(context: Context, stage: Stage, item: int = 0, trial: Trial | Non
 def _message(context: Context, text: str) -> Screen:
     """A piece of wording that is no screen of its own, with example values in its blanks."""
     title = context.study.articles[context.study.scored[0]].title
-    return Notice(context.say(text, code="(their code)", article=title, limit=f"{TEXT_LIMIT:,}"))
+    return Notice(context.say(text, code="(their code)", article=title, time="(date and time)", limit=f"{TEXT_LIMIT:,}"))
 
 
 def _questions(context: Context, when: str, trial: Trial | None = None) -> Catalogue:
@@ -86,6 +99,8 @@ def _joining(context: Context) -> Catalogue:
             yield f"Consent, through the link of {source.name}", consent
     yield "If they decline", _message(context, words.declined)
     yield "If the study is closed or full", _message(context, words.closed)
+    if any(source.pays or source.needs_id for source in design.sources):
+        yield "After that, if a platform sent them", _message(context, words.return_submission)
     if design.require_link:
         yield "If they come without a link", _message(context, words.link_needed)
     yield "If their link is not one of the study's", _message(context, words.link_unknown)
@@ -98,6 +113,11 @@ def _joining(context: Context) -> Catalogue:
         yield "If that link holds no id", _message(context, words.link_without_id)
         yield "If the link that they joined through held no id", _screen_at(context, Stage.IDENTIFYING)
         yield "If what they type is not an id", _message(context, words.bad_id)
+        yield "For as long as we have no id", _message(context, words.give_id)
+        yield "If they give their id later", _message(context, words.id_accepted)
+        yield "If they give an id that their source does not keep", _message(context, words.id_not_needed)
+        yield "If they give another id after finishing", _message(context, words.id_fixed)
+        yield "If their id has begun the study elsewhere", _message(context, words.id_repeated)
     yield "Instructions", _screen_at(context, Stage.INSTRUCTIONS)
     if design.comprehension:
         yield "Comprehension check", _screen_at(context, Stage.COMPREHENSION)
@@ -112,17 +132,27 @@ def _reading(context: Context) -> Catalogue:
             "The practice article's title",
             _screen_at(context, Stage.TITLE, 0, Trial(0, design.practice_article, PRACTICE_ARM, 0)),
         )
-    for feedback, arm in {arm.feedback: arm.name for arm in design.arms}.items():
+    if design.choose_from:
+        offer = State(Stage.PICKING, study.version, offered=study.scored[: design.choose_from])
+        yield "Picking each article", render.screen(offer, context)
+    arm_by_feedback = {arm.feedback: arm.name for arm in design.arms}
+    first_arm = next(iter(arm_by_feedback.values()))
+    for feedback, arm in arm_by_feedback.items():
         trial = Trial(1, study.scored[0], arm, 0)
         under = f", with feedback by {feedback}" if study.has_implicit_feedback else ""
         yield f"Each article's title{under}", _screen_at(context, Stage.TITLE, 0, trial)
+        if arm == first_arm:
+            yield from _questions(context, "before", trial)
         yield f"Each sentence that the model shows{under}", _screen_at(context, Stage.READING, 0, trial)
     if study.plugins:
         yield "While a model of your own decides", _screen_at(context, Stage.DECIDING, 0, trial)
     yield "Under an answered message", Notice(render.chosen(words.accept, context))
+    if design.budget:
+        yield "When a reading reaches the budget", _message(context, words.budget_reached)
     yield from _questions(context, "article", trial)
-    yield "Before the sentences to label", _screen_at(context, Stage.BRIEFING, 0, trial)
-    yield "Each sentence to label", _screen_at(context, Stage.LABELLING, 1, trial)
+    if design.labelling != "none":
+        yield "Before the sentences to label", _screen_at(context, Stage.BRIEFING, 0, trial)
+        yield "Each sentence to label", _screen_at(context, Stage.LABELLING, 1, trial)
 
 
 def _leaving(context: Context) -> Catalogue:
@@ -153,11 +183,20 @@ def _at_any_time(context: Context) -> Catalogue:
     yield "If they type where a button is wanted", _message(context, words.use_buttons)
     if context.study.keeps_typed_text:
         yield "If a comment is empty or too long", _message(context, words.bad_comment)
+        if context.channel_kind is ChannelKind.TELEGRAM:
+            yield "Between two typed answers", _screen_at(context, Stage.COMMENT_SAVED)
+            yield "If they send more after a comment", _message(context, words.comment_added)
+            yield "If that makes the comment too long", _message(context, words.comment_full)
+            yield "If they edit a message", _message(context, words.edit_not_saved)
+            yield "If they write after the last screen", _message(context, words.not_saved)
     yield "Help", Notice(render.help_text(context))
     yield "Privacy, after the consent text", _message(context, words.your_code)
     yield "Privacy or withdrawal, before consent", _message(context, words.nothing_stored)
     yield "Withdrawal", render.withdrawal(context)
     yield "After withdrawing", _message(context, words.withdrawn)
+    if context.study.keeps_ids:
+        in_part = paragraphs(words.withdrawn_here, words.other_records)
+        yield "The same, if their id has another record", _message(context, in_part)
     # The keys of a channel's menus and fixed labels begin with its prefix.
     prefix = "page_" if context.channel_kind is ChannelKind.BROWSER else "menu_"
     own = (text for key, text in words.model_dump().items() if key.startswith(prefix))

@@ -14,10 +14,12 @@ The inner one is `Stage`, which says where an enrolled person is in the study. f
 stages in brackets, and "questions" stands for the stages of the question types in study/questions.py.
 
     [IDENTIFYING] -> INSTRUCTIONS -> [COMPREHENSION, twice at most] -> [questions] -> ASSIGNING
-    ASSIGNING -> TITLE -> DECIDING <-> READING -> [questions] -> [BRIEFING -> LABELLING...] -> BETWEEN
+    ASSIGNING -> [PICKING -> ASSIGNING] -> TITLE -> [questions] -> DECIDING <-> READING
+    READING -> [questions] -> [BRIEFING -> LABELLING...] -> BETWEEN
     BETWEEN -> ASSIGNING, or [questions] -> FINISHED;  FINISHED -> BETWEEN, while articles are left
 
-The practice article leads straight back to ASSIGNING, and the last article skips BETWEEN.
+The practice article leads straight back to ASSIGNING, and the last article skips BETWEEN. In a chat, COMMENT_SAVED
+may stand between a typed answer and whatever follows it.
 
 At any time exactly one question is open for a person: their `Prompt`. It has a random token, and an answer counts only
 if it names that token. Taking the answer replaces the token, so a second tap or a redelivered event changes nothing.
@@ -30,7 +32,7 @@ an article or asks the model, and sends the result in as another event.
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from surveys.conversation.dwell import Pace
 
@@ -51,12 +53,14 @@ class Stage(StrEnum):
     COMPREHENSION = "comprehension"
     CHOICES = "choices"
     ASSIGNING = "assigning"  # waiting for an article and an arm
+    PICKING = "picking"  # choosing among titles, under `choose_from`
     TITLE = "title"
     DECIDING = "deciding"  # waiting for the model to choose the next sentence
     READING = "reading"
     RATING = "rating"
     QUIZ = "quiz"
     COMMENT = "comment"
+    COMMENT_SAVED = "comment_saved"  # may add to the comment that they just sent, or go on
     BRIEFING = "briefing"  # told that the labelling begins
     LABELLING = "labelling"
     BETWEEN = "between"  # offered another article
@@ -105,6 +109,11 @@ class Trial:
     reached: int = 0
 
 
+class SentComment(NamedTuple):
+    step: int  # of its row in the answers table
+    length: int
+
+
 @dataclass(frozen=True, slots=True)
 class State:
     """Where an enrolled person is in the study."""
@@ -128,6 +137,15 @@ class State:
     pace: Pace | None = None
     # How many of their trials a fault interrupted, without the practice article. These do not use up their quota.
     interrupted: int = 0
+    # Under `choose_from`: the articles on offer for the next trial, and then the one that they picked.
+    offered: tuple[str, ...] = ()
+    picked: str | None = None
+    # Why the reading or the trial has just ended, where the open screen has to explain that.
+    to_explain: Literal["budget", "interrupted"] | None = None
+    # In a chat: the comment that was their last answer. Further messages are added to it.
+    last_comment: SentComment | None = None
+    # At COMMENT_SAVED: the stage that follows.
+    next_stage: Stage | None = None
 
     @property
     def status(self) -> TrialStatus | None:
@@ -170,6 +188,9 @@ class Guest(NamedTuple):
     token: str = ""  # of the consent screen that they were shown
     acted_at: float = 0.0
     seen_event_ids: tuple[str, ...] = ()
+    session: str | None = None  # of that link: see `Terms`
+    # Whether their recruiting id has a record elsewhere, so that "nothing is stored" would be untrue.
+    has_other_records: bool = False
 
 
 class Person(NamedTuple):

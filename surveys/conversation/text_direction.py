@@ -1,5 +1,6 @@
 """Which way a text runs. Its first letter does not tell: an Arabic sentence can open with "NASA"."""
 
+import re
 from collections import Counter
 from unicodedata import bidirectional
 
@@ -7,6 +8,9 @@ from unicodedata import bidirectional
 RIGHT_TO_LEFT = frozenset(
     {"ar", "ara", "ckb", "dv", "fa", "fas", "he", "heb", "ps", "sd", "syr", "ug", "ur", "urd", "yi"}
 )
+LEFT_TO_RIGHT_MARK = "\u200e"
+# Groups of digits with spaces, hyphens or brackets between them, as in a phone number.
+_GROUPED_NUMBER = re.compile(r"(?<![\w+(\u200e])[+(]{0,2}\d+(?:[ \xa0()-]{1,2}\d+)+")
 
 
 def runs_right_to_left(text: str, language: str) -> bool:
@@ -21,3 +25,10 @@ def runs_right_to_left(text: str, language: str) -> bool:
         return False
     letters = Counter(map(bidirectional, text))
     return letters["R"] + letters["AL"] > (0 if language in RIGHT_TO_LEFT else letters["L"])
+
+
+def with_numbers_left_to_right(text: str, language: str) -> str:
+    """The text with an invisible mark before each phone number, whose groups right-to-left text would reverse."""
+    if not runs_right_to_left(text, language):
+        return text
+    return _GROUPED_NUMBER.sub(lambda number: LEFT_TO_RIGHT_MARK + number[0], text)

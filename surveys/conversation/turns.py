@@ -7,7 +7,7 @@ event counts as an answer, and handles their commands. flow.py decides where an 
 import re
 from dataclasses import replace
 
-from surveys.conversation import admission, debounce, flow, render
+from surveys.conversation import admission, debounce, flow, recruiting, render
 from surveys.conversation.context import Context, Environment
 from surveys.conversation.events import (
     Answered,
@@ -15,6 +15,10 @@ from surveys.conversation.events import (
     Command,
     Decided,
     Event,
+    Identify,
+    IdGiven,
+    Offered,
+    TextEdited,
     LinkOpened,
     PageLoaded,
     Remarks,
@@ -29,15 +33,16 @@ from surveys.conversation.records import (
     AnswerGiven,
     Erased,
     Record,
+    TextAdded,
     ReturnedFromIdle,
     TermsChanged,
     TrialBegun,
     TrialStatusChanged,
     Turn,
 )
-from surveys.conversation.screens import ERASE, GO, STAY, TEXT_LIMIT, Screen
-from surveys.conversation.states import Cohort, ConsentStatus, Guest, Person, Prompt, Stage, Terms
-from surveys.study.questions import TextQuestion
+from surveys.conversation.screens import CHAT_TEXT_LIMIT, ERASE, GO, STAY, TEXT_LIMIT, Screen
+from surveys.conversation.states import Cohort, ConsentStatus, Guest, Person, Prompt, SentComment, Stage, Terms
+from surveys.study.sources import as_typed_id
 
 # A screen that was committed less than this long ago is probably still on its way, so a chat does not send it again.
 FRESH_SECONDS = 2.0
@@ -45,6 +50,8 @@ FRESH_SECONDS = 2.0
 CLOCK_SLACK_SECONDS = 1.0
 # Someone who presses an old button after this long is reminded which article they are in.
 REMINDER_SECONDS = 60
+# For this long after a comment was sent in a chat, further messages are added to it.
+ADDING_SECONDS = 600
 # The stored answer to a text question that was not skipped.
 TYPED = "typed"
 # Control characters and lone surrogates, which a database or a CSV file cannot hold.
@@ -97,6 +104,13 @@ class _PersonEvent:
                 return self._move_on(person, flow.apply_decision(state, position, waited, self.context))
             case Typed() as action:
                 return self._on_text(action)
+            case TextEdited() if self.context.agreed.keeps_typed_text:
+                return self._refuse_text(self.context.words.edit_not_saved)
+            case IdGiven(text):
+                return self._on_id(text)
+            case Identify(payload):
+                identity = recruiting.identify_person(payload, person, self.context, self.environment)
+                return Turn(person, Remarks(identity=identity))
             case LinkOpened() as action:
                 return self._on_link(action)
             case Command() as command:
@@ -105,9 +119,11 @@ class _PersonEvent:
                 return self._erase()
             case PageLoaded():
                 return self._stay(person, Remarks())
-            case Assigned(article, arm, seed) if state.stage is Stage.ASSIGNING:
+            case Offered(articles) if state.stage is Stage.ASSIGNING:
+                return self._move_on(person, Step(flow.offer_articles(state, articles, self.context.newest)))
+            case Assigned(article, arm, seed, offered) if state.stage is Stage.ASSIGNING:
                 turn = self._move_on(person, Step(flow.begin_trial(state, article, arm, seed, self.context.newest)))
-                return turn._replace(records=(TrialBegun(cohort(person, self.event)),))
+                return turn._replace(records=(TrialBegun(cohort(person, self.event), offered),))
             case TrialFailed(None | prompt.token):
                 return self._move_on(person, flow.interrupt(state, self.context))
             case TimingInvalidated(prompt.token) if prompt.timed:
@@ -139,37 +155,66 @@ class _PersonEvent:
         return self._stay(debounce.note_action(self.person, self.event), remarks)
 
     def _on_text(self, action: Typed) -> Turn:
+        """Take the text as a recruiting id, as an answer, or as more of the last answer; or say why it is not kept."""
         person, context, words = self.person, self.context, self.context.words
         state, text = person.state, _UNSTORABLE.sub("", action.text).strip()
-        wants_id = state.stage is Stage.IDENTIFYING
-        wants_comment = isinstance(context.study.design.question(state.stage, state.item), TextQuestion)
         if debounce.is_redelivery(person, self.event) or action.token not in (None, person.prompt.token):
             return self._refuse_text("")
-        if person.withdrawal_token or not (wants_id or wants_comment):
-            return self._refuse_text(words.use_buttons if _screen(person, context).options else "")
-        if wants_id and not any(source.accepts_id(text) for source in context.own_sources):
-            return self._refuse_text(words.bad_id)
-        if not 0 < len(text) <= TEXT_LIMIT:
-            return self._refuse_text(words.bad_comment)
+        if person.withdrawal_token:
+            return self._refuse_text(words.use_buttons)
+        if state.stage is Stage.IDENTIFYING:
+            return self._refuse_as_too_soon() if self._is_too_soon() else self._on_id(text)
+        if flow.is_text_question(state, context.study):
+            return self._on_comment(text, is_chat=action.token is None)
+        # The last screen asks for a missing id. A word without a digit, such as "thanks", is not taken for one.
+        if state.stage is Stage.FINISHED and context.lacks_id and re.fullmatch(r"\S*\d\S*", text):
+            return self._on_id(text)
+        is_recent = self.event.at - person.answered_at < ADDING_SECONDS or state.stage is Stage.COMMENT_SAVED
+        if text and state.last_comment and is_recent:
+            return self._add_to_comment(state.last_comment, text)
+        if _screen(person, context).options:
+            return self._refuse_text(words.use_buttons)
+        return self._refuse_text(words.not_saved if text and context.agreed.keeps_typed_text else "")
+
+    def _on_comment(self, text: str, is_chat: bool) -> Turn:
+        limit = CHAT_TEXT_LIMIT if is_chat else TEXT_LIMIT
+        if not 0 < len(text) <= limit:
+            return self._refuse_text(self.context.words.bad_comment, limit)
         if self._is_too_soon():
             return self._refuse_as_too_soon()
-        if wants_id:
-            return self._resume(person.terms._replace(recruit_id=text), notes=())
-        return self._accept_answer(TYPED, label="", text=text)
+        sent = SentComment(self.person.prompt.step, len(text)) if is_chat else None
+        return self._accept_answer(TYPED, label="", text=text, sent=sent)
 
-    def _refuse_text(self, reason: str) -> Turn:
-        notes = (*self._article_reminder(), self.context.say(reason, limit=f"{TEXT_LIMIT:,}")) if reason else ()
+    def _add_to_comment(self, comment: SentComment, text: str) -> Turn:
+        length = comment.length + 1 + len(text)
+        if length > CHAT_TEXT_LIMIT:
+            return self._refuse_text(self.context.words.comment_full, CHAT_TEXT_LIMIT)
+        person = debounce.remember(self.person, self.event)
+        person = person._replace(state=replace(person.state, last_comment=comment._replace(length=length)))
+        return Turn(person, Remarks(notes=(self.context.say(self.context.words.comment_added),)), (TextAdded(comment.step, text),))
+
+    def _refuse_text(self, reason: str, limit: int = TEXT_LIMIT) -> Turn:
+        notes = (*self._article_reminder(), self.context.say(reason, limit=f"{limit:,}")) if reason else ()
         # The event is remembered. Otherwise, if it were delivered again later, it could be taken for a comment.
-        return self._stay(debounce.note_refusal(self.person, self.event), Remarks(notes=notes))
+        return self._stay(debounce.remember(self.person, self.event), Remarks(notes=notes))
+
+    def _on_id(self, text: str) -> Turn:
+        person, context = self.person, self.context
+        terms, message = recruiting.terms_after_typed_id(
+            as_typed_id(text), person, self.event.visitor, context, self.environment
+        )
+        if terms == person.terms:
+            return self._refuse_text(context.words.bad_id if person.state.stage is Stage.IDENTIFYING else message)
+        # On the screen that asks for the id, moving on is confirmation enough.
+        is_expected = person.state.stage is Stage.IDENTIFYING and message == context.words.id_accepted
+        return self._resume(terms, notes=() if is_expected else (context.say(message),))
 
     def _on_link(self, action: LinkOpened) -> Turn:
         terms, notes = self.person.terms, self._article_reminder()
         if action.payload:
-            link, is_own = admission.read_link_of_person(action.payload, self.context)
-            has_another_id = link and link.recruit_id and terms.recruit_id not in (None, link.recruit_id)
-            if action.shared and has_another_id:
-                return Turn(self.person, Remarks(someone_else=True))
-            terms, message = admission.terms_after_link(link, is_own, self.person, self.context, self.environment)
+            terms, message = recruiting.terms_after_link(
+                action.payload, self.person, self.event.visitor, self.context, self.environment
+            )
             notes = (self.context.say(message), *notes)
         return self._resume(terms, notes)
 
@@ -207,7 +252,8 @@ class _PersonEvent:
         return Turn(person._replace(prompt=prompt), Remarks(notes=notes))
 
     def _erase(self) -> Turn:
-        guest = Guest(ConsentStatus.WITHDRAWN, acted_at=self.event.at)
+        has_other_records = self.environment.stored.has_other_records(self.person)
+        guest = Guest(ConsentStatus.WITHDRAWN, acted_at=self.event.at, has_other_records=has_other_records)
         chosen = render.chosen(self.context.words.erase, self.context)
         return Turn(guest, Remarks(new=True, chosen=chosen), (Erased(self.person),))
 
@@ -217,8 +263,13 @@ class _PersonEvent:
         chosen = render.chosen(self.context.words.stay, self.context)
         return Turn(person._replace(prompt=prompt), Remarks(new=True, chosen=chosen), records)
 
-    def _accept_answer(self, choice: str, label: str, measured: float | None = None, text: str | None = None) -> Turn:
-        """Record the answer to the open question, and open the next. `measured` is the channel's time for it."""
+    def _accept_answer(
+        self, choice: str, label: str, measured: float | None = None, text: str | None = None, sent: SentComment | None = None
+    ) -> Turn:
+        """Record the answer to the open question, and open the next.
+
+        `measured` is the channel's time for the answer. `sent` is given if it is a comment that came as a chat message.
+        """
         state, prompt, at = self.person.state, self.person.prompt, self.event.at
         if measured is not None and not 0 <= measured <= at - prompt.asked_at + CLOCK_SLACK_SECONDS:
             measured = None
@@ -229,7 +280,8 @@ class _PersonEvent:
         answer = flow.answer_for(state, choice, seconds, self.context.study)
         given = AnswerGiven(prompt, state, answer, label, seconds, measured is not None, text)
         person, records = self._note_answer()
-        turn = self._move_on(person, flow.advance(state, answer, seconds, self.context))
+        step = flow.advance(state, answer, seconds, self.context)
+        turn = self._move_on(person, flow.await_more_text(step, sent, self.context) if sent else step)
         remarks = Remarks(new=True, chosen=render.chosen(label, self.context))
         return Turn(turn.who, remarks, (given, *records, *turn.records))
 
@@ -264,7 +316,7 @@ class _PersonEvent:
         return debounce.is_too_soon(self.person, self.event, self.environment.debounce_seconds)
 
     def _refuse_as_too_soon(self) -> Turn:
-        return Turn(debounce.note_refusal(self.person, self.event), Remarks(notice=self.context.words.too_fast))
+        return Turn(debounce.remember(self.person, self.event), Remarks(notice=self.context.words.too_fast))
 
     def _article_reminder(self) -> tuple[str, ...]:
         """A note with the article's title, for someone who comes back to a screen that does not show it."""

@@ -1,36 +1,86 @@
-"""Which article and arm a person gets next."""
+"""Which article and arm a person gets next.
+
+`counts` is everyone's trials by (article, arm), from store/assignment_counts.py. `own_arms` is the arm of each of this
+person's earlier trials. Every rule draws at random among the candidates that are tied for the fewest trials.
+"""
 
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from surveys.store.assignment_counts import FIRST_TRIALS
+
+Counts = Mapping[tuple[str, str], int]
+T = TypeVar("T")
 
 
 def choose(
     unseen: Sequence[str],
     arms: Sequence[str],
     own_arms: Sequence[str],
-    counts: Mapping[tuple[str, str], int],
+    counts: Counts,
     rng: random.Random,
     balanced: bool = True,
 ) -> tuple[str, str]:
-    """An (article, arm), given the arms of this person's earlier trials and everyone's trials by (article, arm).
+    """An (article, arm) for a study in which each person meets several arms.
 
-    Balanced, it draws among the least used articles, and there among the pairs with the least sum of
-    this person's, this article's and everyone's trials in the arm.
+    Balanced, it takes one of the least used articles, and there the arm with the least sum of this person's, this
+    article's and everyone's trials.
     """
     if not balanced:
         return rng.choice(unseen), rng.choice(arms)
-    by_article, by_arm = Counter[str](), Counter(own_arms)
+    by_article, by_arm = _totals(counts)
+    by_arm.update(own_arms)
+    fewest = min(by_article[article] for article in unseen)
+    pairs = [(article, arm) for article in unseen if by_article[article] == fewest for arm in arms]
+    return _draw_least(pairs, lambda pair: (by_arm[pair[1]] + counts.get(pair, 0),), rng)
+
+
+def choose_between(
+    unseen: Sequence[str], arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random
+) -> tuple[str, str]:
+    """An (article, arm) for a study in which each person keeps one arm.
+
+    A newcomer gets the arm with the fewest people, and so does someone whose arm has been removed from the study. The
+    article is the one that has been read least in that arm and, after that, overall.
+    """
+    kept = [arm for arm in own_arms if arm in arms][-1:]
+    by_article, _ = _totals(counts)
+    pairs = [(article, arm) for article in unseen for arm in kept or arms]
+    return _draw_least(
+        pairs, lambda pair: (counts.get((FIRST_TRIALS, pair[1]), 0), counts.get(pair, 0), by_article[pair[0]]), rng
+    )
+
+
+def choose_arm(article: str, arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random) -> str:
+    """The arm for an article that the reader picked: the one with the fewest trials of that article.
+
+    Readers favour some articles, so the balance within each article comes before that within the person.
+    """
+    _, by_arm = _totals(counts)
+    return _draw_least(arms, lambda arm: (counts.get((article, arm), 0), own_arms.count(arm), by_arm[arm]), rng)
+
+
+def offer(unseen: Sequence[str], how_many: int, rng: random.Random) -> tuple[str, ...]:
+    """The articles for a reader to pick from, in random order.
+
+    They are a plain random draw. Offering the least read ones would soon offer only those that nobody wants.
+    """
+    return tuple(rng.sample(unseen, min(how_many, len(unseen))))
+
+
+def _totals(counts: Counts) -> tuple[Counter[str], Counter[str]]:
+    """The trials by article, and by arm."""
+    by_article, by_arm = Counter[str](), Counter[str]()
     for (article, arm), n in counts.items():
-        if article:
+        if article != FIRST_TRIALS:
             by_article[article] += n
             by_arm[arm] += n
-    fewest = min(by_article[article] for article in unseen)
-    load = {
-        (article, arm): by_arm[arm] + counts.get((article, arm), 0)
-        for article in unseen
-        if by_article[article] == fewest
-        for arm in arms
-    }
-    least = min(load.values())
-    return rng.choice([pair for pair, n in load.items() if n == least])
+    return by_article, by_arm
+
+
+def _draw_least(candidates: Sequence[T], load: Callable[[T], tuple[int, ...]], rng: random.Random) -> T:
+    loads = [load(candidate) for candidate in candidates]
+    least = min(loads)
+    return rng.choice([candidate for candidate, each in zip(candidates, loads, strict=True) if each == least])

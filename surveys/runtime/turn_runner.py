@@ -20,7 +20,7 @@ from cachetools import LRUCache
 from hare_core.errors import InputError
 from surveys.conversation import flow, turns
 from surveys.conversation.context import Environment
-from surveys.conversation.events import Assigned, Decided, Event, Reply, TrialFailed
+from surveys.conversation.events import Assigned, Decided, Event, Offered, Reply, TrialFailed
 from surveys.conversation.records import Erased, TrialStatusChanged
 from surveys.conversation.states import Guest, Person, Stage, Trial
 from surveys.runtime import assignment
@@ -148,21 +148,28 @@ class TurnRunner:
             batch.guests[pseudonym] = Guest()
         return Outcome(turns.reply(before, who, remarks, event, batch.environment) if remarks else None, pending)
 
-    def _assign(self, person: Person, event: Event, transaction: Transaction) -> Assigned:
-        design, state = self.study.design, person.state
-        counts = transaction.counts(turns.cohort(person, event), idle_before=event.at - 60 * design.idle_minutes)
+    def _assign(self, person: Person, event: Event, transaction: Transaction) -> Assigned | Offered:
+        """The person's next trial or, if they are to pick its article first, the articles to pick from."""
+        design, state, rng = self.study.design, person.state, self._rng
         if design.practice_article and not state.history:
-            article, arm = design.practice_article, PRACTICE_ARM
+            return Assigned(design.practice_article, PRACTICE_ARM, rng.getrandbits(31))
+        candidates, offered = flow.unseen_articles(state, self.study), tuple[str, ...]()
+        if state.picked in candidates:
+            candidates, offered = [str(state.picked)], state.offered
+        elif design.choose_from:
+            offered = assignment.offer(candidates, design.choose_from, rng)
+            if len(offered) > 1:
+                return Offered(offered)
+
+        counts = transaction.counts(turns.cohort(person, event), idle_before=event.at - 60 * design.idle_minutes)
+        arms, own_arms = [arm.name for arm in design.arms], [arm for _, arm in state.history]
+        if design.assignment == "between":
+            article, arm = assignment.choose_between(candidates, arms, own_arms, counts, rng)
+        elif offered and design.assignment == "balanced":
+            article, arm = candidates[0], assignment.choose_arm(candidates[0], arms, own_arms, counts, rng)
         else:
-            article, arm = assignment.choose(
-                flow.unseen_articles(state, self.study),
-                [arm.name for arm in design.arms],
-                [arm for _, arm in state.history],
-                counts,
-                self._rng,
-                balanced=design.assignment == "balanced",
-            )
-        return Assigned(article, arm, self._rng.getrandbits(31))
+            article, arm = assignment.choose(candidates, arms, own_arms, counts, rng, design.assignment == "balanced")
+        return Assigned(article, arm, rng.getrandbits(31), offered)
 
     def _decide(self, person: Person, trial: Trial, transaction: Transaction) -> Decided | TrialFailed | Request:
         """A built-in model's decision, or the request to send to a plug-in's worker after the commit."""
@@ -180,13 +187,14 @@ class TurnRunner:
 
     def _model_inputs(self, person: Person, trial: Trial, transaction: Transaction) -> ModelInputs:
         study = transaction.study(str(person.state.version))
-        model = pin(study.design.arm(trial.arm), study.plugins, self._folder)
+        arm = study.design.arm(trial.arm)
+        model = pin(arm, study.plugins, self._folder)
         earlier = tuple(
             FinishedReading(transaction.study(version).articles[read.article], read, labels)
             for version, read, labels in (transaction.earlier_readings(person) if model.looks_back else ())
         )
-        budget = study.design.budget_of(trial.arm)
-        return ModelInputs(model, study.articles[trial.article], budget, person.code, earlier)
+        budget, answers = study.design.budget_of(trial.arm), transaction.answers_for_model(person, trial)
+        return ModelInputs(model, study.articles[trial.article], budget, person.code, earlier, answers, arm.sham)
 
 
 def report_failure(trial: Trial, cause: object) -> None:

@@ -77,6 +77,7 @@ participants = Table(
     Column("session", Text),  # a keyed hash of Prolific's SESSION_ID, which opens their place in another browser
     Index("participants_by_source", "kind", "source"),
     Index("participants_by_recruit_id", "recruit_id"),
+    Index("participants_by_recruit_group", "recruit_group"),
 )
 
 # One row for each article that a person began.

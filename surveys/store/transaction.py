@@ -10,7 +10,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, func, insert, select, update
 
+from surveys.conversation.context import RecordOfId
 from surveys.conversation.records import (
+    TextAdded,
     AnswerGiven,
     Enrolled,
     Erased,
@@ -22,11 +24,12 @@ from surveys.conversation.records import (
 )
 from surveys.conversation.screens import ACCEPT, STOP
 from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial, TrialStatus
-from surveys.store import assignment_counts, erasure, people
+from surveys.store import assignment_counts, erasure, people, recruits
 from surveys.store.assignment_counts import FIRST_TRIALS, Claim
 from surveys.store.schema import answers, consents, participants, trials
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
+from surveys.study.questions import SKIP, NamedQuestion
 from surveys.study.sources import Source
 from surveys.study.version import Study
 
@@ -42,6 +45,9 @@ _SELECT_SENTENCE_ANSWERS = (
     select(*answers.c["trial", "stage", "item", "answer", "seconds"])
     .where(_OF_PERSON, answers.c.stage.in_([Stage.READING.value, Stage.LABELLING.value]), answers.c.answer != STOP)
     .order_by(answers.c.step)
+)
+_SELECT_QUESTION_ANSWERS = select(*answers.c["trial", "stage", "item", "answer", "text"]).where(
+    _OF_PERSON, answers.c.stage.not_in([Stage.READING.value, Stage.LABELLING.value])
 )
 _SELECT_ENDED_READINGS = (
     select(trials)
@@ -70,11 +76,17 @@ class Transaction:
     def study(self, version: str) -> Study:
         return self._versions.get(self._connection, version)
 
-    def places_taken(self, source: Source) -> int:
-        """How many real volunteers have joined through this source, under any name that it has had."""
+    def places_taken(self, source: Source, idle_before: float, except_id: str | None) -> int:
+        self.flush()  # since someone may have finished or come back earlier in this batch
         names = self._versions.names_of(self._connection, source)
-        real = participants.c.kind == Cohort.REAL.value, participants.c.source.in_(names)
-        return self._connection.execute(select(func.count()).where(*real)).scalar_one()
+        return recruits.places_taken(self._connection, names, idle_before, except_id)
+
+    def records_of_id(self, cohort: Cohort, source: Source, recruit_id: str) -> list[RecordOfId]:
+        names = self._versions.names_of(self._connection, source)
+        return recruits.records_of_id(self._connection, cohort, names, recruit_id)
+
+    def has_other_records(self, person: Person) -> bool:
+        return recruits.has_other_records(self._connection, person)
 
     def erasures(self) -> int:
         if self._erasures is None:
@@ -121,6 +133,23 @@ class Transaction:
             )
             yield row.version, trial, labels
 
+    def answers_for_model(self, person: Person, trial: Trial) -> dict[str, int | str]:
+        """By question name, what the person answered at the start and before this trial. A skipped comment is left out."""
+        asked = {
+            (number, *key): question
+            for number, version, when in ((None, person.version, "start"), (trial.order, person.state.version, "before"))
+            for key, question in self.study(str(version)).design.numbered_questions.items()
+            if question.when == when and isinstance(question, NamedQuestion)
+        }
+        if not asked:
+            return {}
+        self.flush()
+        found: dict[str, int | str] = {}
+        for number, stage, item, answer, text in self._connection.execute(_SELECT_QUESTION_ANSWERS, {"person": person.id}):
+            if (question := asked.get((number, stage, item))) and answer != SKIP:
+                found[question.name] = text or question.cell(answer)
+        return found
+
     def store(self, turn: Turn, at: float) -> Person | Guest:
         """Write a turn's records and its person, and return that person, with their row's key if they just enrolled."""
         who = turn.who
@@ -135,8 +164,12 @@ class Transaction:
                     self._connection.execute(_UPDATE_PERSON, {"person": person.id, **people.terms_columns(person)})
                 case AnswerGiven() as given, Person() as person:
                     self._unwritten_answers.append(_answer_row(person, given, at))
-                case TrialBegun(cohort), Person() as person:
-                    self._insert_trial(person, cohort, at)
+                case TextAdded(step, text), Person() as person:
+                    self.flush()
+                    comment = update(answers).where(answers.c.participant == person.id, answers.c.step == step)
+                    self._connection.execute(comment.values(text=answers.c.text + f"\n{text}"))
+                case TrialBegun(cohort, offered), Person() as person:
+                    self._insert_trial(person, cohort, offered, at)
                 case TrialStatusChanged(trial, status), Person() as person:
                     self._update_trial(person, trial, status, at)
                 case ReturnedFromIdle(trial), Person() as person:
@@ -152,7 +185,7 @@ class Transaction:
         added = self._connection.execute(insert(participants).returning(participants.c.id), row)
         return person._replace(id=added.scalar_one())
 
-    def _insert_trial(self, person: Person, cohort: Cohort, at: float) -> None:
+    def _insert_trial(self, person: Person, cohort: Cohort, offered: tuple[str, ...], at: float) -> None:
         trial = person.state.trial
         assert trial
         scored = trial.arm != PRACTICE_ARM
@@ -171,6 +204,7 @@ class Transaction:
                 "claim": (Claim.OPEN if scored else Claim.NONE).value,
                 "after_debrief": person.state.debriefed,
                 "started_at": at,
+                "offered": ";".join(offered) or None,
             },
         )
         if scored:

@@ -124,9 +124,14 @@ class Design(QuestionSections):
         return next((source for source in self.sources if source.name == name), None)
 
     @property
+    def feedback_kinds(self) -> set[Feedback]:
+        """The ways in which this study's readers answer sentences, in the practice article too."""
+        return {arm.feedback for arm in self.arms} | ({self.practice_feedback} if self.practice_article else set())
+
+    @property
     def baseline(self) -> str:
         """The arm that the others are compared with: the one declared, or else the control, or else the first."""
-        controls = [arm for arm in self.arms if "control" in (arm.name, arm.model)]
+        controls = [arm for arm in self.arms if "control" in (arm.name, arm.model) and not arm.sham]
         # Of several controls, prefer the one named "control", and then one with Accept and Reject buttons.
         usual = min(controls, key=lambda arm: (arm.name != "control", arm.feedback != "answer"), default=self.arms[0])
         return self.analysis.baseline or usual.name

@@ -1,18 +1,21 @@
 """What `hare check` finds in a study folder: problems, which prevent a launch, and notes, which do not."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from articles import DEFAULT_ENCODER
-from hare_core.errors import InputError
-from surveys.study.file import read_study_file
+from hare_core.errors import InputError, suggestion
+from surveys.study.file import Key, StudyFile, read_study_file
 from surveys.study.patterns import shortest_id
-from surveys.study.questions import Rating
+from surveys.study.questions import Question, Rating
+from surveys.study.wording import STUDY_BLANKS, blanks_in
 from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
 
+NEED_LABELS = ("coverage", "coverage_gain", "advantage", "personal_gain")
 _DEFAULT_EASE_QUESTION = Rating.model_validate({"name": "ease"}).text
 
 
@@ -33,12 +36,17 @@ def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
 
 
 def source_problems(folder: Path) -> Iterator[str]:
-    """The problems with each source's `id_pattern`.
+    """The problems with each source's `id_pattern` and `completion_url`, and with the blanks in questions.
 
     They are not part of `examine`, so that they cannot keep a study that is under way from restarting.
     """
     file = read_study_file(folder)
+    yield from _unknown_blanks(file)
     for i, source in enumerate(file.design.sources):
+        if found := re.search(r"survey_code=(?!\{id\})[^&#]*|=X{4,}(?=$|[&#])", source.completion_url or "", re.I):
+            remedy = "Write {id} after the = sign, and set needs_id = true"
+            problem = f"with {found[0]!r} in it, this address would credit nobody. {remedy}."
+            yield file.problem(("sources", file.place("sources", i), "completion_url"), problem)
         key = "sources", file.place("sources", i), "id_pattern"
         shortest = shortest_id(source.id_pattern)
         room = PAYLOAD_LIMIT - len(f"{source.link}_")
@@ -51,6 +59,18 @@ def source_problems(folder: Path) -> Iterator[str]:
             yield file.problem(
                 key, f"such an id has {shortest} characters, and the link has room for {room}. {remedy}."
             )
+
+
+def _unknown_blanks(file: StudyFile) -> Iterator[str]:
+    """A problem for each blank in a question, such as {titel}, that volunteers would see as it is written."""
+    design = file.design
+    questions: dict[Key, Question] = {("comprehension",): design.comprehension} if design.comprehension else {}
+    for section, listed in design.question_lists():
+        questions |= {(section, file.place(section, i)): question for i, question in enumerate(listed)}
+    for place, question in questions.items():
+        for key, value in question.model_dump().items():
+            for name in sorted(set(blanks_in(str(value))) - set(STUDY_BLANKS)):
+                yield file.problem((*place, key), f"{{{name}}} cannot be filled in. {suggestion(name, STUDY_BLANKS)}")
 
 
 def notes(study: Study, folder: Path) -> Iterator[str]:
@@ -82,8 +102,11 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
     baseline_is_control = "control" in (design.baseline, design.arm(design.baseline).model)
     if not baseline_is_control and len(design.arms) > 1 and not design.analysis.baseline:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
-    if len(design.arms) == 1 and "one of several methods" in design.wording.debrief:
-        yield "there is one arm, but `debrief` tells volunteers that one of several methods was drawn. Reword it."
+    if design.labelling == "none" and design.analysis.primary_measure in NEED_LABELS:
+        yield (
+            f'with labelling = "none", {design.analysis.primary_measure} cannot be measured. '
+            "Name another primary_measure under [analysis], such as a rating or quiz."
+        )
     asks_about_ease = any(rating.text == _DEFAULT_EASE_QUESTION for rating in design.ratings)
     if asks_about_ease and any(arm.feedback == "dwell" for arm in design.arms):
         yield "a rating asks how easy it was to accept or reject, which readers under `dwell` never do. Reword it."

@@ -5,7 +5,8 @@ id on the recruiting platform, as in `p_5f3c...`.
 """
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ DIRECT = "direct"
 _RECRUIT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 # The longest payload. Until consent it is kept in the consent buttons' data, which Telegram limits to 64 bytes.
 PAYLOAD_LIMIT = 40
+PROLIFIC_PLACEHOLDER = "{{%PROLIFIC_PID%}}"
 
 
 def _check_link(link: str) -> str:
@@ -45,7 +47,7 @@ class Source(Section):
     completion_code: Words | None = None
     completion_url: Annotated[Words, AfterValidator(_check_completion_url)] | None = None
     needs_id: bool = False
-    id_placeholder: Words = "{{%PROLIFIC_PID%}}"
+    id_placeholder: Words = PROLIFIC_PLACEHOLDER
     id_pattern: re.Pattern[str] = re.compile(".*")
 
     @model_validator(mode="before")
@@ -87,6 +89,27 @@ def read_link(sources: Iterable[Source], payload: str) -> Link | None:
             keeps_id = source.needs_id and len(payload) <= PAYLOAD_LIMIT and source.accepts_id(recruit_id)
             return Link(source, recruit_id if keeps_id else None)
     return None
+
+
+def as_typed_id(text: str) -> str:
+    """An id as a keyboard in any language may type it, in ASCII.
+
+    >>> as_typed_id(" １２３ａ "), as_typed_id("٤٥")
+    ('123a', '45')
+    """
+    return "".join(str(unicodedata.decimal(each, each)) for each in unicodedata.normalize("NFKC", text).strip())
+
+
+def with_prolific_id(sources: Sequence[Source], payload: str, prolific_id: str) -> str:
+    """The payload with the id that Prolific adds to an address as PROLIFIC_PID, unless it has an id of its own.
+
+    Without a payload, the id goes to the source that has Prolific's placeholder, if exactly one has.
+    """
+    prolific = [source for source in sources if source.needs_id and source.id_placeholder == PROLIFIC_PLACEHOLDER]
+    link = read_link(sources, payload) if payload else Link(prolific[0], None) if len(prolific) == 1 else None
+    if link and link.source in prolific and not link.recruit_id:
+        return f"{link.source.link}_{prolific_id}"
+    return payload
 
 
 def names_of(source: Source, earlier: Iterable[Source]) -> frozenset[str]:

@@ -18,6 +18,7 @@ def upgrade() -> None:
     op.add_column("participants", Column("id_typed", Boolean, nullable=False, server_default=false()))
     op.add_column("participants", Column("session", Text))
     op.create_index("participants_by_recruit_id", "participants", ["recruit_id"])
+    op.create_index("participants_by_recruit_group", "participants", ["recruit_group"])
     op.add_column("trials", Column("offered", Text))
     op.execute(
         "INSERT INTO counts (kind, article, arm, n) SELECT kind, '', arm, count(*) FROM trials "
@@ -49,5 +50,5 @@ def _group_records_of_one_id(connection: Connection) -> None:
     groups: dict[tuple[str, str, str], str] = defaultdict(lambda: secrets.token_hex(8))
     with_id = text("SELECT id, kind, source, recruit_id FROM participants WHERE recruit_id IS NOT NULL")
     for person, kind, source, recruit_id in connection.execute(with_id).all():
-        changed = {"id": person, "label": groups[kind, first_names.get(("name", source), source), recruit_id]}
+        changed = {"id": person, "label": groups[kind, first_names.get(("name", source), source), recruit_id.lower()]}
         connection.execute(text("UPDATE participants SET recruit_group = :label WHERE id = :id"), changed)
