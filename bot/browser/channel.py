@@ -225,13 +225,7 @@ class Browser:
             else PageLoaded()
         )
         reply = await self._send(visit.key, action)
-        if not reply.remarks.someone_else:
-            return self._show_screen(visit, reply)
-        # The link holds another recruiting id than this browser's last user had, so a new person begins.
-        key = new_key()
-        reply = await self._send(key, action)
-        visit.replace_key(key)
-        return self._show_screen(visit, reply, [self._words.page_someone_else])
+        return self._show_screen(visit, reply)
 
     async def _get_asset(self, name: str, request: web.Request) -> web.Response:
         return self._pages.asset(name)

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
-ALLOWED_UPDATES = ["message", "callback_query"]
+ALLOWED_UPDATES = ["message", "edited_message", "callback_query"]
 POLL_SECONDS = 25
 # Telegram may hold a rate-limited call for 8 s and then deliver it, so the timeout is well over that.
 CALL_SECONDS = 20

@@ -6,7 +6,17 @@ import zlib
 from dataclasses import dataclass, field
 
 from bot.telegram.api import Json
-from surveys.conversation.events import Answered, Command, Event, EventAction, IdGiven, LinkOpened, TextEdited, Typed, Visitor
+from surveys.conversation.events import (
+    Answered,
+    Command,
+    Event,
+    EventAction,
+    IdGiven,
+    LinkOpened,
+    TextEdited,
+    Typed,
+    Visitor,
+)
 from surveys.conversation.states import ChannelKind, Cohort
 
 COMMANDS = {"/help": Command.HELP, "/privacy": Command.PRIVACY, "/withdraw": Command.WITHDRAW}

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol, Self
 
 from surveys.conversation.descriptions import PASSAGES
 from surveys.conversation.screens import paragraphs
-from surveys.conversation.text_direction import with_numbers_left_to_right
 from surveys.conversation.states import ChannelKind, Cohort, Person
+from surveys.conversation.text_direction import with_numbers_left_to_right
 from surveys.study.sources import Source
 from surveys.study.version import Study
 from surveys.study.wording import Wording, fill

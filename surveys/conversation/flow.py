@@ -208,7 +208,9 @@ def _after_sentence(state: State, trial: Trial, accepted: bool, seconds: float |
     if design.arm(trial.arm).feedback == "dwell":
         state = replace(state, pace=(state.pace or Pace()).after(lengths[state.item], seconds))
     if budget_spent(lengths, trial.shown, design.budget_of(trial.arm)):
-        return _next_question(replace(state, to_explain="budget"), replace(trial, ended_by="budget"), "article", context)
+        return _next_question(
+            replace(state, to_explain="budget"), replace(trial, ended_by="budget"), "article", context
+        )
     return Step(replace(state, stage=Stage.DECIDING, trial=trial))
 
 

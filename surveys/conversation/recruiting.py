@@ -36,7 +36,9 @@ def with_id(
         terms = terms._replace(recruit_group=None, session=None)
     group = others[0].recruit_group if others else terms.recruit_group or environment.new_token()
     session = visitor.session or terms.session
-    return terms._replace(recruit_id=link.recruit_id, recruit_group=group, id_typed=typed, session=session), bool(others)
+    return terms._replace(recruit_id=link.recruit_id, recruit_group=group, id_typed=typed, session=session), bool(
+        others
+    )
 
 
 def terms_after_link(

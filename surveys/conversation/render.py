@@ -190,18 +190,27 @@ def _screen_after_trial(state: State, options: Options, context: Context) -> Not
         main_text = words.debrief if state.debriefed else words.paused
     else:
         main_text = words.article_done if state.outcome is TrialStatus.COMPLETE else words.resume
-    text = paragraphs(
-        words.interrupted if state.outcome is TrialStatus.INTERRUPTED else "",
-        main_text,
-        words.completion_code if code else "",
-        words.completion_url if url else "",
-        words.id_missing if asks_id else "",
-        words.code_pending if is_paid and can_read_more_later and not state.finished else "",
-        words.more_later if can_read_more_later else "",
+    credit = context.say(
+        words.completion_code if code else "", words.completion_url if url else "", words.id_missing if asks_id else ""
     )
     # The code is filled in last, so that no direction mark is put into what the person copies.
-    body = fill(context.say(text, count=left), {"code": code})
-    return Notice(body, options, code=code, url=url, url_label=words.submit, reopens=can_read_more_later, asks_id=asks_id)
+    credit = fill(credit, {"code": code})
+    before = context.say(words.interrupted if state.outcome is TrialStatus.INTERRUPTED else "", main_text, count=left)
+    after = context.say(
+        words.code_pending if is_paid and can_read_more_later and not state.finished else "",
+        words.more_later if can_read_more_later else "",
+        count=left,
+    )
+    return Notice(
+        paragraphs(before, credit, after),
+        options,
+        code=code,
+        url=url,
+        url_label=words.submit,
+        credit=credit,
+        reopens=can_read_more_later,
+        asks_id=asks_id,
+    )
 
 
 def _completion_code_and_url(context: Context) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from articles import DEFAULT_LANGUAGE
+from hare_core import ModelName
 from surveys.conversation import render
 from surveys.conversation.context import Context
 from surveys.conversation.screens import TEXT_LIMIT, Notice, Screen, paragraphs
@@ -82,7 +83,9 @@ def _screen_at(context: Context, stage: Stage, item: int = 0, trial: Trial | Non
 def _message(context: Context, text: str) -> Screen:
     """A piece of wording that is no screen of its own, with example values in its blanks."""
     title = context.study.articles[context.study.scored[0]].title
-    return Notice(context.say(text, code="(their code)", article=title, time="(date and time)", limit=f"{TEXT_LIMIT:,}"))
+    return Notice(
+        context.say(text, code="(their code)", article=title, time="(date and time)", limit=f"{TEXT_LIMIT:,}")
+    )
 
 
 def _questions(context: Context, when: str, trial: Trial | None = None) -> Catalogue:
@@ -144,7 +147,7 @@ def _reading(context: Context) -> Catalogue:
         if arm == first_arm:
             yield from _questions(context, "before", trial)
         yield f"Each sentence that the model shows{under}", _screen_at(context, Stage.READING, 0, trial)
-    if study.plugins:
+    if any(arm.files or ModelName.parse(arm.model).is_plugin for arm in design.arms):
         yield "While a model of your own decides", _screen_at(context, Stage.DECIDING, 0, trial)
     yield "Under an answered message", Notice(render.chosen(words.accept, context))
     if design.budget:

@@ -44,6 +44,8 @@ class Notice(Screen):
     code: str = ""
     url: str = ""
     url_label: str = ""
+    # The paragraphs of the body that say how to be credited. A page shows them first, with their button.
+    credit: str = ""
     # Whether opening the study again leads somewhere, though this screen has no button.
     reopens: bool = False
     # Whether the person's recruiting id is missing, so that the channel should offer a way to give it.

@@ -17,12 +17,12 @@ from surveys.conversation.events import (
     Event,
     Identify,
     IdGiven,
-    Offered,
-    TextEdited,
     LinkOpened,
+    Offered,
     PageLoaded,
     Remarks,
     Reply,
+    TextEdited,
     TimingInvalidated,
     TrialFailed,
     Typed,
@@ -33,9 +33,9 @@ from surveys.conversation.records import (
     AnswerGiven,
     Erased,
     Record,
-    TextAdded,
     ReturnedFromIdle,
     TermsChanged,
+    TextAdded,
     TrialBegun,
     TrialStatusChanged,
     Turn,
@@ -191,7 +191,11 @@ class _PersonEvent:
             return self._refuse_text(self.context.words.comment_full, CHAT_TEXT_LIMIT)
         person = debounce.remember(self.person, self.event)
         person = person._replace(state=replace(person.state, last_comment=comment._replace(length=length)))
-        return Turn(person, Remarks(notes=(self.context.say(self.context.words.comment_added),)), (TextAdded(comment.step, text),))
+        return Turn(
+            person,
+            Remarks(notes=(self.context.say(self.context.words.comment_added),)),
+            (TextAdded(comment.step, text),),
+        )
 
     def _refuse_text(self, reason: str, limit: int = TEXT_LIMIT) -> Turn:
         notes = (*self._article_reminder(), self.context.say(reason, limit=f"{limit:,}")) if reason else ()
@@ -264,7 +268,12 @@ class _PersonEvent:
         return Turn(person._replace(prompt=prompt), Remarks(new=True, chosen=chosen), records)
 
     def _accept_answer(
-        self, choice: str, label: str, measured: float | None = None, text: str | None = None, sent: SentComment | None = None
+        self,
+        choice: str,
+        label: str,
+        measured: float | None = None,
+        text: str | None = None,
+        sent: SentComment | None = None,
     ) -> Turn:
         """Record the answer to the open question, and open the next.
 

@@ -98,7 +98,7 @@ class TurnRunner:
     def plugin_samples(self) -> dict[str, ModelInputs]:
         """For each arm that is decided in a worker, the inputs of an example reading on which to load its model."""
         design, article = self.study.design, self.study.articles[self.study.scored[0]]
-        models = {arm.name: pin(arm, self.study.plugins, self._folder) for arm in design.arms}
+        models = {arm.name: pin(arm, self.study.plugins, self._folder).for_serving() for arm in design.arms}
         return {
             arm: ModelInputs(model, article, design.budget, "", ())
             for arm, model in models.items()
@@ -188,7 +188,7 @@ class TurnRunner:
     def _model_inputs(self, person: Person, trial: Trial, transaction: Transaction) -> ModelInputs:
         study = transaction.study(str(person.state.version))
         arm = study.design.arm(trial.arm)
-        model = pin(arm, study.plugins, self._folder)
+        model = pin(arm, study.plugins, self._folder).for_serving(transaction.erased_among)
         earlier = tuple(
             FinishedReading(transaction.study(version).articles[read.article], read, labels)
             for version, read, labels in (transaction.earlier_readings(person) if model.looks_back else ())

@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, insert, select, update
 
 from surveys.conversation.context import RecordOfId
 from surveys.conversation.records import (
-    TextAdded,
     AnswerGiven,
     Enrolled,
     Erased,
     ReturnedFromIdle,
     TermsChanged,
+    TextAdded,
     TrialBegun,
     TrialStatusChanged,
     Turn,
@@ -93,6 +93,10 @@ class Transaction:
             self._erasures = erasure.count(self._connection)
         return self._erasures
 
+    def erased_among(self, codes: Collection[str]) -> set[str]:
+        """Those of the participant codes whose people this study has erased."""
+        return erasure.erased_among(self._connection, codes)
+
     def consent_text(self, person: Person) -> str:
         return str(self._connection.scalar(select(consents.c.text).where(consents.c.id == person.consent)))
 
@@ -137,7 +141,10 @@ class Transaction:
         """By question name, what the person answered at the start and before this trial. A skipped comment is left out."""
         asked = {
             (number, *key): question
-            for number, version, when in ((None, person.version, "start"), (trial.order, person.state.version, "before"))
+            for number, version, when in (
+                (None, person.version, "start"),
+                (trial.order, person.state.version, "before"),
+            )
             for key, question in self.study(str(version)).design.numbered_questions.items()
             if question.when == when and isinstance(question, NamedQuestion)
         }
@@ -145,7 +152,9 @@ class Transaction:
             return {}
         self.flush()
         found: dict[str, int | str] = {}
-        for number, stage, item, answer, text in self._connection.execute(_SELECT_QUESTION_ANSWERS, {"person": person.id}):
+        for number, stage, item, answer, text in self._connection.execute(
+            _SELECT_QUESTION_ANSWERS, {"person": person.id}
+        ):
             if (question := asked.get((number, stage, item))) and answer != SKIP:
                 found[question.name] = text or question.cell(answer)
         return found

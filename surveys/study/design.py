@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, JsonValue, SerializeAsAny, Validatio
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from hare_core import ModelName
 from surveys.study.fields import Count, Name, Section, Words
+from surveys.study.measures import STANDARD
 from surveys.study.questions import QuestionSections
 from surveys.study.sources import Source
 from surveys.study.wording import Wording
@@ -129,11 +130,24 @@ class Design(QuestionSections):
         return {arm.feedback for arm in self.arms} | ({self.practice_feedback} if self.practice_article else set())
 
     @property
+    def primary_measure(self) -> str:
+        """The measure that [analysis] declares, unless it needs labels and the study collects none.
+
+        It is then the quiz, or else the first rating after an article, or else the reading time.
+        """
+        declared = STANDARD.get(self.analysis.primary_measure)
+        if not (declared and declared.needs_labels and self.labelling == "none"):
+            return self.analysis.primary_measure
+        ratings = (rating.name for rating in self.ratings if rating.when == "article" and not rating.is_check)
+        return "quiz" if self.quiz else next(ratings, "reading_seconds")
+
+    @property
     def baseline(self) -> str:
         """The arm that the others are compared with: the one declared, or else the control, or else the first."""
-        controls = [arm for arm in self.arms if "control" in (arm.name, arm.model) and not arm.sham]
+        real = [arm for arm in self.arms if not arm.sham] or self.arms
+        controls = [arm for arm in real if "control" in (arm.name, arm.model)]
         # Of several controls, prefer the one named "control", and then one with Accept and Reject buttons.
-        usual = min(controls, key=lambda arm: (arm.name != "control", arm.feedback != "answer"), default=self.arms[0])
+        usual = min(controls, key=lambda arm: (arm.name != "control", arm.feedback != "answer"), default=real[0])
         return self.analysis.baseline or usual.name
 
     @property

@@ -15,7 +15,7 @@ from articles import read_text
 from hare_core.errors import InputError, suggestion
 from surveys.study.columns import RESERVED_COLUMNS
 from surveys.study.design import PRACTICE_ARM, Arm, Design
-from surveys.study.measures import MEASURES
+from surveys.study.measures import MEASURES, PERSONAL_GAIN
 from surveys.study.questions import PAPER_RATINGS, NamedQuestion
 from surveys.study.sources import DIRECT
 
@@ -83,6 +83,8 @@ def read_study_file(folder: Path) -> StudyFile:
         raise InputError(f"There is no study in {folder}. Make one with `hare init {folder}`, or set HARE_STUDY.")
     text = read_text(path)
     design, faults = _validate(_parse(path, text))
+    # Now that the language is known, this refuses wording that was saved in that language's own code page.
+    read_text(path, language=design.language)
     feedback = {arm.feedback for arm in design.arms}
     if "practice_feedback" not in design.model_fields_set and len(feedback) == 1:
         design = design.model_copy(update={"practice_feedback": feedback.pop()})
@@ -195,6 +197,7 @@ def _missing_references(file: StudyFile) -> Iterator[tuple[Key, str]]:
     analysis = design.analysis
     measures = [
         *MEASURES,
+        PERSONAL_GAIN.column,
         *(rating.name for rating in design.ratings if not rating.is_check and rating.when == "article"),
     ]
     if analysis.primary_measure not in measures and "ratings" not in faulty:
@@ -202,6 +205,9 @@ def _missing_references(file: StudyFile) -> Iterator[tuple[Key, str]]:
             ("analysis", "primary_measure"),
             f"no such measure. {suggestion(analysis.primary_measure, measures)}",
         )
+    elif design.primary_measure != analysis.primary_measure != Analysis().primary_measure:
+        # The default is let through, since `hare init` writes it into every study.toml.
+        yield ("analysis", "primary_measure"), 'it needs labels, and with labelling = "none" there are none.'
     elif analysis.primary_measure == "quiz" and not design.quiz and "quiz" not in faulty:
         yield ("analysis", "primary_measure"), "there is no [[quiz]] to measure."
     arms = [arm.name for arm in design.arms]

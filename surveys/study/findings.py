@@ -11,11 +11,10 @@ from hare_core.errors import InputError, suggestion
 from surveys.study.file import Key, StudyFile, read_study_file
 from surveys.study.patterns import shortest_id
 from surveys.study.questions import Question, Rating
-from surveys.study.wording import STUDY_BLANKS, blanks_in
 from surveys.study.sources import PAYLOAD_LIMIT
 from surveys.study.version import Study, load_study
+from surveys.study.wording import STUDY_BLANKS, blanks_in
 
-NEED_LABELS = ("coverage", "coverage_gain", "advantage", "personal_gain")
 _DEFAULT_EASE_QUESTION = Rating.model_validate({"name": "ease"}).text
 
 
@@ -102,10 +101,10 @@ def notes(study: Study, folder: Path) -> Iterator[str]:
     baseline_is_control = "control" in (design.baseline, design.arm(design.baseline).model)
     if not baseline_is_control and len(design.arms) > 1 and not design.analysis.baseline:
         yield f"no arm is the control, so {design.baseline} is the baseline. [analysis] can name another."
-    if design.labelling == "none" and design.analysis.primary_measure in NEED_LABELS:
+    if design.primary_measure != design.analysis.primary_measure:
         yield (
-            f'with labelling = "none", {design.analysis.primary_measure} cannot be measured. '
-            "Name another primary_measure under [analysis], such as a rating or quiz."
+            f'with labelling = "none", {design.analysis.primary_measure} cannot be measured, '
+            f"so the primary measure is {design.primary_measure}. [analysis] can name another."
         )
     asks_about_ease = any(rating.text == _DEFAULT_EASE_QUESTION for rating in design.ratings)
     if asks_about_ease and any(arm.feedback == "dwell" for arm in design.arms):

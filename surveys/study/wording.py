@@ -144,13 +144,15 @@ class Wording(PageWording):
         f"Next: on to the next sentence.\n{_STOP}"
     )
     instructions_questions: Words = "After the reading come a few quick questions."
-    instructions_labelling: Words = "At the end of each article you see {to_label}, and say of each whether it interests you."
+    instructions_labelling: Words = (
+        "At the end of each article you see {to_label}, and say of each whether it interests you."
+    )
     unread_sentences: Brief = "every sentence that you did not read"
     all_sentences: Brief = "all of the article's sentences"
     instructions_budget: Words = "You read only part of each article, so a reading may end in the middle of the story."
     instructions_feedback: Words = "For some articles you just move on, in place of answering. Each title says how."
     begin: Label = "Got it"
-    try_again: Words = "That is not quite right. Please read the instructions above once more and try again."
+    try_again: Words = "That is not quite right. Please read the instructions once more and try again."
 
     # Reading an article, and the questions about it.
     pick_article: Words = "Which of these would you like to read?"
@@ -301,9 +303,13 @@ class Wording(PageWording):
     browser_consent: Words = _BROWSER_CONSENT
     browser_declined: Words = "That is fine. Nothing was stored from this visit."
     browser_find_link: Words = "To take part, open the link that you were given."
-    browser_instructions: Words = _INSTRUCTIONS + "this browser remembers your place. In any other, use your personal link, which is under Help."
+    browser_instructions: Words = (
+        _INSTRUCTIONS + "this browser remembers your place. In any other, use your personal link, which is under Help."
+    )
     browser_debrief: Words = _DEBRIEF + "Privacy shows what we keep, and Withdraw erases it. Questions: {contact}"
-    browser_more_later: Words = "If you would like to read more later, come back in this browser, or by your personal link."
+    browser_more_later: Words = (
+        "If you would like to read more later, come back in this browser, or by your personal link."
+    )
     browser_help: Words = "Questions: {contact}"
     browser_your_code: Words = (
         "Your participant code is {code}. To have your data erased, choose Withdraw, or send this code to {contact}."
