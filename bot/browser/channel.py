@@ -7,8 +7,8 @@ One Accept passes through these methods of `Browser`, which stand below in the s
 3. `_send` gives the event to the event queue, and waits until it is committed.
 4. `_show_screen` has the next screen rendered, and `_handle` returns it with any change to the cookie.
 
-The other handlers follow: help, privacy, withdrawal, clearing a shared computer, and personal links. pages.py makes
-the HTML, and site.py reads and writes the cookies.
+The other handlers follow: help, privacy, withdrawal, a late recruiting id, clearing a shared computer, and personal
+links. arrivals.py decides whose a recruiting link is, pages.py makes the HTML, and site.py handles the cookies.
 
 A GET never answers a question or erases anything. A posted answer gets the next screen as its response, with no
 redirect. That is safe under Reload: the repeated post names a question that is closed, so it changes nothing.
@@ -28,14 +28,18 @@ from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
+from bot.browser.arrivals import Arrivals, joined_text
 from bot.browser.pages import ASSETS, Button, Form, Pages
-from bot.browser.site import Site, Visit, new_key, valid_key
+from bot.browser.site import Cookies, Place, Site, Visit, valid_key
 from surveys.conversation.context import Context
 from surveys.conversation.events import (
     Answered,
     Command,
     Event,
     EventAction,
+    Identify,
+    Identity,
+    IdGiven,
     LinkOpened,
     PageLoaded,
     Reply,
@@ -44,9 +48,9 @@ from surveys.conversation.events import (
     WithdrawalConfirmed,
 )
 from surveys.conversation.screens import AGREE, Notice
-from surveys.conversation.states import ChannelKind, Cohort, ConsentStatus
+from surveys.conversation.states import ChannelKind, Cohort, ConsentStatus, Stage
 from surveys.runtime.event_queue import EventQueue
-from surveys.study.sources import PAYLOAD_LIMIT
+from surveys.study.sources import ID, PAYLOAD_LIMIT, read_link, with_prolific_id
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +64,8 @@ BODY_LIMIT = 64 * 1024
 ENROLMENTS_PER_HOUR = 10_000
 # A form's `serial` field is random for each rendering, and becomes the event's id, by which a repeated post is known.
 _SERIAL_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,16}")
+# Browsers and link previews mark a request that nobody has asked for with one of these.
+_PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
 
 Handler = Callable[[Visit], Awaitable[web.Response]]
 
@@ -80,6 +86,8 @@ class Browser:
         self._pages = Pages(site, study, debounce)
         self._words = study.browser_wording
         self._fill_blanks = Context.for_guest(study, ChannelKind.BROWSER).say
+        self._sources = study.design.sources
+        self._arrivals = Arrivals(study, self._pages, self._send, self._show_screen)
         self._enrolment_limit = RateLimit(ENROLMENTS_PER_HOUR)
 
     async def start(self) -> str:
@@ -100,6 +108,8 @@ class Browser:
             "help": (partial(self._get_information, Command.HELP, self._words.page_help), None),
             "privacy": (partial(self._get_information, Command.PRIVACY, self._words.page_privacy), None),
             "withdraw": (self._get_withdraw, self._post_withdraw),
+            "who": (self._get_current_screen, self._arrivals.post_answer),
+            "id": (self._get_id, self._post_id),
             "clear": (self._get_clear, self._post_clear),
             "resume": (self._get_resume, self._post_resume),
         }
@@ -122,35 +132,28 @@ class Browser:
         """The response to a request for the page `name`: the handler's, with the checks that all pages share."""
         headers, words = request.headers, self._words
         is_post = request.method == "POST"
-        if request.method == "HEAD" or "prefetch" in headers.get("Sec-Purpose", ""):
+        if not is_post and (request.method == "HEAD" or any(header in headers for header in _PREFETCH_HEADERS)):
             # Nobody has opened the link yet. A browser discards a failed prefetch, and asks again when someone does.
             return web.Response(status=200 if request.method == "HEAD" else 503, headers={"Cache-Control": "no-store"})
 
         cookies = self._site.read_cookies(request)
-        form = await _read_form(request) if is_post else dict(request.query)
-        # A recruiting platform may add its own parameters after a second question mark.
-        payload = request.query.get("start", "").partition("?")[0].strip()
-        visit = Visit(
-            key=cookies.key or new_key(),
-            key_is_linked=cookies.key_is_linked,
-            offered_key=cookies.offered_key,
-            payload=payload[: 2 * PAYLOAD_LIMIT],
-            column_header=headers.get("X-Column"),
-            form=form or {},
-        )
-        visit.who = self._site.owner_tag(visit.key)
+        posted = await _read_form(request) if is_post else {}
+        visit = self._read_visit(request, cookies, posted or {})
         # These refusals set no cookie. Another site's post arrives without ours, and must not replace it.
         if is_post and not self._site.is_same_origin(request):
             return self._pages.error(visit, 403, words.page_foreign)
-        if form is None:
+        if posted is None:
             return self._pages.error(visit, 413, words.page_too_long)
-        if is_post and not cookies.key:
+        if is_post and not cookies.places:
             return self._pages.error(visit, 400, words.page_cookies)
+        if visit.form.get("who") and not visit.who and (is_post or not visit.payload):
+            # The page is from another browser, or its person has since withdrawn or cleared this computer.
+            return self._pages.message(visit, "", [words.page_not_here])
 
         try:
             response = await handler(visit)
         except NotConfirmed:
-            try_again = Form(name, visit.form, [Button(words.page_again)]) if is_post else None
+            try_again = Form(name, posted, [Button(words.page_again)]) if is_post else None
             response = self._pages.error(visit, 503, words.page_outage, try_again)
             response.headers["Retry-After" if is_post else "Refresh"] = "5"
         except Exception:
@@ -159,13 +162,39 @@ class Browser:
             raise
 
         self._site.write_cookies(response, cookies, visit)
-        if cookies.key and visit.key != cookies.key:
-            # The browser now belongs to someone else, so Back must not show the last person's pages.
-            response.headers["Clear-Site-Data"] = '"cache"'
-        elif is_post and response.status == 200 and headers.get("Sec-Fetch-Mode") == "navigate":
+        is_answer = is_post and name == "" and response.status == 200
+        if is_answer and headers.get("Sec-Fetch-Mode") == "navigate":
             # With no script, Back to the response to a post shows the browser's error page unless it was cached.
             response.headers["Cache-Control"] = "private, no-cache"
         return response
+
+    def _read_visit(self, request: web.Request, cookies: Cookies, posted: dict[str, str]) -> Visit:
+        """The request, acting for the place that its page names or, if it names none, for the last one used.
+
+        A request that brings a link and names no place acts for nobody yet: arrivals.py decides whose the link is.
+        """
+        # A recruiting platform may add its own parameters after a second question mark.
+        form = dict(parse_qsl(request.rel_url.raw_query_string.replace("?", "&"), keep_blank_values=True)) | posted
+        payload, session_id = form.get("start", "").strip(), form.get("SESSION_ID", "")
+        if "PROLIFIC_PID" in form:
+            payload = with_prolific_id(self._sources, payload, form["PROLIFIC_PID"].strip())
+        visit = Visit(
+            site=self._site,
+            places=cookies.places,
+            offered_key=cookies.offered_key,
+            payload=payload[: 2 * PAYLOAD_LIMIT],
+            # A placeholder that the platform did not fill in would be the same for everyone.
+            session_id=session_id if ID.fullmatch(session_id) else "",
+            column_header=request.headers.get("X-Column"),
+            form=form,
+            place=Place.new(),
+        )
+        if who := form.get("who"):
+            if place := next((each for each in visit.places if self._site.owner_tag(each.key) == who), None):
+                visit.use(place, who)
+        elif visit.places and ("token" in posted or not (payload or "start" in form)):
+            visit.use(visit.places[0])
+        return visit
 
     async def _post_answer(self, visit: Visit) -> web.Response:
         """The screen that follows a pressed button or a typed text."""
@@ -174,24 +203,26 @@ class Browser:
         if choice == AGREE and not self._enrolment_limit.has_room():
             return self._pages.error(visit, 429, self._words.page_busy)
         action = Typed(form.get("text", ""), token) if choice is None else Answered(token, choice, _seconds_shown(form))
-        reply = await self._send(visit.key, action, event_id=serial if _SERIAL_PATTERN.fullmatch(serial) else None)
+        reply = await self._send(visit, visit.place.key, action, serial if _SERIAL_PATTERN.fullmatch(serial) else None)
 
         screen, remarks = reply.screen, reply.remarks
         if choice == AGREE and remarks.new and reply.state:
             self._enrolment_limit.count_one()
+        if reply.token == ConsentStatus.DECLINED.name:
+            self._drop_id(visit, visit.payload)
         if not visit.from_script and isinstance(screen, Notice) and (screen.code or screen.url):
             # People reload the page with their completion code, and no cache may keep it, so it comes by a GET.
-            return self._pages.redirect()
+            return self._pages.redirect(visit.query(with_link=False))
         # The script marks its own retries, which find the question answered but need no explanation.
         answered_before = remarks.chosen and not remarks.new and "retried" not in form
         notes = [f"{self._words.page_answered} {remarks.chosen}"] if answered_before else []
         return self._show_screen(visit, reply, notes)
 
-    async def _send(self, key: str, action: EventAction, event_id: str | None = None) -> Reply:
+    async def _send(self, visit: Visit, key: str, action: EventAction, event_id: str | None = None) -> Reply:
         """The conversation's reply to an action by the holder of `key`, once committed. Raises NotConfirmed."""
         # While the database is known to be down nothing is queued, or the browsers' retries would pile up.
         if self._event_queue.healthy:
-            event = Event(self._site.visitor(key), action, self._event_queue.clock.now(), event_id)
+            event = Event(self._site.visitor(key, visit.session_id), action, self._event_queue.clock.now(), event_id)
             with suppress(TimeoutError):
                 async with asyncio.timeout(OUTAGE_SECONDS):
                     if reply := await self._event_queue.ask(event, DECISION_WAIT_SECONDS):
@@ -200,31 +231,38 @@ class Browser:
 
     def _show_screen(self, visit: Visit, reply: Reply, notes: Sequence[str] = ()) -> web.Response:
         """The reply's screen as a response, with `notes` above it."""
+        state = reply.state
         # The server times a question from its commit. That is wrong for one that is shown again later, and for a
         # sentence that a plug-in chose while the waiting screen was up, which reloads itself with ?waited.
-        if reply.state and not reply.remarks.new and (not reply.just_committed or "waited" in visit.form):
+        if state and not reply.remarks.new and (not reply.just_committed or "waited" in visit.form):
             self._invalidate_timing(visit, reply)
         # The personal link of someone who is gone must not open whoever takes part in this browser next.
         if reply.token == ConsentStatus.WITHDRAWN.name:
-            visit.replace_key(new_key())
-        elif visit.key_is_linked and not reply.state:
+            visit.start_afresh()
+        elif visit.place.is_linked and not state:
             # They were erased, or withdrew on another device. A consent form is tied to its key, so get a new one.
-            visit.replace_key(new_key())
+            visit.start_afresh()
             return self._pages.redirect(visit.query())
-        return self._pages.screen(visit, reply, notes)
+        # People are shown how to get back with the instructions, and again if they leave with articles to go.
+        may_leave = state and (
+            state.stage is Stage.INSTRUCTIONS or (state.stage is Stage.FINISHED and not state.finished)
+        )
+        return self._pages.screen(visit, reply, notes, self._issue_personal_link(visit) if may_leave else "")
 
     def _invalidate_timing(self, visit: Visit, reply: Reply) -> None:
         """Discard the server's timing of the open question. A time that the page's script measures still counts."""
-        visitor = self._site.visitor(visit.key)
+        visitor = self._site.visitor(visit.place.key)
         self._event_queue.post(Event(visitor, TimingInvalidated(reply.token), self._event_queue.clock.now()))
 
     async def _get_current_screen(self, visit: Visit) -> web.Response:
-        action = (
-            LinkOpened(visit.payload, shared=True)
-            if "start" in visit.form or "continue" in visit.form
-            else PageLoaded()
-        )
-        reply = await self._send(visit.key, action)
+        if not visit.who or (visit.payload and not self._arrivals.is_own_link(visit)):
+            return await self._arrivals.open_link(visit)
+        opens_again = visit.payload or "continue" in visit.form
+        action = LinkOpened(visit.payload, shared=True) if opens_again else PageLoaded()
+        reply = await self._send(visit, visit.place.key, action)
+        if not (reply.state or visit.form.get("who")) and (visit.place.id_tag or len(visit.places) > 1):
+            # The plain address was opened after someone else's link, and must not lead to a consent under their id.
+            return await self._arrivals.open_link(visit)
         return self._show_screen(visit, reply)
 
     async def _get_asset(self, name: str, request: web.Request) -> web.Response:
@@ -232,40 +270,62 @@ class Browser:
 
     async def _get_information(self, command: Command, heading: str, visit: Visit) -> web.Response:
         """The Help or the Privacy page."""
-        reply = await self._send(visit.key, command)
-        link = self._issue_personal_link(visit) if reply.state else ""
-        return self._pages.message(visit, heading, reply.remarks.notes, personal_link=link)
+        identity = await self._leave_question(visit)
+        texts = (await self._send(visit, visit.place.key, command)).remarks.notes
+        if not identity:
+            return self._pages.message(visit, heading, texts)
+        texts = (*self._whose_page(visit, identity), *texts)
+        link = self._issue_personal_link(visit)
+        return self._pages.message(visit, heading, texts, personal_link=link, asks_id=identity.lacks_id)
 
     async def _get_withdraw(self, visit: Visit) -> web.Response:
         """The page that asks whether to erase the person's data."""
-        words = self._words
-        if not await self._leave_question(visit):
-            return self._pages.message(visit, words.page_withdraw, [self._fill_blanks(words.nothing_stored)])
-        button = self._confirmation_button(visit, words.erase, "withdraw", cancel_label=words.stay)
-        return self._pages.message(visit, words.page_withdraw, [self._fill_blanks(words.confirm_withdrawal)], button)
+        words, say = self._words, self._fill_blanks
+        if not (identity := await self._leave_question(visit)):
+            nothing_here = (await self._send(visit, visit.place.key, Command.WITHDRAW)).remarks.notes
+            return self._pages.message(visit, words.page_withdraw, nothing_here)
+        question = say(words.confirm_withdrawal, words.other_records if identity.has_other_records else "")
+        buttons = [Button(words.erase), Button(words.stay, "cancel")]
+        form = Form("withdraw", {"who": visit.who}, buttons, has_back_link=False)
+        return self._pages.message(visit, words.page_withdraw, [*self._whose_page(visit, identity), question], form)
 
     async def _post_withdraw(self, visit: Visit) -> web.Response:
         if "cancel" in visit.form:
-            return self._pages.redirect()
-        if not self._is_own_confirmation(visit):
+            return self._pages.redirect(visit.query())
+        if not visit.form.get("who"):
             return self._pages.redirect("withdraw")
-        return self._show_screen(visit, await self._send(visit.key, WithdrawalConfirmed()))
+        return self._show_screen(visit, await self._send(visit, visit.place.key, WithdrawalConfirmed()))
+
+    async def _get_id(self, visit: Visit) -> web.Response:
+        """The page on which to type a recruiting id that was not given at the start."""
+        if not await self._leave_question(visit):
+            return self._pages.redirect(visit.query())
+        form = Form("id", {"who": visit.who}, [Button(self._words.page_send)], has_text_box=True)
+        return self._pages.message(visit, self._fill_blanks(self._words.ask_id), [], form)
+
+    async def _post_id(self, visit: Visit) -> web.Response:
+        if not visit.form.get("who"):
+            return self._pages.redirect("id")
+        return self._show_screen(visit, await self._send(visit, visit.place.key, IdGiven(visit.form.get("text", ""))))
 
     async def _get_clear(self, visit: Visit) -> web.Response:
         """The page that offers to make this browser forget its person, so that someone else can take part."""
         words = self._words
-        is_enrolled = await self._leave_question(visit)
-        link = self._issue_personal_link(visit) if is_enrolled else ""
-        button = self._confirmation_button(visit, words.page_clear, "clear")
-        return self._pages.message(visit, words.page_clear, [words.page_clearing], button, personal_link=link)
+        link = self._issue_personal_link(visit) if await self._leave_question(visit) else ""
+        form = Form("clear", {"who": visit.who}, [Button(words.page_clear)])
+        return self._pages.message(visit, words.page_clear, [words.page_clearing], form, personal_link=link)
 
     async def _post_clear(self, visit: Visit) -> web.Response:
-        if self._is_own_confirmation(visit):
-            visit.replace_key(new_key())
-        return self._pages.redirect()
+        """Forget the person, and open their source's link for the next one."""
+        if visit.who and not visit.form.get("who"):
+            return self._pages.redirect("clear")
+        identity = await self._leave_question(visit)
+        visit.start_afresh()
+        self._drop_id(visit, identity.source_link if identity else visit.payload)
+        return self._pages.redirect(visit.query())
 
     async def _get_resume(self, visit: Visit) -> web.Response:
-        """Open a personal link. If this browser already holds another person's place, ask before switching."""
+        """Open a personal link. If another person is using this browser, ask before switching."""
         if "key" in visit.form:
             # Move the key from the address into a cookie, and come back here without it.
             visit.offered_key = valid_key(visit.form["key"])
@@ -273,13 +333,13 @@ class Browser:
         key = await self._enrolled_offered_key(visit)
         if not key:
             return self._pages.error(visit, 404, self._words.page_bad_link)
-        if key == visit.key or not await self._leave_question(visit):
+        if any(place.key == key for place in visit.places) or not await self._leave_question(visit):
             return self._switch_to(key, visit)
-        button = self._confirmation_button(visit, self._words.page_switch, "resume")
-        return self._pages.message(visit, "", [self._words.page_switching], button)
+        form = Form("resume", {"who": visit.who}, [Button(self._words.page_switch)])
+        return self._pages.message(visit, "", [self._words.page_switching], form)
 
     async def _post_resume(self, visit: Visit) -> web.Response:
-        if self._is_own_confirmation(visit) and (key := await self._enrolled_offered_key(visit)):
+        if visit.form.get("who") and (key := await self._enrolled_offered_key(visit)):
             return self._switch_to(key, visit)
         return self._pages.redirect("resume")
 
@@ -288,48 +348,60 @@ class Browser:
 
         Any other key is refused, or whoever made it up could watch the person who went on to enrol with it.
         """
-        if visit.offered_key and (await self._send(visit.offered_key, PageLoaded())).state:
+        if visit.offered_key and (await self._send(visit, visit.offered_key, Identify())).state:
             return visit.offered_key
         return None
 
     def _switch_to(self, linked_key: str, visit: Visit) -> web.Response:
-        visit.key, visit.key_is_linked, visit.offered_key = linked_key, True, None
-        return self._pages.redirect()
+        known = next((place for place in visit.places if place.key == linked_key), Place(linked_key))
+        visit.use(known._replace(is_linked=True))
+        visit.offered_key = None
+        return self._pages.redirect(visit.query())
 
     def _issue_personal_link(self, visit: Visit) -> str:
         """The link that opens this person's place on any device. Their cookie will record that it was shown."""
-        visit.key_is_linked = True
-        return f"{self._site.url}resume?key={visit.key}"
+        visit.use(visit.place._replace(is_linked=True), visit.who)
+        return f"{self._site.url}resume?key={visit.place.key}"
 
-    async def _leave_question(self, visit: Visit) -> bool:
-        """Whether the visitor is enrolled. If so, stop timing their open question: they are on another page."""
-        reply = await self._send(visit.key, PageLoaded())
-        if reply.state:
-            self._invalidate_timing(visit, reply)
-        return bool(reply.state)
+    async def _leave_question(self, visit: Visit) -> Identity | None:
+        """The visitor's identity if they are enrolled. Their open question is no longer timed: they are elsewhere."""
+        reply = await self._send(visit, visit.place.key, Identify())
+        if not reply.state:
+            return None
+        self._invalidate_timing(visit, reply)
+        return reply.remarks.identity
 
-    def _confirmation_button(self, visit: Visit, label: str, path: str, cancel_label: str = "") -> Form:
-        buttons = [Button(label), *([Button(cancel_label, "cancel")] if cancel_label else [])]
-        return Form(path, {"mark": self._site.owner_tag(visit.key)}, buttons, not cancel_label)
+    def _whose_page(self, visit: Visit, identity: Identity) -> list[str]:
+        """A paragraph that says whom a page is about, if others have enrolled in this browser too."""
+        # Everyone is shown their personal link with the instructions, so an enrolled person's place is linked.
+        is_shared = any(place.is_linked for place in visit.places[1:])
+        return [joined_text(self._words.page_shared, identity)] if is_shared else []
 
-    def _is_own_confirmation(self, visit: Visit) -> bool:
-        """Whether the posted confirmation was made for the person whom this browser holds now."""
-        return visit.form.get("mark") == self._site.owner_tag(visit.key)
+    def _drop_id(self, visit: Visit, payload: str) -> None:
+        """Let this page's links lead on through the payload's source without its id, as the next user may be anyone."""
+        link = read_link(self._sources, payload)
+        visit.use(visit.place._replace(id_tag=""), visit.who)
+        visit.payload, visit.session_id = link.source.link if link else "", ""
 
 
 class RateLimit:
-    """A token bucket, which refills steadily. A whole hour's allowance may be used at once."""
+    """The limit on enrolments: a token bucket, which refills steadily. A whole hour's allowance may be used at once."""
 
     def __init__(self, per_hour: int) -> None:
         self._per_hour = per_hour
         self._available = float(per_hour)
-        self._refilled_at = monotonic()
+        self._refilled_at = self._next_warning_at = monotonic()
 
     def has_room(self) -> bool:
         now = monotonic()
         refill = (now - self._refilled_at) * self._per_hour / 3600
         self._available = min(self._per_hour, self._available + refill)
         self._refilled_at = now
+        if self._available < 1 and now >= self._next_warning_at:
+            log.warning(
+                "The limit of %d enrolments an hour is reached. Newcomers are asked to try later.", self._per_hour
+            )
+            self._next_warning_at = now + 300
         return self._available >= 1
 
     def count_one(self) -> None:

@@ -172,6 +172,8 @@ class Identity:
     pseudonym_of_session: str | None = field(default=None, repr=False)
     lacks_id: bool = False
     joined_at: float = 0.0
+    # What follows ?start= in their source's link today, without an id.
+    source_link: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,6 +84,7 @@ def identify_person(payload: str, person: Person, context: Context, environment:
         has_other_records=environment.stored.has_other_records(person),
         lacks_id=context.lacks_id,
         joined_at=person.consented_at,
+        source_link=context.own_sources[-1].link if context.source else "",
     )
 
 

@@ -10,8 +10,8 @@ from surveys.study.design import Feedback
 # sentence without a verdict, and GO leaves a screen that has only one button.
 ACCEPT, REJECT, ONWARD, STOP = "accept", "reject", "on", "stop"
 AGREE, DECLINE, GO, NEXT, FINISH, ERASE, STAY = "y", "n", "go", "next", "finish", "erase", "stay"
-# The most characters in a text box, and in all the messages of one answer in a chat. Telegram's apps send a long text as
-# several messages, so there the first alone can be over TEXT_LIMIT.
+# The most characters in a text box, and in all the messages of one answer in a chat. Telegram's apps send a long text
+# as several messages, so there the first alone can be over TEXT_LIMIT.
 TEXT_LIMIT, CHAT_TEXT_LIMIT = 4000, 20_000
 
 

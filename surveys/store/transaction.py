@@ -138,7 +138,7 @@ class Transaction:
             yield row.version, trial, labels
 
     def answers_for_model(self, person: Person, trial: Trial) -> dict[str, int | str]:
-        """By question name, what the person answered at the start and before this trial. A skipped comment is left out."""
+        """By question name, what the person answered at the start and before this trial, unless they skipped it."""
         asked = {
             (number, *key): question
             for number, version, when in (

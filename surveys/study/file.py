@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from articles import read_text
 from hare_core.errors import InputError, suggestion
 from surveys.study.columns import RESERVED_COLUMNS
-from surveys.study.design import PRACTICE_ARM, Arm, Design
+from surveys.study.design import PRACTICE_ARM, Analysis, Arm, Design
 from surveys.study.measures import MEASURES, PERSONAL_GAIN
 from surveys.study.questions import PAPER_RATINGS, NamedQuestion
 from surveys.study.sources import DIRECT

@@ -316,7 +316,7 @@ class Wording(PageWording):
     )
     browser_nothing_stored: Words = (
         "No stored answers belong to this visit. If you took part earlier, those answers are still stored. To see or "
-        "erase them, open your personal link, or open your own link in the browser that you used, or write to {contact}."
+        "erase them, open your personal link, or your own link in the browser that you used, or write to {contact}."
     )
     browser_give_id: Words = "We have no participant ID for you. You can add it under Help."
     browser_id_missing: Words = "We have no participant ID for you. To be credited, enter it, or write to {contact}."
