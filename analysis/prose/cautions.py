@@ -48,8 +48,8 @@ def origin(results: Results) -> Iterator[str]:
             yield "These are PILOT data, from trying the study out, not its real trials."
     if len(results.abandoned):
         yield (
-            f"Only the current design is analysed: {count(len(results.abandoned), 'earlier pilot trial')} ran under "
-            "designs with an arm that has since been deleted."
+            f"Only the current design is analysed: {count(len(results.abandoned), 'earlier pilot trial')} "
+            "belonged to a design with arms that have since been deleted."
         )
     if results.channel:
         yield (

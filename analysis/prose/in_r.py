@@ -18,7 +18,7 @@ _READ_PERSONAL_GAIN = """# personal_gain is not in the export. Put your report's
 gains <- read.csv("../report/personal_gain.csv", na.strings = "", encoding = "UTF-8", check.names = FALSE)
 trials <- cbind(trials, gains[match(trials$trial, gains[[1]]), c("personal_gain", "others_gain")])"""
 _ADD_OTHERS_GAIN = """# Readers share their summaries, so add each trial's effect on the others' gains.
-trials$personal_gain <- with(trials, personal_gain + others_gain - ave(others_gain, model, article))"""
+trials$personal_gain <- with(trials, round(personal_gain + others_gain - ave(others_gain, model, article), 12))"""
 _PLAIN_FIT = """fit <- lm({measure} ~ {means}, data = trials)
 print(data.frame(model = sort(unique(trials$model)), coef(fit), confint(fit, level = {level})))"""
 _SHARED_FIT = """fit <- lmer({measure} ~ {means} + {intercepts}, data = trials)
@@ -44,8 +44,9 @@ def r_code(results: Results) -> str:
         lines.append(_READ_PERSONAL_GAIN)
     lines.append("trials <- subset(trials, !is.na({measure}))")
     if len(results.abandoned):
-        versions = _strings(results.abandoned["study_version"].unique())
-        lines.append(f"trials <- subset(trials, !study_version %in% c({versions}))  # pilots of earlier designs")
+        versions, arms = _strings(results.assigned["study_version"].unique()), _strings(results.newest_labels)
+        lines.append("# Only the pilots of the current design.")
+        lines.append(f"trials <- subset(trials, study_version %in% c({versions}) & model %in% c({arms}))")
     if results.channel and results.assigned["channel"].nunique() < results.export.trials["channel"].nunique():
         lines.append(f'trials <- subset(trials, channel == "{results.channel}")')
     if measure.wording:

@@ -129,7 +129,7 @@ def _assignment_in(results: Results, period: Period) -> str:
 
 def _described(results: Results, label: str) -> str:
     """An arm's label, with its model and parameters."""
-    if label not in results.names:  # a definition that was replaced before it had a trial
+    if label not in results.names:  # it was deleted from a pilot, or replaced before it had a trial
         return label
     arm = results.arm(label)
     details = [arm.model] if arm.model != arm.name else []

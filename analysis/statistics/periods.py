@@ -48,11 +48,13 @@ def find_periods(assigned: pd.DataFrame, names: Mapping[str, str], export: Expor
 def from_abandoned_designs(trials: pd.DataFrame, export: Export) -> "pd.Series[bool]":
     """For each of these trials, whether it is a pilot of a design that ran an arm which has since been deleted.
 
-    A pilot tries out the study that is going to run, so these are not analysed. Real trials always are.
+    A pilot tries out the study that is going to run, so these are not analysed. Real trials always are. If nothing has
+    been tried since the deletion, only the deleted arms' own trials are left out.
     """
-    current = [PRACTICE_ARM, *(arm.name for arm in export.design.arms)]
-    abandoned = export.trials["study_version"][~export.trials["model"].isin(current)]
-    return trials["study_version"].isin(abandoned) & export.study.pilot
+    is_scored = trials["model"] != PRACTICE_ARM
+    of_deleted_arm = is_scored & ~trials["model"].isin([arm.name for arm in export.design.arms]) & export.study.pilot
+    of_same_version = trials["study_version"].isin(trials["study_version"][of_deleted_arm])
+    return of_same_version if (is_scored & ~of_same_version).any() else of_deleted_arm
 
 
 def _labels_in_force(

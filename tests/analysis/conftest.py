@@ -50,6 +50,19 @@ choices = [
 ]
 comments = [{name = "exit", text = "Anything else?"}]
 """
+TWINS = """
+budget = 0.5
+labelling = "all"
+articles_per_person = 4
+analysis = {primary_measure = "advantage"}
+arms = [
+    {name = "mine", model = "hide_next"},
+    {name = "deaf", model = "hide_next", sham = true},
+    {name = "other", model = "hide_next", parameters = {n = 1}},
+    {name = "show_modulo"},
+    {name = "control"},
+]
+"""
 QUIZ = '[[quiz]]\narticle = "{}"\ntext = "Who ({})?"\noptions = ["a", "b", "c"]\ncorrect = "b"\n'
 # Written by the first release: an export without its features, and the notebook.
 FIRST_RELEASE = Path(__file__).with_name("first_release")
@@ -121,6 +134,11 @@ def full_export(tmp_path_factory):
     for text in texts[6:]:
         text.unlink()
     return rehearsed(folder, (12, FULL + "".join(QUIZ.format(text.stem, n) for text in texts[:5] for n in (1, 2))))
+
+
+@pytest.fixture(scope="session")
+def twins_export(tmp_path_factory):
+    return rehearsed(tmp_path_factory.mktemp("twins"), (30, TWINS), articles=4)
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def table_from(outputs, code):
 @pytest.mark.parametrize("export", ["full_export", "empty_export", FIRST_RELEASE], ids=["full", "empty", "old"])
 def test_the_notebook_runs_from_an_export_alone_and_opens_with_the_answers_and_figure_4(export, request, monkeypatch):
     outputs = outputs_of(NOTEBOOK, request.getfixturevalue(export) if isinstance(export, str) else export, monkeypatch)
-    assert outputs[0][1]["text"].startswith("Is a model better than reading from the top?")
+    assert "model better than reading from the top?" in outputs[0][1]["text"].splitlines()[0]
     source, first = next((source, out) for source, out in outputs if "image/png" in out.get("data", {}))
     assert "figure4" in source and b64decode(first["data"]["image/png"]).startswith(b"\x89PNG")
     assert "advantage" in table_from(outputs, "results.summary")

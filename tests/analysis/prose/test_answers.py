@@ -8,25 +8,7 @@ from analysis import Results, prose, read_export
 from analysis.prose.findings import findings
 from tests.analysis.conftest import rehearsed, scoring
 
-TWINS = """
-budget = 0.5
-labelling = "all"
-articles_per_person = 4
-analysis = {primary_measure = "advantage"}
-arms = [
-    {name = "mine", model = "hide_next"},
-    {name = "deaf", model = "hide_next", sham = true},
-    {name = "other", model = "hide_next", parameters = {n = 1}},
-    {name = "show_modulo"},
-    {name = "control"},
-]
-"""
 INTERVAL = r"[+−]0\.\d{3} \(90% interval [+−]0\.\d{3} to [+−]0\.\d{3}\)"
-
-
-@pytest.fixture(scope="module")
-def twins_export(tmp_path_factory):
-    return rehearsed(tmp_path_factory.mktemp("twins"), (30, TWINS), articles=4)
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,16 @@ def in_r(results, more="", locale="C.UTF-8"):
     return run("Rscript", script, cwd=results.export.folder, LC_ALL=locale)
 
 
-@pytest.mark.parametrize("measure", ["coverage", "trust", "advantage", "personal_gain"])
-def test_the_r_code_finds_our_pooled_intervals(measure, edited_export, altered):
+@pytest.mark.parametrize(
+    ("measure", "study"),
+    [("coverage", "edited"), ("trust", "edited"), ("advantage", "edited"), ("personal_gain", "twins")],
+)
+def test_the_r_code_finds_our_pooled_intervals(measure, study, altered, request):
     def exclude(trials):
         trials["excluded"] = trials["excluded"].replace("", "FALSE").mask(trials.index == 4, "asleep")
 
-    export = altered(edited_export, lambda s: s["design"]["analysis"].update(primary_measure=measure), trials=exclude)
+    folder = request.getfixturevalue(f"{study}_export")
+    export = altered(folder, lambda s: s["design"]["analysis"].update(primary_measure=measure), trials=exclude)
     results = Results(export)
     if measure == "personal_gain":
         write_report(results, export.folder.parent / "report")

@@ -5,6 +5,7 @@ import pytest
 
 from analysis import Results, accounting, compare, prose, read_export
 from tests.analysis.conftest import rehearsed
+from tests.support.commands import hare
 
 BEFORE = 'articles_per_person = 3\narms = [{name = "control"}, {name = "lr"}, {name = "hide_next"}]'
 AFTER = 'articles_per_person = 3\narms = [{name = "control"}, {name = "show_modulo"}, {name = "hide_next"}]'
@@ -63,3 +64,12 @@ def test_a_pilot_is_about_the_current_design(swapped_export):
 
 def test_a_pilots_verdict_is_about_the_newest_definition_of_an_arm(edited):
     assert "hide_next (v2)" in prose.verdict(edited) and "(v1)" not in prose.verdict(edited)
+
+
+@pytest.mark.slow
+def test_a_pilots_verdict_leaves_out_an_arm_that_was_deleted_after_the_last_rehearsal(sample_study):
+    (sample_study / "study.toml").write_text(BEFORE)
+    hare("rehearse", "--volunteers", 3, HARE_STUDY=sample_study)
+    (sample_study / "study.toml").write_text('arms = [{name = "hide_next"}]')
+    said = hare("report", "--pilot", HARE_STUDY=sample_study)
+    assert "hide_next had a mean coverage of" in said and "control" not in said.replace("nearly the control", "")
