@@ -28,6 +28,7 @@ def notes(results: Results) -> list[str]:
         *faults(results),
         *_left_out(results),
         *departures,
+        *substituted_measure(results),
         *_too_little_data(results),
         *_models_that_hid_little(results),
         *_periods(results),
@@ -68,6 +69,12 @@ def faults(results: Results) -> Iterator[str]:
             f"{arms}. Their unfinished measures are missing, so the results are biased if the fault depended on the "
             "article or on the reader's answers."
         )
+
+
+def substituted_measure(results: Results) -> Iterator[str]:
+    """A sentence that says why the primary measure is not the one under [analysis], if it is not."""
+    if results.primary.column != results.export.design.analysis.primary_measure:
+        yield f"The default primary measure needs labels, so {results.primary.words} takes its place."
 
 
 def _periods(results: Results) -> Iterator[str]:

@@ -36,7 +36,7 @@ def from_the_plan(results: Results) -> Iterator[str]:
     ran = set(results.export.trials["study_version"][results.export.trials["order"] > 0])
     first = next((design for key, design in study.versions.items() if study.declared and key in ran), study.design)
     planned = first.model_copy(update={"analysis": declared})
-    baseline, primary = planned.baseline, planned.analysis.primary_measure
+    baseline, primary = planned.baseline, planned.primary_measure
     if results.primary.column != primary:
         yield f"the primary measure is {results.primary.column}, where the plan declared {primary}"
     if baseline not in results.names.values() or results.baseline != find_arm(baseline, results.names):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.export.folder import Origin
-from analysis.prose.cautions import changes, faults, origin
+from analysis.prose.cautions import changes, faults, origin, substituted_measure
 from analysis.prose.departures import exclusion_rules, from_the_paper, from_the_plan
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
 from analysis.prose.phrases import as_percent, count, listed
@@ -189,6 +189,7 @@ def _definitions(results: Results) -> Iterator[str]:
 def _measures(results: Results) -> Iterator[str]:
     if results.has_labels:
         yield from _definitions(results)
+    yield from substituted_measure(results)
     measured = results.trials.dropna(subset=results.primary.name)
     yield (
         f"The primary measure, {results.primary.words}, was available for {count(len(measured), 'trial')} from "

@@ -66,7 +66,7 @@ class Results:
         place = {name: index for index, name in enumerate(STANDARD)}
         # The study's own ratings come between the paper's measures and the added ones.
         self.measures = sorted(columns, key=lambda measure: place.get(measure.column, len(PAPER_MEASURES) - 0.5))
-        self.primary = self.measure(design.analysis.primary_measure)
+        self.primary = self.measure(design.primary_measure)
         self.assigned = self.assigned.assign(**{measure.name: values for measure, values in columns.items()})
         scales = {measure.name: measure.scale for measure in self.measures}
         self.assigned.attrs.update(Defaults(scales=scales, baseline=self.baseline, level=self.level, arms=self.names))
@@ -202,9 +202,7 @@ class Results:
         designs = [*self.designs, self.export.design]
         ratings = {rating.name: rating for design in designs for rating in design.ratings if _is_trial_measure(rating)}
         for name, measure in STANDARD.items():
-            never_measured = (
-                measure.needs_labels and not self.has_labels and name != self.export.design.analysis.primary_measure
-            )
+            never_measured = measure.needs_labels and not self.has_labels and name != self.export.design.primary_measure
             if name not in (*PAPER_RATINGS, "quiz", *ratings) and not never_measured:
                 yield measure, self.assigned[name]
         if any(design.quiz for design in designs):

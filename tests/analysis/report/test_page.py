@@ -26,7 +26,8 @@ async def test_on_a_phone_every_column_is_in_view_and_figure_4_can_be_read(writt
             await page.locator(cells).evaluate_all("all => Math.max(...all.map(e => e.getBoundingClientRect().right))")
             <= 360
         )
-        assert await page.locator(".scroll:not(details *)").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        tables = page.locator(".scroll:not(details *)")
+        assert await tables.evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
         assert await page.evaluate("document.documentElement.scrollWidth") == 360
         scale = await page.locator("img").first.evaluate("image => image.width / image.naturalWidth")
     assert 6.5 / 72 * 300 * scale > 10, "the height in pixels of the smallest label"
