@@ -250,12 +250,12 @@ def _comparisons(results: Results) -> Iterator[str]:
     families, made = [differences], []
     if (differences["baseline"] == results.baseline).any():
         made.append(f"each arm was compared with {results.baseline}")
-    if results.gains and len(against_zero := results.against_zero.dropna(subset="p")):
+    if len(against_zero := results.against_zero.dropna(subset="p")):
         tested = listed(measure.words for measure in results.gains if measure.name in set(against_zero["measure"]))
         owner = "each model's" if len(results.arms) > 1 else "the arm's"
         made.append(f"{owner} {tested} {'were' if ' and ' in tested else 'was'} compared with 0")
         families.append(against_zero)
-    if results.sham_twins and len(against_sham := results.against_sham.dropna(subset="p")):
+    if len(against_sham := results.against_sham.dropna(subset="p")):
         made.append(listed(f"{arm} was compared with its sham twin, {twin}" for arm, twin in results.sham_twins))
         families.append(against_sham)
     if not made:

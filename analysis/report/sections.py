@@ -79,7 +79,7 @@ def _benefits(results: Results) -> Section:
     """The evidence behind the verdict's first two answers, and how much each model hid."""
     mark, percent, tables = results.mark, as_percent(results.level), []
     text = "A model that hides little is nearly the same as reading from the top."
-    if results.has_labels and len(results.against_zero):
+    if len(results.against_zero):
         text = (
             "Advantage is the share of the wanted text that was read, less the share that reading as much from the "
             "top would have given. Personal gain is how much more advantage readers had from their own summaries "
@@ -115,8 +115,8 @@ def _differences(results: Results) -> Iterator[Section]:
     # `against` is the sentence that says what each model is compared with.
     against = f"Each model minus {results.baseline}"
     if from_zero := [measure.words for measure in results.measures if results.against(measure) != results.baseline]:
-        zero = f"{listed(from_zero)} can be tested against 0"
-        against = f"{against}; but {zero} instead" if len(results.arms) > 1 else f"With one arm, only {zero}"
+        lone_arm = f"With one arm, only {listed(from_zero)} can be tested, against 0"
+        against = f"{against}, or minus 0 for {listed(from_zero)}" if len(results.arms) > 1 else lone_arm
     caption = (
         f"{against}. The {as_percent(results.level)} intervals and p are Bonferroni-corrected within each measure."
     )

@@ -156,9 +156,9 @@ class Results:
 
     @cached_property
     def against_zero(self) -> pd.DataFrame:
-        """As `differences`, for each model's `gains` against 0, whichever arm is the baseline. It needs labels."""
+        """As `differences`, for each model's `gains` against 0, whichever arm is the baseline."""
         pairs = [(arm, FROM_THE_TOP) for arm in self.arms if arm not in self.controls]
-        return self._compare(dict.fromkeys(self.gains, pairs))
+        return self._compare({measure: pairs if measure in self.gains else [] for measure in self.measures})
 
     @cached_property
     def against_sham(self) -> pd.DataFrame:
@@ -195,7 +195,9 @@ class Results:
         for measure, table in tables.items():
             table.insert(0, "measure", measure.name)
             table["role"] = "primary" if measure == self.primary else "exploratory"
-        return pd.concat(tables.values(), ignore_index=True)
+        # An empty table's columns have no type, and would turn the others' numbers into objects.
+        with_rows = [table for table in tables.values() if len(table)]
+        return pd.concat(with_rows or tables.values(), ignore_index=True)
 
     def _measure_columns(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
         """Each measure of this study, with its values. A rating gives one measure for each of its wordings."""

@@ -214,3 +214,24 @@ def test_a_report_of_the_first_release_is_replaced_unless_it_was_edited(edited, 
     (tmp_path / "methods.tex").unlink()
     write_report(edited, tmp_path)
     assert not list(tmp_path.glob("articles/gone.*"))
+
+
+def test_an_export_without_texts_gives_the_same_numbers_and_no_report_holds_a_secret(sample_study):
+    (sample_study / "mine.py").write_text(
+        "import os\n\nfrom hare_core import Model\n\n\nclass Mine(Model):\n"
+        "    def __init__(self, document, seed=0, api_key=os.environ.get('MY_KEY')):\n"
+        "        super().__init__(document, seed)\n\n"
+        "    def show(self, i):\n        return self.chance(i) < 0.6\n"
+    )
+    (sample_study / "study.toml").write_text('arms = [{name = "mine", model = "mine.py:Mine"}]')
+    for text in sorted((sample_study / "texts").glob("*.txt"))[2:]:
+        text.unlink()
+    settings = {"HARE_STUDY": sample_study, "MY_KEY": "sk-0123456789abcdef"}
+    hare("rehearse", "--volunteers", 4, **settings)
+    hare("export", "shared", "--pilot", "--no-texts", **settings)
+    hare("report", "--pilot", "--out", "whole", **settings)
+    hare("report", "--from", "shared", "--out", "bare")
+    for name in "summary.csv", "personal_gain.csv":
+        assert Path("bare", name).read_bytes() == Path("whole", name).read_bytes()
+    assert "text" not in pd.read_csv(next(Path("bare/articles").glob("*.csv")))
+    assert not any(b"sk-0123" in path.read_bytes() for path in Path("whole").glob("*.*"))
