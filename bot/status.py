@@ -61,10 +61,11 @@ def print_status(progress: Progress, pilot: bool) -> None:
     if study and study.design.sources:
         caps = {source.name: source.cap for source in study.design.sources}
         rows = (
-            (name, progress.sources[name], "" if caps.get(name) is None else caps[name])
+            (name, progress.sources[name], progress.places.get(name, ""), "" if caps.get(name) is None else caps[name])
             for name in {**caps, **progress.sources}
         )
-        table("Sources", ["source", "people", "cap"], rows)
+        title = f"Sources: an unfinished place is freed after {study.design.idle_minutes:g} idle minutes"
+        table(title, ["source", "people", "places taken", "cap"], rows)
     if not (study and progress.trials):
         return
     arms = list(dict.fromkeys([*(arm.name for arm in study.design.arms), *(arm for _, arm, _ in progress.trials)]))

@@ -148,8 +148,12 @@ def _arms(designs: list[Design]) -> dict[str, list[str]]:
 
 
 def _describe_arm(arm: Arm) -> str:
-    feedback = "" if arm.feedback == "answer" else f", with {arm.feedback} feedback"
-    return arm.model + feedback + (", told coin flips in place of the reader's answers (sham)" if arm.sham else "")
+    parts = [arm.model, *(f"{name} = {value}" for name, value in arm.parameters.items())]
+    if arm.feedback != "answer":
+        parts.append(f"{arm.feedback} feedback")
+    if arm.sham:
+        parts.append("sham (told coin flips in place of the reader's answers)")
+    return ", ".join(parts)
 
 
 def _article_rows(versions: ExportedVersions) -> Iterator[list[str]]:

@@ -53,13 +53,17 @@ def write_export(
         rules = with_questions_renamed(edited).analysis
         if records.in_study_folder or edited.title == design.title:
             design = design.model_copy(update={"analysis": rules})
+            if records.pilot:
+                design = _without_deleted_arms(design, edited)
         elif rules != design.analysis:
             other_title = design.title
     files = csv_files(versions.all, versions.variants, private)
     articles = {version: versions.describe_article(article) for version, article in versions.articles.items()}
     unlicensed = {article["id"] for article in articles.values() if with_texts and not article["license"]}
     summary = ExportSummary(
-        folder_rules=design != versions.newest.design, other_title=other_title, unlicensed=len(unlicensed)
+        folder_rules=design.analysis != versions.newest.design.analysis,
+        other_title=other_title,
+        unlicensed=len(unlicensed),
     )
 
     with TemporaryFile(dir=folder) as waiting:
@@ -86,6 +90,15 @@ def _read_versions(records: Records) -> ExportedVersions:
         replace(study, design=with_questions_renamed(study.design)) for study in (*records.studies(), stored)
     )
     return ExportedVersions(met, newest, number_variants([*met, newest]), with_texts=True)
+
+
+def _without_deleted_arms(design: Design, edited: Design) -> Design:
+    """The design, less the arms that are no longer in study.toml, which a report on pilots must not judge."""
+    names = {arm.name for arm in edited.arms}
+    kept = tuple(arm for arm in design.arms if arm.name in names)
+    # A design needs an arm. The folder's parameters have not been checked for secrets, so they are left out.
+    replacements = tuple(arm.model_copy(update={"parameters": {}}) for arm in edited.arms)
+    return design.model_copy(update={"arms": kept or replacements})
 
 
 def _write_csv_files(

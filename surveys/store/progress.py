@@ -10,7 +10,7 @@ from statistics import median
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from surveys.conversation.states import Stage, TrialStatus
-from surveys.store import versions
+from surveys.store import recruits, versions
 from surveys.store.records import in_cohort, repeats
 from surveys.store.schema import answers, participants, trials, withdrawals
 from surveys.study.design import PRACTICE_ARM
@@ -31,6 +31,7 @@ class Progress:
     study: Study | None  # the newest version
     stages: Counter[str]  # people, by their stage, which is "finished" once they have done all that was asked
     sources: Counter[str]  # people, by the present name of their recruiting source
+    places: dict[str, int]  # those taken under each present source's cap, which only real volunteers take
     trials: Counter[tuple[str, str, str]]  # by (article, arm, status), without the practice article
     idle: Counter[tuple[str, str]]  # unfinished trials whose reader is idle, by (arm, status)
     withdrawals: Counter[str]  # by arm
@@ -48,7 +49,8 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
     stored = versions.Versions()
     study = stored.get(connection, version) if version else None
     present_sources = study.design.sources if study else ()
-    present_name = {name: source.name for source in present_sources for name in stored.names_of(connection, source)}
+    names_of = {source.name: stored.names_of(connection, source) for source in present_sources}
+    present_name = {name: present for present, names in names_of.items() for name in names}
     people = in_cohort(participants, pilot) & participants.c.id.not_in(repeats(pilot))
 
     stages, sources = Counter[str](), Counter[str]()
@@ -77,6 +79,7 @@ def progress(connection: Connection, pilot: bool, now: float) -> Progress:
         study=study,
         stages=stages,
         sources=sources,
+        places={name: recruits.places_taken(connection, names, idle_before) for name, names in names_of.items()},
         trials=Counter({(article, arm, status): n for article, arm, status, n in connection.execute(begun)}),
         idle=Counter({(arm, status): n for arm, status, n in connection.execute(idle)}),
         withdrawals=Counter({arm: int(n) for arm, n in connection.execute(withdrawn.group_by(withdrawals.c.arm))}),

@@ -61,3 +61,20 @@ def test_accents_are_marked_for_excel_and_read_the_same_in_pandas():
     assert all(table.read_bytes().startswith(codecs.BOM_UTF8) for table in Path("out").glob("*.csv"))
     people = pd.read_csv("out/participants.csv")
     assert (people.columns[0], people["drink"][0]) == ("participant", "Café")
+
+
+def test_the_texts_can_be_left_out():
+    sentence = read_rows(export_to("whole") / "sentences.csv")[0]["text"]
+    export_to("shared", "--no-texts")
+    assert "whole/study.json" in holders(sentence) and not any(file.startswith("shared") for file in holders(sentence))
+
+
+def export_to(folder, *options):
+    hare("export", folder, *options)
+    return Path(folder)
+
+
+def test_status_lists_people_with_the_code_that_joins_them_to_their_trials():
+    [trial] = read_rows(export_to("out") / "trials.csv")
+    row = hare("status", "--people", COLUMNS=40).splitlines()[1].split()
+    assert row[:5] == [trial["participant"], "p", "RECRUIT7", "1", "1"]
