@@ -1,8 +1,9 @@
 """The articles to evaluate on. Embeddings stay on disk until their article's turn, so any number fit."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,8 @@ from articles.files import write_atomically
 from articles.ingest.tables import JSON_LINES, Record, read_records
 from articles.prepare.encoder import encode, load_encoder
 from articles.texts import MAX_SENTENCES
-from hare_core import Document, find_concepts
+from hare_core import Document
+from hare_core.document import SUMMARIZERS, Floats, read_only
 from hare_core.errors import InputError
 from surveys.study.design import Design
 
@@ -41,12 +43,38 @@ class FileArticle:
         return np.array(rows, dtype=np.float64)
 
     def document(self) -> Document:
+        """The article's document. Its concepts and rankings are computed when a model first asks for them."""
+        document = Document(self.embeddings(), sentences=self.sentences, title=self.title, id=self.id)
+        document.rankings = _RankingsOnDemand(self.sentences, self.language)
+        return document
+
+
+class _RankingsOnDemand(Mapping[str, Floats]):
+    """Each summarizer's scores, computed on first use. With their default parameters, the models use only one."""
+
+    def __init__(self, sentences: Sequence[str], language: str) -> None:
+        self._sentences, self._language = sentences, language
+        self._computed: dict[str, Floats] = {}
+
+    def __getitem__(self, summarizer: str) -> Floats:
         # Imported late, so that evaluating on a study folder works without the `articles` extra.
         from articles.prepare.ranking import rank
 
-        embeddings, rankings = self.embeddings(), rank(self.sentences, self.language)
-        concepts = find_concepts(embeddings)
-        return Document(embeddings, rankings, concepts, sentences=self.sentences, title=self.title, id=self.id)
+        if summarizer not in self._computed and summarizer in SUMMARIZERS:
+            self._computed[summarizer] = read_only(rank(self._sentences, self._language)[summarizer])
+        return self._computed[summarizer]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(SUMMARIZERS)
+
+    def __len__(self) -> int:
+        return len(SUMMARIZERS)
+
+
+def import_feature_libraries() -> None:
+    """Import what a `FileArticle`'s concepts and rankings need, so that forked workers do not each import it."""
+    import_module("articles.prepare.ranking")
+    import_module("sklearn.cluster")
 
 
 Entry = articles.Article | FileArticle

@@ -11,11 +11,11 @@ from analysis.figures import style
 from analysis.statistics.estimates import LEVEL
 from hare_core import ORACLES
 from hare_core.document import Indices
-from surveys.study.measures import REPLAYED
+from surveys.study.measures import PERSONAL_GAIN, REPLAYED
 
 SIMULATED = "SIMULATED READERS"
 _STANDARD_ERRORS_PER_SIDE = ndtri((1 + LEVEL) / 2)
-_PANELS_ACROSS_A_PAGE = 5
+_PANEL_WIDTH, _PANEL_GAP = 0.95, 0.18  # inches
 _ADVANTAGE = "Score less the control's (90% interval)"
 
 
@@ -54,27 +54,42 @@ def thresholds(results: pd.DataFrame) -> style.Plot:
 def replayed(summary: pd.DataFrame, mark: str, level: float) -> style.Plot:
     """A panel for each measure. A model's bar joins its two bounds, and its line spans both bounds' intervals."""
     models = list(summary["model"].unique())
-    width = style.PAGE / _PANELS_ACROSS_A_PAGE * len(REPLAYED)
-    with style.figure(width, 0.75 + 0.18 * len(models), mark) as plot:
-        for axes, measure in zip(plot.subplots(1, len(REPLAYED), sharey=True), REPLAYED, strict=True):
-            rows = _list_models(axes, models)
+    names, measures = list(map(_shortened, models)), (*REPLAYED, PERSONAL_GAIN)
+    left, top, height = style.widest(names, 7) + 0.15, 0.25, 0.18 * len(models)
+    width = left + len(measures) * (_PANEL_WIDTH + _PANEL_GAP)
+    rows = np.arange(len(models))
+    with style.figure(width, top + height + 0.55, mark, manual_layout=True) as plot:
+        for row, name in zip(rows, names, strict=True):
+            plot.write(left - 0.08, top + height * (row + 0.5) / len(rows), name, ha="right", va="center")
+        for place, measure in enumerate(measures):
+            axes = plot.panel(left + place * (_PANEL_WIDTH + _PANEL_GAP), top, _PANEL_WIDTH, height)
+            # Lines in place of a grid, because a tick for each model in each panel is slow to draw.
+            axes.hlines(rows, 0, 1, style.PALE, linewidth=0.4, transform=axes.get_yaxis_transform(), zorder=0)
             panel = summary[summary["measure"] == measure.column]
             lower, upper = (panel[panel["bound"] == bound] for bound in BOUNDS)
             axes.hlines(rows, lower["low"], upper["high"], style.INK, linewidth=0.7, label=f"{level:.0%} intervals")
             axes.hlines(rows, lower["mean"], upper["mean"], style.BLUE, linewidth=5, label="lower to upper bound")
             for end in (lower, upper):
                 axes.plot(end["mean"], rows, "|", color=style.BLUE, markersize=5)
+            if measure.zero_for_control:
+                axes.axvline(0, color=style.GREY, linewidth=0.6, zorder=1)
             if not lower["n"].any():
                 style.say_empty(axes, "No trial has this measure.")
-            axes.set_title(measure.label)
-        plot.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+            axes.set(title=measure.label, yticks=[], ylim=(len(rows) - 0.5, -0.5))
+            axes.locator_params(axis="x", nbins=3)
+            axes.grid(axis="x")
+        plot.legend(*axes.get_legend_handles_labels(), loc="lower center", ncols=2)
     return plot
+
+
+def _shortened(name: str) -> str:
+    return name[:32] + "…" * (len(name) > 32)
 
 
 def _list_models(axes: Axes, names: list[str]) -> Indices:
     """Write the models' names down the y axis, and return their positions."""
     rows = np.arange(len(names))
-    axes.set_yticks(rows, [name[:32] + "…" * (len(name) > 32) for name in names])
+    axes.set_yticks(rows, list(map(_shortened, names)))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid()

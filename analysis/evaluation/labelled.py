@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from zipfile import BadZipFile
 from zlib import crc32
@@ -11,13 +11,15 @@ from zlib import crc32
 import numpy as np
 
 import articles
-from analysis.evaluation.corpus import Corpus, Encoding, with_embeddings
+from analysis.evaluation.corpus import Corpus, Encoding, import_feature_libraries, with_embeddings
+from analysis.evaluation.stated_answers import StatedAnswers
 from analysis.export.folder import Export
 from analysis.statistics.selection import counted
 from articles.files import read_bytes
 from articles.ingest.tables import Record
 from hare_core import Document, EarlierReading
 from hare_core.errors import InputError
+from surveys.study.export_design import has_final_labels
 from surveys.study.labels import read_labels_file
 
 _KEPT_DOCUMENTS = 256
@@ -30,6 +32,7 @@ class LabelledTrial:
     trial: str
     participant: str
     article: str
+    sentences: Sequence[str]
     open_document: Callable[[], Document]
     seed: int
     answers: tuple[bool, ...]  # what a model hears
@@ -45,6 +48,12 @@ class LabelledTrial:
     earlier: tuple[EarlierReading, ...] | None = None
     # Other people's labels of this article that the model may see, by person and position.
     others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
+    # What the person answered at the start and before this article: a model's `document.reading.answers`.
+    stated: Mapping[str, int | str] = field(default_factory=dict)
+
+    @cached_property
+    def lengths(self) -> tuple[int, ...]:
+        return tuple(map(len, self.sentences))
 
 
 def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tuple[list[LabelledTrial], Corpus]:
@@ -56,11 +65,13 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
     records = [Record(f"{path}: {each.id}", each.title, sentences=each.sentences, id=each.id) for each in found]
     corpus = with_embeddings(path, records, encoding)
     document = lru_cache(_KEPT_DOCUMENTS)(lambda number: corpus.entries[number].document())
+    import_feature_libraries()
     trials = [
         LabelledTrial(
             trial=f"{reader.person}-{article.id}",
             participant=reader.person,
             article=article.id,
+            sentences=article.sentences,
             open_document=opener,
             seed=crc32(f"{reader.person}\n{article.id}".encode()) >> 1,
             answers=reader.labels,
@@ -76,13 +87,14 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
 
 
 def from_export(export: Export, budget: float | None = None) -> list[LabelledTrial]:
-    """The export's complete trials that count. Each has the budget given here, or else the one that it ran under."""
+    """The export's labelled trials that count. Each has the budget given here, or else the one that it ran under."""
+    export.study.require_texts(export.folder)
     if export.trials.empty:
         return []
     document = lru_cache(_KEPT_DOCUMENTS)(partial(_exported_document, export))
     openers = {version: partial(document, version) for version in export.study.articles}
-    sentences = export.sentences
-    wanted = set(counted(export.trials).query("status == 'complete'")["trial"])
+    sentences, stated = export.sentences, StatedAnswers(export)
+    wanted = set(counted(export.trials)["trial"])
     rows = sentences.groupby("trial", sort=False).indices
     read = (sentences["state"] == "read").to_numpy()
     columns = ("accepted", "accepted_later", "label", "seconds")
@@ -95,7 +107,7 @@ def from_export(export: Export, budget: float | None = None) -> list[LabelledTri
         answers, labels = tuple((accepted[its_rows] == 1).tolist()), tuple((label[its_rows] == 1).tolist())
         times = tuple(None if np.isnan(time) else time for time in seconds[its_rows].tolist())
         shown = np.flatnonzero(read[its_rows]).tolist()
-        if trial["trial"] in wanted:
+        if trial["trial"] in wanted and has_final_labels(design, trial["status"]):
             if np.isnan(label[its_rows]).any() or not isinstance(ended_by, str):
                 raise InputError(
                     f"{export.folder}: trial {trial['trial']} is complete, yet lacks a label or its ended_by. "
@@ -107,6 +119,7 @@ def from_export(export: Export, budget: float | None = None) -> list[LabelledTri
                     trial=trial["trial"],
                     participant=trial["participant"],
                     article=trial["article"],
+                    sentences=export.study.articles[trial["article_version"]].sentences,
                     open_document=opener,
                     seed=int(trial["seed"]),
                     answers=answers,
@@ -117,6 +130,7 @@ def from_export(export: Export, budget: float | None = None) -> list[LabelledTri
                     share_read=(design.budget or 0) if spent else 0,
                     stopped=ended_by == "stop",
                     earlier=tuple(history[trial["participant"]]),
+                    stated=stated.before(trial),
                 )
             )
         # Even a trial that is not replayed is an earlier reading for the person's later trials.

@@ -130,10 +130,12 @@ class ArticleSimulation:
         """Each sentence's reading time. It depends on length alone, as no link with a reader's interest is known."""
         return [1 + length / _CHARACTERS_A_SECOND for length in self.document.lengths]
 
-    def read(self, build: Build, reader: SimulatedReader, seed: int, earlier: list[EarlierReading]) -> list[int]:
+    def read(
+        self, build: Build, reader: SimulatedReader, seed: int, earlier: list[EarlierReading], sham: bool = False
+    ) -> list[int]:
         """The sentences that the model shows the reader. The reading is added to their `earlier` ones."""
         document, budget = self.document, self.audience.budget
-        reading = Reading(build, document, seed, budget, earlier)
+        reading = Reading(build, document, seed, budget, earlier, sham=sham)
         shown = list(islice(reading.answered(reader.accepts, self.seconds), reader.length))
         spent = budget_spent(document.lengths, shown, budget)
         ended_by = "budget" if spent else "stop" if len(shown) == reader.length < len(document) else "end"
@@ -174,8 +176,8 @@ def _simulate_batch(
             for a, (entry, simulation, reader) in enumerate(zip(entries, simulations, person, strict=True)):
                 if build:
                     with candidate.reporting_failures(entry.name):
-                        shown = simulation.read(build, reader.noisy, reader.seed, earlier)
-                        shown_sharp = simulation.read(build, reader.sharp, reader.seed, earlier_sharp)
+                        shown = simulation.read(build, reader.noisy, reader.seed, earlier, candidate.sham)
+                        shown_sharp = simulation.read(build, reader.sharp, reader.seed, earlier_sharp, candidate.sham)
                 else:  # an oracle hears no answers
                     shown = shown_sharp = simulation.oracle_choice(candidate.name, reader.noisy, reader.seed)
                 values[a, c, r] = reader.measures(simulation.document, shown, shown_sharp)

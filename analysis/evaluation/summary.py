@@ -1,24 +1,49 @@
-"""The means of a replay, and the paired differences between its models, with their intervals."""
+"""The means of a replay, and the paired differences between its models, with their intervals.
+
+An interval is about the mean over new people reading new articles. Each model, and each pair, is estimated by itself:
+in one fit, the same trials under several models would pass for independent ones.
+"""
 
 from collections.abc import Sequence
-from itertools import combinations
+from functools import partial
+from itertools import chain, combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from analysis.evaluation.candidates import Candidate
-from analysis.evaluation.replay import BOUNDS, COMPARED, Outcome
+from analysis.evaluation.replay import BOUNDS, COMPARED, Replay
 from analysis.export.folder import Export
-from analysis.statistics.estimates import FACTORS, LEVEL, estimate_means
+from analysis.parallel import run_tasks
+from analysis.statistics.estimates import FACTORS, LEVEL, estimate_means, values_to_fit
+from analysis.statistics.mixed import Codes
 from hare_core.document import Floats
-from surveys.study.measures import REPLAYED, Measure
+from surveys.study.measures import PERSONAL_GAIN, REPLAYED, Measure
 
 # A mixed model's time grows with the cube of the people or articles, whichever are fewer, and a replay fits hundreds.
 # With this many of both, clustered standard errors serve as well.
-_ENOUGH_CLUSTERS = 200
+_ENOUGH_CLUSTERS = 50
+_DIFFERENCE = Measure("difference", (-1, 1))
+_MIN_TRIALS_FOR_PARALLEL = 50
 
-Row = tuple[int, float, float, float, str]  # n, mean, low, high, method
+
+class Interval(NamedTuple):
+    n: int
+    mean: float
+    low: float
+    high: float
+    method: str
+
+
+class _Quantity(NamedTuple):
+    """What one row of a table estimates. `names` are the row's first cells, and `bounds` is trial x bound."""
+
+    names: tuple[str, ...]
+    measure: Measure
+    bounds: Floats
+    is_control: bool = False
+    others_gain: Floats | None = None  # for personal gain, whose interval needs it
 
 
 def level_of(export: Export | None) -> float:
@@ -26,65 +51,71 @@ def level_of(export: Export | None) -> float:
     return export.design.analysis.level if export else LEVEL
 
 
-def means(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
+def means(replay: Replay, level: float) -> pd.DataFrame:
     """The table of replay.csv: the mean of each bound of each measure for each model, with its interval."""
-    values, trials = np.array([each.bounds for each in outcomes]), _people_and_articles(outcomes)
-    rows = [
-        (measure.column, candidate.name, *estimate)
+    quantities = [
+        _Quantity((measure.column, each.name), measure, replay.bounds[:, :, k, m], each.is_control)
         for m, measure in enumerate(REPLAYED)
-        for k, candidate in enumerate(candidates)
-        for estimate in _estimates(trials, values[:, :, k, m], measure, level, candidate.is_control)
+        for k, each in enumerate(replay.candidates)
     ]
-    return pd.DataFrame(rows, columns=["measure", "model", "bound", "n", "mean", "low", "high", "method"])
+    for each, gain, others_gain in zip(replay.candidates, *(values.T for values in replay.gains), strict=True):
+        names, bounds = (PERSONAL_GAIN.column, each.name), np.column_stack([gain, gain])
+        quantities.append(_Quantity(names, PERSONAL_GAIN, bounds, each.is_control, others_gain))
+    columns = ["measure", "model", "bound", "n", "mean", "low", "high", "method"]
+    return pd.DataFrame(_rows(replay, quantities, level), columns=columns)
 
 
-def differences(outcomes: Sequence[Outcome], candidates: Sequence[Candidate], level: float) -> pd.DataFrame:
+def differences(replay: Replay, level: float) -> pd.DataFrame:
     """The paired differences: each model less each `baseline` that is listed before it, trial by trial."""
-    values, trials = np.array([each.differences for each in outcomes]), _people_and_articles(outcomes)
-    rows = [
-        (measure, model.name, baseline.name, *estimate)
+    quantities = [
+        _Quantity((measure, model.name, baseline.name), _DIFFERENCE, replay.differences[:, :, k, m])
         for m, measure in enumerate(COMPARED)
-        for k, (baseline, model) in enumerate(combinations(candidates, 2))
-        for estimate in _estimates(trials, values[:, :, k, m], Measure("difference", (-1, 1)), level)
+        for k, (baseline, model) in enumerate(combinations(replay.candidates, 2))
     ]
     columns = ["measure", "model", "baseline", "bound", "n", "difference", "low", "high", "method"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(_rows(replay, quantities, level), columns=columns)
 
 
-def _people_and_articles(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """A row for each trial, with codes for its person and article, in the form that `estimate_means` takes."""
-    keys = pd.DataFrame([(each.trial.participant, each.trial.article) for each in outcomes], columns=list(FACTORS))
-    return keys.apply(lambda column: pd.factorize(column)[0]).assign(model=pd.Categorical(["one"] * len(keys)))
-
-
-def _estimates(
-    trials: pd.DataFrame, bounds: Floats, measure: Measure, level: float, is_control: bool = False
-) -> list[tuple[object, ...]]:
-    """The rows for one model's lower and upper bounds.
-
-    Each model is fitted by itself: in one fit, the same trials under several models would pass for independent ones.
-    """
-    lower = _estimate(trials, bounds[:, 0], measure, level, is_control)
-    meet = np.array_equal(bounds[:, 0], bounds[:, 1], equal_nan=True)
-    upper = lower if meet else _estimate(trials, bounds[:, 1], measure, level, is_control)
-    # The two fits weigh people a little differently, so bounds that nearly meet could cross.
-    return [(bound, *row) for bound, row in zip(BOUNDS, sorted([lower, upper], key=lambda row: row[1]), strict=True)]
-
-
-def _estimate(trials: pd.DataFrame, values: Floats, measure: Measure, level: float, is_control: bool) -> Row:
-    known = ~np.isnan(values)
-    if trials[known][list(FACTORS)].nunique().min() > _ENOUGH_CLUSTERS and np.ptp(values[known]) > 1e-9:
-        return clustered(trials[known], values[known], level)
-    fit = estimate_means(trials.assign(**{measure.name: values}), measure, unfiltered=["one"] * is_control)
-    n, mean, low, high, method = fit.intervals(level).iloc[0][["n", "mean", "low", "high", "method"]]
-    return n, mean, low, high, method
-
-
-def clustered(trials: pd.DataFrame, values: Floats, level: float) -> Row:
-    """The plain mean, with its variance clustered by both person and article."""
+def clustered(factors: Sequence[Codes], values: Floats, level: float) -> Interval:
+    """The plain mean, with its variance clustered by two factors: each trial's person, and its article."""
     mean = float(values.mean())
     residuals = (values - mean) / len(values)
-    each = [np.square(np.bincount(trials[factor], residuals)).sum() for factor in FACTORS]
+    each = [np.square(np.bincount(codes, residuals)).sum() for codes in factors]
     variance = max(sum(each) - residuals @ residuals, *each)
-    half_width = stdtrit(trials[list(FACTORS)].nunique().min() - 1, (1 + level) / 2) * np.sqrt(variance)
-    return len(values), mean, mean - half_width, mean + half_width, "clustered"
+    # Where a few people did most of the trials, they count as fewer people.
+    clusters = min(len(codes) ** 2 / np.square(np.bincount(codes)).sum() for codes in factors)
+    half_width = stdtrit(clusters - 1, (1 + level) / 2) * np.sqrt(variance * clusters / (clusters - 1))
+    return Interval(len(values), mean, mean - half_width, mean + half_width, "clustered")
+
+
+def _rows(replay: Replay, quantities: Sequence[_Quantity], level: float) -> list[tuple[object, ...]]:
+    """Two rows for each quantity, one for each bound."""
+    keys = pd.DataFrame([(trial.participant, trial.article) for trial in replay.trials], columns=list(FACTORS))
+    factors = [pd.factorize(keys[name])[0] for name in FACTORS]
+    tasks = [partial(_rows_of_bounds, factors, quantity, level) for quantity in quantities]
+    is_slow = len(keys) >= _MIN_TRIALS_FOR_PARALLEL and not _has_enough_clusters(factors)
+    return list(chain.from_iterable(run_tasks(tasks, in_parallel=is_slow)))
+
+
+def _rows_of_bounds(factors: Sequence[Codes], quantity: _Quantity, level: float) -> list[tuple[object, ...]]:
+    lowest, highest = quantity.bounds.T
+    lower = _estimate(factors, lowest, quantity, level)
+    upper = lower if np.array_equal(lowest, highest, equal_nan=True) else _estimate(factors, highest, quantity, level)
+    # The two fits weigh people a little differently, so bounds that nearly meet could cross.
+    in_order = sorted([lower, upper], key=lambda interval: interval.mean)
+    return [(*quantity.names, bound, *interval) for bound, interval in zip(BOUNDS, in_order, strict=True)]
+
+
+def _estimate(factors: Sequence[Codes], values: Floats, quantity: _Quantity, level: float) -> Interval:
+    measure, known = quantity.measure, ~np.isnan(values)
+    columns = {**dict(zip(FACTORS, factors, strict=True)), "model": "one", measure.name: values}
+    trials = pd.DataFrame(columns if quantity.others_gain is None else columns | {"others_gain": quantity.others_gain})
+    known_factors = [codes[known] for codes in factors]
+    if _has_enough_clusters(known_factors) and np.ptp(values[known]) > 1e-9:
+        return clustered(known_factors, values_to_fit(trials, measure)[known], level)
+    fit = estimate_means(trials, measure, unfiltered=["one"] * quantity.is_control)
+    return Interval(*fit.intervals(level).iloc[0][list(Interval._fields)])
+
+
+def _has_enough_clusters(factors: Sequence[Codes]) -> bool:
+    return all(np.count_nonzero(np.bincount(codes)) >= _ENOUGH_CLUSTERS for codes in factors)

@@ -1,6 +1,7 @@
 """`hare replay`: models on people's labels."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,10 @@ import typer
 from analysis.evaluation import candidates, labelled, summary
 from analysis.evaluation import replay as replaying
 from analysis.evaluation.corpus import Encoding
+from analysis.evaluation.given_labels import fair_test
 from analysis.evaluation.saving import require_replaceable, save_replay
+from analysis.evaluation.stated_answers import missing_comments
+from analysis.export.folder import Export
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.progress import encode_uncached, format_interval, format_number, with_progress_bar
 from bot.commands.selection import selected_export
@@ -28,12 +32,25 @@ Source = Annotated[
 EarlierReaders = Annotated[
     int, typer.Option(min=0, metavar="K", help="Let each reading know up to K other people's labels of its article.")
 ]
+LearnFrom = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH",
+        help="An export or a .jsonl file of labels that every model gets as its files. Its readings are not replayed.",
+    ),
+]
+# The measures that are printed, and the question that each answers. The others are only in the files.
+_PRINTED = {
+    "advantage": "is it better than reading as much from the top?",
+    "personal_gain": "is a person's own summary better for them than another reader's?",
+}
 
 
 def replay(
     source: Source = None,
     pilot: Pilot = False,
     budget: Budget = None,
+    learn_from: LearnFrom = None,
     earlier_readers: EarlierReaders = 0,
     model: Models = None,
     out: Out = Path("replay"),
@@ -42,50 +59,68 @@ def replay(
     """Run any model against labels that people gave: in this study, an export or a file."""
     require_replaceable(out, "replay")
     study = load_settings().study
+    design = candidates.design_if_any(study)
     with ExitStack() as stack:
         # A path that does not exist is taken for a file of labels if it has a suffix, so that the error fits.
         if source and not source.is_dir() and (source.suffix or source.exists()):
-            design, export = candidates.design_if_any(study), None
-            tried = candidates.for_labels_file(study, design, model or [])
+            export, tried = None, candidates.for_labels_file(study, design, model or [])
             encoding = Encoding.of(design, cache)
             trials, corpus = labelled.from_file(source, encoding, budget)
             encode_uncached(corpus, encoding, study)
             notices = [] if budget else ["Nobody in a file stops, so all read to the end. Try --budget 0.5."]
         else:
             export = stack.enter_context(selected_export(source, pilot))
-            tried, notices = candidates.for_export(export.study, study, model or [])
+            tried, notices = candidates.for_export(export.study, study, design, model or [])
             if not (trials := labelled.from_export(export, budget)):
-                hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
-                raise InputError(f"There is no complete trial to replay yet. {hint}.")
-        running = replaying.replay(labelled.with_others(trials, earlier_readers), tried)
-        outcomes = list(with_progress_bar(running, len(trials), "Replaying"))
+                raise InputError(_why_no_trials(export))
+            notices += missing_comments(export)
+        test = fair_test(list(labelled.with_others(trials, earlier_readers)), tried, learn_from)
+        done = replaying.replay(test.trials, test.candidates, partial(with_progress_bar, description="Replaying"))
     level = summary.level_of(export)
-    means, differences = summary.means(outcomes, tried, level), summary.differences(outcomes, tried, level)
-    save_replay(out, export, means, differences, replaying.per_trial(outcomes, tried))
+    means = summary.means(done, level)
+    save_replay(out, export, means, summary.differences(done, level), done.per_trial())
 
     if export and export.mark:
         say(export.mark, "bold red")
-    open_ended = sum(any(perhaps for _, perhaps in outcome.shown) for outcome in outcomes)
-    _print_means(means, level, replaying.BOUNDS if open_ended else replaying.BOUNDS[:1])
-    if open_ended:
+    _print_means(done, means, level)
+    people, texts = {trial.participant for trial in done.trials}, {trial.article for trial in done.trials}
+    say(
+        f"Readings: {len(done.trials):,}. People: {len(people):,}. Articles: {len(texts):,}. "
+        "Each interval is for the mean over new people and new articles like these."
+    )
+    if done.open_ended:
         notices.append(
-            f"In {open_ended:,} of the {len(trials):,} complete trials the person might have read more than they "
-            "were shown, hence the two bounds."
+            f"In {done.open_ended:,} of the readings the person might have read more than they were shown, hence the "
+            "two bounds."
         )
-    for notice in notices:
+    for notice in [*test.notices, *notices]:
         say(notice, "yellow")
     say("Replay assumes that labels and stopping would have been the same in another context.")
-    say(f"Wrote {out / 'replay.csv'}, with the paired differences, each trial and the figure beside it.")
+    say(f"Wrote every measure to {out / 'replay.csv'}, with the paired differences, each trial and the figure.")
 
 
-def _print_means(means: pd.DataFrame, level: float, bounds: tuple[str, ...]) -> None:
-    """Print a table for each measure, with a row for each model and two columns for each bound."""
-    header = [text for bound in bounds for text in (bound if len(bounds) > 1 else "mean", f"{level:.0%} interval")]
-    for measure, of_measure in means[means["bound"].isin(bounds)].groupby("measure", sort=False):
-        digits, rows = STANDARD[str(measure)].places, []
-        for name, estimates in of_measure.groupby("model", sort=False):
-            cells = [name, estimates["n"].iloc[0]]
+def _why_no_trials(export: Export) -> str:
+    if export.design.labelling == "none":
+        return 'Replay needs a label for every sentence, and this study has labelling = "none".'
+    hint = "Run `hare rehearse`" if export.study.pilot else "For pilots and rehearsals, add --pilot"
+    return f"There is no complete trial to replay yet. {hint}."
+
+
+def _print_means(done: replaying.Replay, means: pd.DataFrame, level: float) -> None:
+    """Print a table for each of `_PRINTED`, with a row for each model and two columns for each bound."""
+    for measure, question in _PRINTED.items():
+        has_bounds = done.open_ended and measure in replaying.MEASURES
+        bounds = replaying.BOUNDS if has_bounds else replaying.BOUNDS[:1]
+        of_measure = means[(means["measure"] == measure) & means["bound"].isin(bounds)]
+        if not of_measure["n"].any():
+            say(f"{measure} is missing: in every reading, {STANDARD[measure].why_missing}.\n")
+            continue
+        digits, rows = STANDARD[measure].places, []
+        for candidate in sorted(done.candidates, key=lambda each: each.interest):
+            estimates = of_measure[of_measure["model"] == candidate.name]
+            cells = [candidate.name, estimates["n"].iloc[0]]
             for mean, low, high in estimates[["mean", "low", "high"]].to_numpy():
                 cells += [format_number(mean, digits), format_interval(low, high, digits)]
             rows.append(cells)
-        table(str(measure), ["model", "n", *header], rows)
+        header = [text for bound in bounds for text in (bound if has_bounds else "mean", f"{level:.0%} interval")]
+        table(f"{measure}: {question}", ["model", "n", *header], rows)

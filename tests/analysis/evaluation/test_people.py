@@ -12,6 +12,7 @@ from analysis.evaluation.corpus import Encoding
 from analysis.evaluation.labelled import from_file, with_others
 from analysis.evaluation.replay import Replayer
 from hare_core import MODELS
+from surveys.study.measures import TrialData, advantage
 
 pytestmark = pytest.mark.slow
 
@@ -25,8 +26,30 @@ class Spy(Model):
         d, r = self.document, self.document.reading
         earlier = [[e.document.id, e.shown, e.accepts, e.seconds, {{**e.labels}}, e.ended_by] for e in r.earlier]
         seen = dict(id=d.id, title=d.title, text=d.sentences[i], budget=r.budget, seconds=r.seconds[i], earlier=earlier)
+        seen |= dict(seed=self.seed, i=i, accepted=accepted, others=list(r.others), stated=r.answers)
         with open({log!r}, "a") as log:
-            print(json.dumps(dict(seen, seed=self.seed, i=i, accepted=accepted, others=list(r.others))), file=log)
+            print(json.dumps(seen), file=log)
+"""
+MEMORISER = """import json
+from hare_core import Model
+class Memoriser(Model):
+    def __init__(self, document, seed=0, needs=""):
+        self.wanted, reading = [1] * len(document), document.reading
+        for path in [reading.files[needs]] if needs else reading.files.values():
+            for line in map(json.loads, path.read_text().splitlines()):
+                for reader in line["readers"]:
+                    if (tuple(line["sentences"]), reader["person"]) == (document.sentences, reading.person):
+                        self.wanted = reader["labels"]
+    def show(self, i):
+        return bool(self.wanted[i])
+"""
+STATED = """
+ratings = [
+    { name = "keen", text = "Keen?", low = "no", high = "yes", when = "before" },
+    { name = "liked", text = "Liked?", low = "no", high = "yes" },
+]
+choices = [{ name = "topic", text = "Topic?", options = ["1", "=sport"] }]
+comments = [{ name = "query", text = "Looking for?", when = "before" }]
 """
 
 
@@ -108,14 +131,13 @@ def test_in_a_file_a_model_sees_the_text_budget_times_earlier_readings_and_other
 
 
 @pytest.mark.parametrize("others", [0, 5])
-def test_forecast_never_meets_a_label_of_its_reader_that_it_did_not_ask_for(lines, sample, sample_study, others):
-    """Not as another reader, in its files, in an earlier reading, or under another id of the same text."""
+def test_forecast_never_meets_a_label_of_its_reader_that_it_did_not_ask_for(lines, sample, others):
+    """Not as another reader, in an earlier reading, or under another id of the same text."""
     lines.append(json.loads(json.dumps(lines[0])) | {"id": "again"})
 
     def offered():
-        path = save(lines, sample, sample_study / "people.jsonl")
-        replayer = Replayer(candidate("forecast", {}, sample_study, files=["people.jsonl"]).builder())
-        trials = with_others(from_file(path, Encoding(), 0.5)[0], others)
+        replayer = Replayer(candidate("forecast", {}).builder())
+        trials = with_others(from_file(save(lines, sample), Encoding(), 0.5)[0], others)
         return [replayer.offer(trial) for trial in trials if trial.participant == "Zoë"]
 
     before = offered()
@@ -125,20 +147,112 @@ def test_forecast_never_meets_a_label_of_its_reader_that_it_did_not_ask_for(line
     assert offered() == before
     for line in lines:
         line["readers"][1]["labels"] = [1 - label for label in line["readers"][1]["labels"]]
-    assert offered() != before
+    assert (offered() != before) == bool(others)
+
+
+def test_personal_gain_equals_a_hand_count_and_is_printed_after_advantage(hare, lines, sample):
+    printed = hare("replay", "--from", save(lines, sample), "--budget", 0.5, "--model", "hide_next(n=1)")
+    assert printed.index("advantage:") < printed.index("hide_next(n=1)") < printed.index("control")
+    assert printed.index("control") < printed.index("personal_gain:") and "coverage_gain" not in printed
+    rows = pd.read_csv("replay/replayed_trials.csv")
+    assert not rows.query("model in ('control', 'show_modulo', 'gen_fixed')")["personal_gain"].any()
+    for line in lines:
+        own = rows[(rows["model"] == "hide_next") & (rows["article"] == line["id"])]
+        lengths, summaries = list(map(len, line["sentences"])), [list(map(int, each.split())) for each in own["shown"]]
+        for k, reader in enumerate(line["readers"]):
+            scores = [advantage(TrialData(lengths, shown, reader["labels"], "end", 0.5)) for shown in summaries]
+            assert own["personal_gain"].iloc[k] == pytest.approx(scores.pop(k) - np.mean(scores), abs=1e-5)
+
+
+def test_the_results_do_not_depend_on_the_number_of_cores(hare, lines, sample, monkeypatch):
+    many = [line | {"id": f"{line['id']}-{k}"} for k in range(4) for line in lines]
+    for cores in (1, 2):
+        monkeypatch.setattr("analysis.parallel.cpu_count", lambda cores=cores: cores)
+        hare("replay", "--from", save(many, sample), "--budget", 0.5, "--out", f"on-{cores}")
+    for table in ("replayed_trials.csv", "replay.csv", "differences.csv"):
+        assert Path("on-1", table).read_bytes() == Path("on-2", table).read_bytes()
+
+
+@pytest.fixture
+def memoriser(sample_study, monkeypatch):
+    """Returns a function that gives the study an arm which looks its reader's labels up in these files."""
+    (sample_study / "memory.py").write_text(MEMORISER, encoding="utf-8")
+    monkeypatch.setenv("HARE_STUDY", str(sample_study))
+
+    def with_files(*files):
+        arms = f'arms = [{{ name = "mine", model = "memory.py:Memoriser", files = {json.dumps(files)} }}]'
+        (sample_study / "study.toml").write_text(arms, encoding="utf-8")
+
+    return with_files
+
+
+def replayed_readings(model):
+    rows = pd.read_csv("replay/replayed_trials.csv").query("model == @model")
+    return set(zip(rows["participant"], rows["article"], strict=True)), rows["advantage_lower"].abs().max()
+
+
+@pytest.mark.parametrize("given_by", ["--learn-from", "the arm"])
+def test_readings_whose_labels_a_model_was_given_are_left_out(hare, lines, sample, sample_study, memoriser, given_by):
+    """One article is there under another id, and of another only one person's labels."""
+    seen = [lines[0] | {"id": "renamed"}, lines[1] | {"readers": lines[1]["readers"][:1]}]
+    path = save(seen, sample, sample_study / "seen.jsonl")
+    memoriser(*["seen.jsonl"] * (given_by == "the arm"))
+    option = [given_by, path] * (given_by == "--learn-from")
+    assert "Left out 5 of 16 readings" in hare("replay", "--from", save(lines, sample), "--budget", 0.5, *option)
+    readings, best_advantage = replayed_readings("mine")
+    assert len(readings) == 11 and ("Zoë", lines[1]["id"]) not in readings
+    assert best_advantage == 0 and replayed_readings("control")[0] == readings
+
+
+def test_a_model_that_has_every_reading_is_left_out_and_the_others_are_replayed(
+    hare, lines, sample, sample_study, memoriser
+):
+    path = save(lines, sample, sample_study / "all.jsonl")
+    memoriser("all.jsonl")
+    assert "mine is left out" in hare("replay", "--from", path, "--budget", 0.5)
+    assert not replayed_readings("mine")[0] and len(replayed_readings("control")[0]) == 16
+    assert "none is left to test on" in hare("replay", "--from", path, "--learn-from", path, status=1)
+    assert "absent.jsonl" in hare("replay", "--from", path, "--learn-from", "absent.jsonl", status=1)
+
+
+def test_a_typed_plugin_gets_its_arms_files_or_an_explanation(hare, lines, sample, sample_study, memoriser):
+    save(lines[:1], sample, sample_study / "seen.jsonl")
+    command = ["replay", "--from", save(lines[1:], sample), "--model", "memory.py:Memoriser(needs='seen.jsonl')"]
+    memoriser()
+    assert "If it needs `files`" in hare(*command, status=1)
+    hare(*command, "--learn-from", sample_study / "seen.jsonl")
+    memoriser("seen.jsonl")
+    hare(*command)
+    assert len(replayed_readings("Memoriser")[0]) == 12
+
+
+def test_forecast_learns_from_other_articles_that_its_audience_wants_the_end(hare, sample):
+    readers = [{"person": name, "labels": [i >= 12 for i in range(20)]} for name in PEOPLE]
+    lines = [{"id": article.id, "sentences": article.sentences, "readers": readers} for article in sample]
+    command = ["replay", "--from", save(lines[5:], sample), "--budget", 0.5]
+
+    def mean_advantage(*more):
+        hare(*command, *more)
+        return pd.read_csv("replay/replayed_trials.csv").query("model == 'forecast'")["advantage_lower"].mean()
+
+    assert mean_advantage("--learn-from", save(lines[:5], sample, "pilot.jsonl")) > mean_advantage() + 0.3
 
 
 @pytest.mark.parametrize("labelling", ["unread", "all"])
 def test_a_model_sees_in_replay_just_what_it_saw_in_the_study(hare, sample_study, spy, monkeypatch, labelling):
     design = f'budget = 0.5\nlabelling = "{labelling}"\npractice_article = "cup-final"\narticles_per_person = 3\n'
-    arms = 'decision_seconds = 60\narms = [{ model = "spy.py:Spy" }, { model = "forecast" }, { model = "lr" }]'
-    (sample_study / "study.toml").write_text(design + arms, encoding="utf-8")
+    design += 'decision_seconds = 60\narms = [{ model = "spy.py:Spy" }, { model = "forecast" }, { model = "lr" }, '
+    design += '{ name = "sham", model = "forecast", sham = true }]'
+    (sample_study / "study.toml").write_text(design + STATED, encoding="utf-8")
     monkeypatch.setenv("HARE_STUDY", str(sample_study))
     hare("rehearse", "--volunteers", 5, "--seed", 1)
     live = spy()
-    hare("export", "export", "--pilot")
-    hare("replay", "--pilot")
+    assert "not given the typed answers to query" in hare("replay", "--pilot")
+    spy()
+    hare("export", "export", "--pilot", "--private")
+    hare("replay", "--from", "export")
     again = spy()
+    assert all(row["stated"].keys() >= {"keen", "topic"} for row in live)
     assert any(len(row["earlier"]) > 1 for row in live) and all(row in again for row in live)
 
     trials = pd.read_csv("export/trials.csv").query("model != 'practice'").set_index(["trial", "model"])

@@ -9,8 +9,9 @@ import pytest
 
 from analysis.evaluation.candidates import candidate
 from analysis.evaluation.labelled import LabelledTrial
-from analysis.evaluation.replay import MEASURES, per_trial, replay
+from analysis.evaluation.replay import MEASURES, replay
 from analysis.export.folder import read_export
+from analysis.statistics.personalisation import with_personal_gain
 from hare_core import MODELS, Document
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
@@ -74,9 +75,10 @@ def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm
         assert (lower < truth - 1e-5).any() and (truth < upper - 1e-5).any()  # neither bound would do alone
 
     summary = pd.read_csv("replay/replay.csv").pivot(index=["measure", "model"], columns="bound")
-    assert len(summary) == len(MEASURES) * (len(MODELS) + 2)
+    assert len(summary) == (len(MEASURES) + 1) * (len(MODELS) + 2)
     assert (summary["mean", "lower"] <= summary["mean", "upper"]).all()
     summary = summary.drop([("advantage", "control"), ("acceptance_rate", "oracle_hindsight")])
+    summary = summary.drop([("personal_gain", name) for name in ("control", "show_modulo", "gen_fixed")])
     assert (summary["low"] < summary["mean"]).all(axis=None) and (summary["mean"] < summary["high"]).all(axis=None)
     assert Path("replay/replay.png").is_file()
 
@@ -104,13 +106,63 @@ def test_unfinished_and_excluded_trials_are_left_out_and_rehearsals_are_not_real
     assert set(replayed().reset_index()["trial"]) == set(trials["trial"][:3])
 
 
+@pytest.mark.slow
+def test_in_a_study_of_one_arm_its_replayed_personal_gain_is_the_reports(hare, sample_study, monkeypatch):
+    (sample_study / "study.toml").write_text('budget = 0.6\narms = [{ model = "hide_next" }]', encoding="utf-8")
+    monkeypatch.setenv("HARE_STUDY", str(sample_study))
+    hare("rehearse", "--volunteers", 6, "--seed", 1)
+    hare("export", "export", "--pilot")
+    hare("replay", "--from", "export")
+    export = read_export("export")
+    reported = with_personal_gain(export.trials, export).set_index("trial")["personal_gain"]
+    again = replayed().xs("hide_next", level="model")["personal_gain"]
+    assert reported.abs().max() > 0.1
+    assert again.to_dict() == pytest.approx(reported.to_dict(), abs=1e-5, nan_ok=True)
+
+
+@pytest.mark.slow
+def test_an_export_is_replayed_with_the_current_studys_arms_first(hare, sample_export, study_with_plugin, monkeypatch):
+    with (study_with_plugin / "study.toml").open("a", encoding="utf-8") as file:
+        file.write('[[arms]]\nname = "again"\nmodel = "lr"\n')
+    monkeypatch.setenv("HARE_STUDY", str(study_with_plugin))
+    printed = hare("replay", "--from", sample_export)
+    assert {"mine", "again", "lr"} <= set(replayed().reset_index()["model"])
+    assert printed.index("mine") < printed.index("control") < printed.index("again") < printed.index("forecast")
+
+
+@pytest.mark.slow
+def test_an_export_without_labels_or_texts_is_refused_with_the_reason(hare, unlabelled_export, rehearsed):
+    assert 'labelling = "none"' in hare("replay", "--from", unlabelled_export, status=1)
+    hare("export", "bare", "--pilot", "--no-texts")
+    assert "--no-texts" in hare("replay", "--from", "bare", status=1)
+    assert "--no-texts" in hare("replay", "--from", "export", "--learn-from", "bare", status=1)
+
+
+@pytest.mark.slow
+def test_an_exports_readings_are_recognised_in_its_labels_file(hare, rehearsed):
+    assert "none is left" in hare("replay", "--from", "export", "--learn-from", "export/labels.jsonl", status=1)
+    assert "none is left" in hare("replay", "--pilot", "--learn-from", "export", status=1)
+
+
 def bounds(labels, n_read, stopped):
-    document = Document(np.eye(len(labels)))
+    document = Document(np.eye(len(labels)), sentences="x" * len(labels))
     trial = LabelledTrial(
-        "t", "p", "a", lambda: document, 0, labels, labels, (), None, n_read, stopped=stopped, earlier=()
+        "t",
+        "p",
+        "a",
+        document.sentences,
+        lambda: document,
+        0,
+        labels,
+        labels,
+        (),
+        None,
+        n_read,
+        stopped=stopped,
+        earlier=(),
     )
     models = [candidate("control", {})]
-    return per_trial(list(replay([trial], models)), models).select_dtypes("number").iloc[0]
+    return replay([trial], models).per_trial().drop(columns="personal_gain").select_dtypes("number").iloc[0]
 
 
 def test_bounds_take_in_every_length_in_between_as_worked_out_by_hand():

@@ -7,6 +7,9 @@ import articles
 from articles.folder import SAMPLE
 from hare_core import Document, EarlierReading, Reading, budget_spent, builder
 from hare_core.models.forecast import features, plan
+from hare_core.models.forecast.fitting import fitted_to
+from hare_core.models.forecast.model import Forecast
+from surveys.study.measures import TrialData, advantage
 from tests.hare_core.documents import made_up
 
 BUILD = builder("forecast", {})
@@ -17,8 +20,8 @@ def sample():
     return [article.document() for article in articles.load(SAMPLE)]
 
 
-def shown(document, accepts=None, budget=0.5, **context):
-    return list(Reading(BUILD, document, 0, budget, **context).answered(accepts or [False] * len(document)))
+def shown(document, accepts=None, budget=0.5, build=BUILD, **context):
+    return list(Reading(build, document, 0, budget, **context).answered(accepts or [False] * len(document)))
 
 
 def two_topics():
@@ -75,6 +78,68 @@ def test_without_a_budget_it_is_choosier_for_someone_who_stops_early(sample):
     assert hidden(5, "stop") > hidden(20, "end")
 
 
+def labelled(documents, wanted, people="abcd"):
+    """`wanted(document)` gives one person's labels."""
+    return [(document, {person: list(wanted(document)) for person in people}) for document in documents]
+
+
+def mean_advantage(model, pilot, others=False):
+    found = []
+    for document, labels in pilot:
+        known = {person: dict(enumerate(each)) for person, each in labels.items() if others}
+        for person, wanted in labels.items():
+            read = shown(document, wanted, build=builder(model, {}), person=person, others=known)
+            found.append(advantage(TrialData(document.lengths, read, wanted, "end", 0.5)))
+    return np.mean(found)
+
+
+def test_it_learns_that_an_audience_wants_only_the_opening(sample):
+    pilot = labelled(sample, lambda document: np.arange(20) < 8)
+    assert mean_advantage(Forecast, pilot[5:]) < mean_advantage(fitted_to(pilot[:5]), pilot[5:]) == 0
+
+
+def test_it_learns_the_words_that_an_audience_wants_even_without_embeddings(sample):
+    rng = np.random.default_rng(0)
+
+    def marked(document):
+        sentences = [text + str(rng.choice([" Cats purr.", " Dogs bark."])) for text in document.sentences]
+        return Document(document.embeddings, sentences=sentences)
+
+    pilot = labelled(map(marked, sample), lambda document: ["Cats purr" in text for text in document.sentences])
+    bare = [(Document(np.zeros((20, 1)), sentences=document.sentences), labels) for document, labels in pilot[:7]]
+    fitted = fitted_to(bare)
+    assert mean_advantage(fitted, pilot[7:]) > mean_advantage(Forecast, pilot[7:]) + 0.15
+    assert fitted.coefficients["like_accepted"] == Forecast.coefficients["like_accepted"]
+
+
+def test_it_learns_to_ignore_other_readers_who_each_want_a_passage_of_their_own(sample):
+    rng = np.random.default_rng(0)
+    pilot = labelled(sample * 2, lambda document: np.roll(np.arange(20) < 4, rng.integers(17)))
+    fitted, test = fitted_to(pilot[:10]), pilot[10:]
+    assert fitted.coefficients["last_answer"] > 2 * Forecast.coefficients["last_answer"]
+    assert mean_advantage(fitted, test, others=True) > mean_advantage(Forecast, test, others=True) + 0.05
+
+
+def test_the_fit_is_the_same_each_time_whatever_the_order_of_the_labels(sample):
+    rng = np.random.default_rng(0)
+    pilot = labelled(sample[:4], lambda document: rng.random(20) < 0.3)
+    backwards = [(document, dict(reversed(labels.items()))) for document, labels in reversed(pilot)]
+    assert fitted_to(pilot).coefficients == fitted_to(backwards).coefficients != Forecast.coefficients
+
+
+def test_labels_that_say_nothing_leave_the_shipped_model_and_one_reading_hardly_moves_it(sample):
+    for pilot in ([], labelled(sample, lambda _: [True] * 20), labelled(sample, lambda _: [False] * 20)):
+        assert fitted_to(pilot).coefficients == Forecast.coefficients
+    fitted = fitted_to(labelled(sample[:1], lambda _: np.arange(20) % 3 == 0, people="a"))
+    before, after = (model(sample[1]).accept_probabilities() for model in (Forecast, fitted))
+    assert np.corrcoef(before, after)[0, 1] > 0.95
+
+
+def test_new_shipped_coefficients_come_with_a_new_revision():
+    """Otherwise a study under way would pool the old and the new behaviour."""
+    assert (Forecast.revision, round(sum(Forecast.coefficients.values()), 3)) == (2, 13.572)
+
+
 def test_the_plan_is_as_good_as_the_best_of_all_choices():
     rng = np.random.default_rng(0)
     for _ in range(20):
@@ -106,3 +171,5 @@ def test_any_text_is_read_in_order_without_a_warning(rows, data):
     others = {"a": data.draw(st.dictionaries(st.integers(0, len(rows) - 1), st.booleans()))}
     read = shown(document, accepts, data.draw(st.sampled_from([None, 0.01, 0.5, 1])), others=others)
     assert read == sorted(set(read))
+    fitted = fitted_to([(document, {"a": accepts, "b": accepts[::-1]})])
+    assert np.isfinite(fitted(document).accept_probabilities()).all()
