@@ -50,7 +50,7 @@ from surveys.conversation.events import (
 from surveys.conversation.screens import AGREE, Notice
 from surveys.conversation.states import ChannelKind, Cohort, ConsentStatus, Stage
 from surveys.runtime.event_queue import EventQueue
-from surveys.study.sources import ID, PAYLOAD_LIMIT, read_link, with_prolific_id
+from surveys.study.sources import ID_FORMAT, PAYLOAD_LIMIT, read_link, with_prolific_id
 
 log = logging.getLogger(__name__)
 
@@ -184,7 +184,7 @@ class Browser:
             offered_key=cookies.offered_key,
             payload=payload[: 2 * PAYLOAD_LIMIT],
             # A placeholder that the platform did not fill in would be the same for everyone.
-            session_id=session_id if ID.fullmatch(session_id) else "",
+            session_id=session_id if ID_FORMAT.fullmatch(session_id) else "",
             column_header=request.headers.get("X-Column"),
             form=form,
             place=Place.new(),

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import unicodedata
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -16,6 +15,7 @@ from hare_core.errors import InputError
 from surveys.store import erasure
 from surveys.store.database import SCRUB_RETRY_SECONDS, Database
 from surveys.store.transaction import Connection
+from surveys.study.sources import as_typed_id
 
 # How long to retry scrubbing. It fails while another process, such as an export, still reads the erased data.
 SCRUB_SECONDS = 15
@@ -40,8 +40,7 @@ def erase(
     if code is not None:
         asyncio.run(_run(partial(_erase_code, code=code)))
     elif recruit is not None:
-        # NFKC turns full-width digits into the plain ones that are stored.
-        recruit_id = unicodedata.normalize("NFKC", recruit).strip()
+        recruit_id = as_typed_id(recruit)
         asyncio.run(_run(partial(_erase_recruit, recruit_id=recruit_id, source=source)))
     else:
         asyncio.run(_run(_erase_ids))

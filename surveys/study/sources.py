@@ -16,7 +16,7 @@ from surveys.study.fields import Count, Name, Section, Words
 
 # The source name recorded for a person who came through no source's link.
 DIRECT = "direct"
-_RECRUIT_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+ID_FORMAT = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 # The longest payload. Until consent it is kept in the consent buttons' data, which Telegram limits to 64 bytes.
 PAYLOAD_LIMIT = 40
 PROLIFIC_PLACEHOLDER = "{{%PROLIFIC_PID%}}"
@@ -66,7 +66,7 @@ class Source(Section):
         return f"{self.link}_{self.id_placeholder}" if self.needs_id else self.link
 
     def accepts_id(self, text: str) -> bool:
-        return bool(_RECRUIT_ID.fullmatch(text) and self.id_pattern.fullmatch(text))
+        return bool(ID_FORMAT.fullmatch(text) and self.id_pattern.fullmatch(text))
 
 
 class Link(NamedTuple):
