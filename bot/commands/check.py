@@ -12,6 +12,7 @@ from bot import preflight
 from bot.logs import configure_logging
 from bot.responses import existing_database, has_database
 from bot.settings import Settings, load_settings, local_secret, secret_file
+from bot.study_guard import StudyGuard
 from bot.telegram import layout
 from bot.telegram.api import connect
 from bot.terminal import say, table
@@ -21,8 +22,21 @@ from surveys.conversation.screens import Notice
 from surveys.conversation.states import ChannelKind
 from surveys.store import meta
 from surveys.study import findings
+from surveys.study.design import Arm
 from surveys.study.model_checks import examine_models
 from surveys.study.version import Study
+
+_WHEN_ASKED = {
+    "start": "At the start",
+    "before": "Before each article",
+    "article": "After each article",
+    "end": "At the end",
+}
+_ASSIGNMENTS = {
+    "balanced": "each person meets the arms in turn",
+    "simple": "each article's arm is drawn at random",
+    "between": "each person keeps one arm",
+}
 
 
 def check(
@@ -49,7 +63,7 @@ def check(
         problems += model_problems
     if has_database(settings):
         with collecting_problems():
-            asyncio.run(_check_database(settings))
+            asyncio.run(_check_database(settings, study))
     if settings.token:
         with collecting_problems():
             bot_name = asyncio.run(_bot_name(settings.api_url, settings.token))
@@ -68,9 +82,12 @@ def check(
         say("No problems found.", "green")
 
 
-async def _check_database(settings: Settings) -> None:
-    """Raise if the database does not open, or was used with another secret."""
+async def _check_database(settings: Settings, study: Study | None) -> None:
+    """Raise if the database does not open, or if `hare` would refuse to serve this study from it."""
     async with existing_database(settings) as database:
+        await database.require_utf8()
+        if study:
+            await StudyGuard(database, settings, study, take_over=False).refuse_other_study()
         if settings.secret or settings.live:
             secret = settings.secret or (local_secret() if secret_file().exists() else "")
             await database.read(partial(meta.check_secret, secret=secret))
@@ -88,7 +105,9 @@ def _print_design(study: Study) -> None:
     say(f"Contact: {design.contact}")
     practice = f", after {design.practice_article} for practice" if design.practice_article else ""
     say(f"Articles: {len(lengths)}, of {min(lengths)} to {max(lengths)} sentences{practice}")
-    for when, label in (("start", "At the start"), ("article", "After each article"), ("end", "At the end")):
+    if design.choose_from:
+        say(f"The reader chooses each article from {design.choose_from} titles.")
+    for when, label in _WHEN_ASKED.items():
         asked = [question.name for question in design.named_questions if question.when == when]
         if when == "start" and design.comprehension:
             asked.append("the comprehension check")
@@ -97,7 +116,7 @@ def _print_design(study: Study) -> None:
         say(f"{label}: {', '.join(asked) or 'no questions'}")
     budget = f"{design.budget:.0%} of each article" if design.budget else "none"
     say(f"Budget: {budget}. Sentences labelled afterwards: {design.labelling}.")
-    say(f"Assignment: {design.assignment}. Primary measure: {design.analysis.primary_measure}.")
+    say(f"Assignment: {design.assignment} ({_ASSIGNMENTS[design.assignment]}). Primary measure: {design.analysis.primary_measure}.")
     say(
         f"Estimated time: {study.minutes_per_article:.1f} minutes an article, "
         f"{study.total_minutes(None)} minutes per volunteer for {study.most_articles(None)}.\n"
@@ -105,8 +124,16 @@ def _print_design(study: Study) -> None:
     table(
         "Arms",
         ["name", "model", "feedback", "parameters"],
-        ((a.name, a.model, a.feedback, ", ".join(f"{k}={v}" for k, v in a.parameters.items())) for a in design.arms),
+        (_arm_row(arm, study) for arm in design.arms),
     )
+    if any(arm.sham for arm in design.arms):
+        say("In a sham arm, the model is told coin flips in place of the reader's answers.\n")
+
+
+def _arm_row(arm: Arm, study: Study) -> tuple[str, str, str, str]:
+    parameters = [f"{name}={value}" for name, value in arm.parameters.items()]
+    parameters += [f"{name} (not stored)" for name in study.secret_parameters(arm) or ()]
+    return arm.name, arm.model, f"{arm.feedback}, sham" if arm.sham else arm.feedback, ", ".join(parameters)
 
 
 def _print_links(study: Study, settings: Settings, bot_name: str) -> None:

@@ -26,3 +26,23 @@ def test_a_model_that_cannot_learn_is_noted_and_one_that_raises_gives_no_traceba
     assert "Mine never hid a sentence" in hare("check", HARE_STUDY=sample_study)
     (sample_study / "mine.py").write_text(source.format("self.misspelt"))
     assert "mine.py, line 4: AttributeError" in hare("rehearse", "--volunteers", 1, status=1, HARE_STUDY=sample_study)
+
+
+def test_the_summary_shows_who_meets_which_arm_what_they_choose_and_what_they_are_asked(sample_study):
+    (sample_study / "study.toml").write_text("""
+        assignment = "between"
+        choose_from = 3
+        labelling = "none"
+        arms = [{ model = "lr" }, { name = "coins", model = "lr", sham = true }]
+        comments = [{ name = "hope", text = "What do you hope to learn?", when = "before" }]
+        analysis.primary_measure = "percent_read"
+    """)
+    printed = hare("check", HARE_STUDY=sample_study)
+    for line in (
+        "between (each person keeps one arm)",
+        "chooses each article from 3 titles",
+        "Before each article: hope",
+        "Sentences labelled afterwards: none",
+        "answer, sham",
+    ):
+        assert line in printed
