@@ -72,3 +72,10 @@ def test_the_model_in_the_docs_reads_the_text_and_is_loaded_once_a_worker(sample
     states = [(int(row["position"]), row["state"]) for row in read_rows(tmp_path / "export/sentences.csv")]
     # A lead says what the title does.
     assert (0, "hidden") not in states and any(state == "hidden" for _, state in states)
+
+
+def test_a_model_that_is_slow_to_build_is_taken_to_the_end_of_an_article(sample_study):
+    decision = "self.document.sentences[i + 1] > ''\n    def __init__(self, document, seed):\n"
+    decision += "        super().__init__(document, seed)\n        time.sleep(0.8)"
+    (found,), _ = examined(sample_study, decision, "decision_seconds = 60")
+    assert "IndexError" in found
