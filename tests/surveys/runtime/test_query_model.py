@@ -26,7 +26,7 @@ async def test_the_query_reaches_the_model_also_after_a_restart_unless_the_arm_i
     await run.restart(blocks[1] + f"sham = {str(sham).lower()}")
     person = await run.joined()
     await person.go_to("comment")
-    await person.send(Typed("Which engineers?"))
+    await person.send(Typed("Is the probe OK?"))
     await person.go_to("reading")
     await run.restart()
     shown = []
@@ -34,5 +34,7 @@ async def test_the_query_reaches_the_model_also_after_a_restart_unless_the_arm_i
         shown.append(person.reply.state.item)
         await person.tap("Reject")
 
-    matching = [i for i, text in enumerate(run.study.articles["comet-probe"].sentences) if "engineers" in text.lower()]
-    assert matching and shown == (list(range(20)) if sham else [0, *matching])
+    matching = [
+        i for i, text in enumerate(run.study.articles["comet-probe"].sentences) if re.search(r"\bprobe\b", text)
+    ]
+    assert len(matching) > 1 and shown == (list(range(20)) if sham else sorted({0, *matching}))

@@ -81,7 +81,9 @@ async def read_on(person, sentences):
     rng = random.Random(f"{person.pseudonym} {sentences}")
     for _ in range(sentences):
         if person.stage in ("title", "reading"):
-            await tap(person, "Start reading" if person.stage == "title" else rng.choice(["Accept", "Accept", "Reject"]))
+            await tap(
+                person, "Start reading" if person.stage == "title" else rng.choice(["Accept", "Accept", "Reject"])
+            )
 
 
 def builds(run):
@@ -94,7 +96,8 @@ def builds(run):
 async def test_under_load_and_across_kills_and_a_restart_the_bot_shows_what_replay_does(run, tmp_path):
     await run.restart(
         "articles_per_person = 1\n"
-        'arms = [{ name = "mine", model = "mine.py:Stateful" }, { name = "sham", model = "mine.py:Stateful", sham = true }]'
+        'arms = [{ name = "mine", model = "mine.py:Stateful" },'
+        '{ name = "sham", model = "mine.py:Stateful", sham = true }]'
     )
     people = await at_titles(run, 20)
     await asyncio.gather(*(read_on(person, 4) for person in people))
@@ -112,7 +115,9 @@ async def test_under_load_and_across_kills_and_a_restart_the_bot_shows_what_repl
 
     export = await run.export()
     hare("replay", "--from", export, "--out", tmp_path / "replayed", HARE_STUDY=run.folder)
-    replayed = {(row["trial"], row["model"]): row["shown"] for row in read_rows(tmp_path / "replayed/replayed_trials.csv")}
+    replayed = {
+        (row["trial"], row["model"]): row["shown"] for row in read_rows(tmp_path / "replayed/replayed_trials.csv")
+    }
     trials, sentences = read_rows(export / "trials.csv"), read_rows(export / "sentences.csv")
     assert [trial["status"] for trial in trials] == ["complete"] * 20
     for trial in trials:
@@ -135,7 +140,9 @@ async def test_under_load_a_reading_stays_in_its_worker(run, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 4])
 async def test_a_reading_that_hangs_interrupts_nobody_who_waits_behind_it(run, caplog, workers):
-    await run.restart(f'decision_seconds = 2\nmodel_workers = {workers}\narms = [{{ model = "mine.py:HangsAfterReject" }}]')
+    await run.restart(
+        f'decision_seconds = 2\nmodel_workers = {workers}\narms = [{{ model = "mine.py:HangsAfterReject" }}]'
+    )
     people = await at_titles(run, 12)
     await asyncio.gather(*(tap(person, "Start reading") for person in people))
     hanging = asyncio.gather(tap(people[0], "Reject"), tap(people[1], "Reject"))

@@ -152,7 +152,9 @@ async def test_forecast_forgets_each_person_who_withdraws_and_outlasts_the_repla
     await run.restart(f'budget = 0.3\narms = [{{ model = "forecast", files = ["{file}"] }}]')
 
     def expected(export):
-        model = pin_as_it_is(Arm(name="arm", model="forecast", files=(file.replace("export", str(export)),)), run.folder)
+        model = pin_as_it_is(
+            Arm(name="arm", model="forecast", files=(file.replace("export", str(export)),)), run.folder
+        )
         (article,) = run.study.articles.values()
         return list(Reading(model.builder(), article.document(), 0, 0.3).answered([True] * 20))
 
@@ -170,7 +172,8 @@ async def test_a_plug_in_that_keeps_what_it_has_read_forgets_an_erased_person_to
     ann = await labelled_by(run, "ann")
     code = await ann.code()
     shutil.copytree(await run.export(), run.folder / "export")
-    top = "import functools\n@functools.cache\ndef texts(folder): return str([p.read_bytes() for p in folder.glob('*.*')])"
+    top = "import functools\n@functools.cache\n"
+        "def texts(folder): return str([p.read_bytes() for p in folder.glob('*.*')])"
     k = f"2 + ({code!r} in texts(self.document.reading.files['export']))"
     write(run.folder, "mine.py", PLUGIN.format(top=top, inside="", k=k))
     await run.restart(MINE.format(["export"]))
@@ -200,4 +203,7 @@ async def test_a_new_revision_of_a_built_in_model_is_a_new_variant_and_lets_read
     assert run.changes == ["model hide_next changed with this release"]
     await person.go_to("between")
     await person.finish_trial()
-    assert [(t["status"], t["model_variant"]) for t in await run.rows("trials")] == [("complete", "1"), ("complete", "2")]
+    assert [(t["status"], t["model_variant"]) for t in await run.rows("trials")] == [
+        ("complete", "1"),
+        ("complete", "2"),
+    ]

@@ -46,7 +46,9 @@ class Mine(hare_core.Model):
     def __init__(self, document, seed, setting={default}, *, n=2): pass
 """
     (folder / "mine.py").write_text(source)
-    return pin_as_it_is(Arm(name="mine", model="mine.py:Mine", parameters=given or {}), folder).with_defaults().parameters
+    return (
+        pin_as_it_is(Arm(name="mine", model="mine.py:Mine", parameters=given or {}), folder).with_defaults().parameters
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,8 +136,12 @@ async def test_setting_or_rotating_a_key_makes_no_new_version(run, monkeypatch):
 def with_every_default(study, **defaults):
     """The study as it was stored before secrets were left out."""
     (arm,) = study.design.arms
-    design = study.design.model_copy(update={"arms": (arm.model_copy(update={"parameters": defaults | arm.parameters}),)})
-    return replace(study, version=f"v{defaults['api_key'][3:6]}", design=design, plugins={arm.model: study.plugins[arm.model]})
+    design = study.design.model_copy(
+        update={"arms": (arm.model_copy(update={"parameters": defaults | arm.parameters}),)}
+    )
+    return replace(
+        study, version=f"v{defaults['api_key'][3:6]}", design=design, plugins={arm.model: study.plugins[arm.model]}
+    )
 
 
 @pytest.mark.slow
@@ -162,7 +168,9 @@ async def test_an_older_databases_keys_are_not_logged_exported_or_used_and_its_t
 
 
 @pytest.mark.slow
-def test_without_a_newer_version_a_secret_is_told_by_its_name_or_by_the_environment(location, sample_study, monkeypatch):
+def test_without_a_newer_version_a_secret_is_told_by_its_name_or_by_the_environment(
+    location, sample_study, monkeypatch
+):
     (sample_study / "study.toml").write_text(MINE)
     values = {"api_key": OLD, "at": "https://example.org/x", "header": f"Bearer {NEW}", "topic": "gardening"}
     old = with_every_default(load_study(sample_study), **values)
