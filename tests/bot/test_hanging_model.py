@@ -66,3 +66,17 @@ async def test_a_stop_does_not_wait_for_its_import(sample_study):
         await gone(worker)
     finally:
         await bot.kill()
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+async def test_the_copy_of_its_files_does_not_outlive_the_bot(sample_study, tmp_path, monkeypatch, end):
+    install(sample_study, SPIN)
+    (sample_study / "labels.txt").write_text("somebody's")
+    (sample_study / "study.toml").write_text('arms = [{ model = "mine.py:Mine", files = ["labels.txt"] }]')
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    async with staged(sample_study) as scene:
+        await scene.reader()
+        assert list(temporary.rglob("labels.txt"))
+        await getattr(scene.bot, end)()
+        await until(lambda: not list(temporary.glob("hare-files-*")))
