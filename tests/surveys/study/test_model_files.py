@@ -173,7 +173,7 @@ async def test_a_plug_in_that_keeps_what_it_has_read_forgets_an_erased_person_to
     code = await ann.code()
     shutil.copytree(await run.export(), run.folder / "export")
     top = "import functools\n@functools.cache\n"
-        "def texts(folder): return str([p.read_bytes() for p in folder.glob('*.*')])"
+    top += "def texts(folder): return str([p.read_bytes() for p in folder.glob('*.*')])"
     k = f"2 + ({code!r} in texts(self.document.reading.files['export']))"
     write(run.folder, "mine.py", PLUGIN.format(top=top, inside="", k=k))
     await run.restart(MINE.format(["export"]))
