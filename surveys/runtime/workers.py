@@ -204,17 +204,18 @@ class _Pool:
         await worker.close()
 
     async def _start_worker(self) -> None:
-        seconds, worker = loading_seconds(self._deadline), None
+        sample, seconds, worker = self._sample, loading_seconds(self._deadline), None
         try:
             worker = await Worker.start()
-            self._workers[worker] = self._sample.model.people_removed
-            await worker.call(_warm_up, self._sample, seconds=seconds)
+            self._workers[worker] = sample.model.people_removed
+            await worker.call(_warm_up, sample, seconds=seconds)
             self._release(worker)
         except (OSError, Crashed, InputError) as error:  # TimeoutError is an OSError, and has no message
             if worker:
                 await self._kill(worker)
             cause = str(error) or f"that took over {seconds:g} s"
-            while self._waiters and not self._workers:
+            # If an erasure changed the files while they were being read, the waiters start another worker instead.
+            while self._waiters and not self._workers and sample is self._sample:
                 self._waiters.pop().worker.set_exception(ModelFailure(f"it could not be loaded: {cause}"))
         finally:
             self._starting = None
