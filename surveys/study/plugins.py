@@ -138,12 +138,6 @@ def pin_as_it_is(arm: Arm, folder: Path) -> PinnedModel:
     return pin(arm, source_digests(arm, folder) | file_digests(arm, folder), folder)
 
 
-def load_model(spec: str, folder: Path) -> type[hare_core.Model]:
-    """The model's class. A plug-in's file is run as it is now, in this process."""
-    name = ModelName.parse(spec)
-    return _model_class(name, folder, "" if name.file is None else _source(folder / name.file))
-
-
 def source_digests(arm: Arm, folder: Path) -> dict[str, str]:
     """The digest of a plug-in's source, or the revision of a built-in model that has changed since its release."""
     if (file := ModelName.parse(arm.model).file) is not None:

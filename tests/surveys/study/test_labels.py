@@ -176,3 +176,17 @@ def test_rs_na_is_an_empty_cell_and_not_an_accept(export):
 
 def test_a_rehearsals_labels_count_only_where_there_are_no_others(export):
     assert list(export(rows=slice(2, None))) == ["simulated"]
+
+
+def test_a_labels_file_takes_its_embeddings_from_the_array_beside_it_which_counts_in_the_version(sample_study):
+    path, n = saved(LINE, path=sample_study / "pilot.jsonl"), len(LINE["sentences"])
+    (sample_study / "study.toml").write_text('arms = [{ model = "forecast", files = ["pilot.jsonl"] }]')
+    without = load_study(sample_study).version
+    assert [document.embeddings.tolist() for document, _ in KnownLabels([path]).documents()] == [[[0]] * n]
+
+    np.save(sample_study / "pilot.npy", np.eye(n))
+    assert [document.embeddings.tolist() for document, _ in KnownLabels([path]).documents()] == [np.eye(n).tolist()]
+    assert load_study(sample_study).version != without
+    np.save(sample_study / "pilot.npy", np.eye(n + 1))
+    with pytest.raises(InputError, match=rf"arms.files: .*pilot.npy: needs a row for each of the {n} sentences"):
+        load_study(sample_study)
