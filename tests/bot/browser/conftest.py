@@ -21,10 +21,10 @@ async def site_for(tmp_path_factory):
     """Returns the `Proxy` of a study with these arguments of `short_study`, which is started on first use."""
     sites = {}
 
-    async def site_for(design, sentences, language="en", debounce=0):
-        key = design, tuple(sentences), language, debounce
+    async def site_for(design, sentences, language="en", debounce=0, count=1, title="A story"):
+        key = design, tuple(sentences), language, debounce, count, title
         if key not in sites:
-            study = short_study(tmp_path_factory.mktemp("site") / "study", design, sentences, language, title="A story")
+            study = short_study(tmp_path_factory.mktemp("site") / "study", design, sentences, language, count, title)
             sites[key] = await running.enter_async_context(served_through_proxy(study, HARE_DEBOUNCE=debounce))
         sites[key].reset()
         return sites[key]

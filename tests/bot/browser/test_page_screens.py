@@ -24,7 +24,17 @@ sources = [{{ name = "p", completion_code = "4821-7730", completion_url = "https
 COMMENT_FIRST = """
 arms = [{ model = "control" }]
 comments = [{ name = "hopes", text = "Hopes?", when = "start" }, { name = "fears", text = "Fears?", when = "start" }]
+sources = [{ name = "p", needs_id = true, completion_code = "4821-7730" }]
 """
+CHECK_AND_CHOICE = """
+arms = [{ model = "control" }]
+choose_from = 2
+[comprehension]
+text = "What does Reject mean?"
+options = ["It is false", "I could skip it"]
+correct = "I could skip it"
+"""
+LONG_TITLE = f"The council of Llanfair{'pwllgwyngyll' * 4} meets again about the harbour wall, and decides nothing"
 CONTROLS = "all('a, button, input:not([type=hidden]), textarea').map((e) => e.getBoundingClientRect().toJSON())"
 TYPED = "one('[name=text]').value"
 
@@ -68,11 +78,37 @@ async def test_every_screen_fits_reads_in_order_and_is_not_translated(visit, sit
         await tab.press(label)
         assert not await tab.value("all('main *').some((element) => element.translate)")
     assert await tab.texts("code") == ["4821-7730"]
+    assert await tab.is_in_view("code")
     assert await tab.is_in_view('[href="https://p.example/"]')
     for label in ("Help", "Privacy", "Clear this computer", "Withdraw"):
         await check_layout(tab, is_right_to_left)
         await tab.press(label)
     await check_layout(tab, is_right_to_left)
+
+
+async def test_a_second_try_is_in_view_and_long_titles_fit_their_buttons(visit, site_for):
+    tab = await visit(await site_for(CHECK_AND_CHOICE, SENTENCES, count=2, title=LONG_TITLE))
+    await tab.press("I agree", "Got it", "It is false")
+    await tab.shows("not quite right", "h1")
+    await tab.shows("one sentence at a time", ".reminder")
+    assert await tab.is_in_view("form")
+    await tab.press("I could skip it")
+    assert await tab.texts("button") == [LONG_TITLE] * 2
+    assert await tab.value("all('button').every((b) => !b.translate && b.scrollWidth <= b.clientWidth)")
+    await check_layout(tab, is_right_to_left=False)
+
+
+async def test_two_people_who_use_one_tab_each_find_only_their_own_draft(visit, site_for, request):
+    # The engines share the study, so each needs recruiting ids of its own.
+    engine = request.node.callspec.id
+    tab = await visit(await site_for(COMMENT_FIRST, SENTENCES))
+    for name in ("ada", "bob"):
+        await tab.open(f"?start=p_{name}-{engine}")
+        await tab.press("I agree", "Got it")
+        assert await tab.value(TYPED) == ""
+        await tab.type(name)
+    await tab.open(f"?start=p_ada-{engine}")
+    assert await tab.value(TYPED) == "ada"
 
 
 async def test_a_comment_survives_reload_the_help_and_sending_while_offline(visit, site_for):
