@@ -19,31 +19,37 @@ import hare_core
 from analysis.statistics.estimates import FROM_THE_TOP, estimate_means
 from analysis.statistics.mixed import Codes, Floats
 from analysis.statistics.power import Plan, with_per_arm_variances
+from analysis.statistics.schedules import BALANCED
 from articles.prepare.ranking import rank
 from benchmarks.intervals import HEADER, PAPER, SCHEDULES, TENFOLD, Size, assigned, holds, print_row
 from surveys.study.design import PAPER_ARMS
-from surveys.study.measures import STANDARD, trial_measures
+from surveys.study.measures import STANDARD, TrialData, advantage
 
 MODELS, ADVANTAGE, BUDGET = PAPER_ARMS[1:], STANDARD["advantage"], 0.5
 
 
-def readings(path: Path, budget: float | None) -> Iterator[tuple[str, str, list[float | None]]]:
-    """Each reading's advantage under each model. Without a budget, people stop after a random number of sentences."""
-    embeddings, row, rng = np.load(path.with_suffix(".npy")), 0, np.random.default_rng(0)
-    builds = [hare_core.builder(model, {}) for model in MODELS]
+def labelled_documents(path: Path) -> Iterator[tuple[str, hare_core.Document, dict[str, list[bool]]]]:
+    """Each article's id and document, and the labels of each of its readers who wanted some sentence."""
+    embeddings, row = np.load(path.with_suffix(".npy")), 0
     for text in map(json.loads, path.read_text("utf-8").splitlines()):
         sentences, row = text["sentences"], row + len(text["sentences"])
         document = hare_core.Document(
             embeddings[row - len(sentences) : row], rank(sentences, "en"), sentences=sentences
         )
-        for reader in text["readers"]:
-            labels, most = list(map(bool, reader["labels"])), None if budget else rng.integers(len(sentences)) + 1
-            found = []
+        readers = (reader for reader in text["readers"] if any(reader["labels"]))
+        yield text["id"], document, {reader["person"]: list(map(bool, reader["labels"])) for reader in readers}
+
+
+def readings(path: Path, budget: float | None) -> Iterator[tuple[str, str, list[float | None]]]:
+    """Each reading's advantage under each model. Without a budget, people stop after a random number of sentences."""
+    rng, builds = np.random.default_rng(0), [hare_core.builder(model, {}) for model in MODELS]
+    for article, document, readers in labelled_documents(path):
+        for person, labels in readers.items():
+            most, found = None if budget else rng.integers(len(document)) + 1, []
             for build in builds:
                 shown = list(hare_core.Reading(build, document, 0, budget).answered(labels))
-                found.append(trial_measures(document.lengths, shown[:most], labels, "end", budget)["advantage"])
-            if any(labels):
-                yield text["id"], reader["person"], found
+                found.append(advantage(TrialData(document.lengths, shown[:most], labels, "end", budget)))
+            yield article, person, found
 
 
 class Population:
@@ -103,7 +109,7 @@ def power(name: str, population: Population, studies: int, difference: float = 0
         def study(size: Size, seed: int, arm: int = arm) -> pd.DataFrame:
             return population.articles_drawn(rng, assigned(size, seed, arms=1) + np.array([[0], [0], [arm]]))
 
-        plan = Plan(ADVANTAGE, {model: 0}, FROM_THE_TOP, 20, 5, True, 0, 0)
+        plan = Plan(ADVANTAGE, {model: 0}, FROM_THE_TOP, 20, 5, BALANCED, 0, 0)
         plan = (with_per_arm_variances(plan, study((400, 200, 2000), 0)) or plan).with_enough_articles(difference)
         planned.append(volunteers := plan.volunteers(difference))
         for seed in range(studies // len(MODELS)):

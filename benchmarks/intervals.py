@@ -1,6 +1,6 @@
 """How often the 90% intervals hold the truth in simulated studies, and whether `plan` gives the power that it states.
 
-    python -m benchmarks.intervals [invented | rehearsed | power] [--export DIR] [--studies 1000]
+    python -m benchmarks.intervals [invented | between | rehearsed | power] [--export DIR] [--studies 1000]
 
 DIR is the export of a large rehearsal, which serves as the population that studies are drawn from:
 
@@ -21,11 +21,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from analysis import Results, compare, read_export
+from analysis import Results, read_export
 from analysis.statistics.estimates import Means, estimate_means
 from analysis.statistics.mixed import Codes, Floats
-from analysis.statistics.power import Plan, plan_study, schedule
-from surveys.study.measures import Measure
+from analysis.statistics.power import Plan, plan_study
+from analysis.statistics.schedules import BALANCED, Assignment, schedule
+from surveys.study.measures import STANDARD, Measure
 
 Flags = NDArray[np.bool_]
 Values = Callable[[Generator, Codes], Floats]
@@ -34,6 +35,11 @@ Size = tuple[int, int, int]
 
 ARMS, SCHEDULES = 8, 50
 PAPER, TENFOLD = (13, 10, 70), (130, 10, 700)
+BETWEEN = Assignment("between")
+# Four people to an arm, which is about the fewest that anyone would compare, and sixteen.
+BETWEEN_SIZES = (32, 10, 160), (128, 10, 640)
+# Between the articles' effects on a model and on its sham twin, as in people's labels.
+TWIN_CORRELATION = 0.7
 SPREADS = (1, 0.2, 0.6, 1, 1, 1.4, 1, 2.5)
 HEADER = "| Outcome | Trials | Held | Worst arm | False findings | Plain t held |\n|---|---|---|---|---|---|"
 
@@ -109,11 +115,11 @@ def participation(rng: Generator, people: int, trials: int, most: int, evenness:
 
 
 @cache
-def assigned(size: Size, seed: int, evenness: float = 3, arms: int = ARMS, balanced: bool = True) -> Codes:
+def assigned(size: Size, seed: int, evenness: float = 3, arms: int = ARMS, assignment: Assignment = BALANCED) -> Codes:
     """Who reads what in which arm, in a random study of this size. See `schedule`."""
     people, articles, trials = size
     counts = participation(np.random.default_rng(seed), people, trials, articles, evenness)
-    return schedule(counts.tolist(), articles, arms, seed, balanced)
+    return schedule(counts.tolist(), articles, arms, seed, assignment)
 
 
 def holds(table: pd.DataFrame, truth: Floats) -> Flags:
@@ -132,16 +138,16 @@ def print_row(name: str, trials: int, held: list[Flags], false: list[bool], plai
     print(f"| {name} | {trials} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
 
 
-def invented(studies: int) -> None:
+def invented(studies: int, sizes: tuple[Size, ...] = (PAPER, TENFOLD), assignment: Assignment = BALANCED) -> None:
     """Prints how often the intervals hold for each of OUTCOMES."""
     print(HEADER)
     shifts, no_shifts = np.linspace(-0.7, 0.7, ARMS), np.zeros(ARMS)
     for number, (name, outcome) in enumerate(OUTCOMES.items()):
         truth = outcome.truth(shifts)
-        for size in PAPER, TENFOLD:
+        for size in sizes:
             rng, held, false, plain = np.random.default_rng([number, *size]), [], [], []
             for study in range(studies):
-                design = assigned(size, study % SCHEDULES, outcome.evenness)
+                design = assigned(size, study % SCHEDULES, outcome.evenness, assignment=assignment)
                 trials = outcome.draw(rng, design, shifts)
                 held.append(holds(estimate_means(trials, outcome.measure).intervals(), truth))
                 plain.append(holds(estimate_means(trials, outcome.measure, "t").intervals(), truth))
@@ -187,10 +193,13 @@ def achieved(plan: Plan, difference: float, volunteers: int, studies: int, value
     """The share of studies in which the report finds the one arm that differs, each arm in its turn."""
     rng, arms, found = np.random.default_rng(0), len(plan.residuals), []
     size = volunteers, plan.articles, round(volunteers * plan.trials_each)
+    # The plan assumes that no article is a favourite. Here all readers agree on which they would rather read.
+    assignment = replace(plan.assignment, pick=min)
     for study in range(studies):
-        design, arm = assigned(size, study % 10, 3, arms, plan.balanced), 1 + study % (arms - 1)
+        design, arm = assigned(size, study % 10, 3, arms, assignment), 1 + study % (arms - 1)
         trials = frame(design, values(rng, design) + difference * (design[2] == arm))
-        found.append(compare(trials, "y", "0")["p"][arm - 1] < 0.1)
+        means = estimate_means(trials, replace(plan.measure, column="y"), unfiltered=plan.zero)
+        found.append(means.compare("0")["p"][arm - 1] < 0.1)
     return float(np.mean(found))
 
 
@@ -203,18 +212,25 @@ def power(results: Results | None, studies: int) -> None:
         share = achieved(plan, difference, volunteers, studies, values)
         print(f"| {name} | {difference} | {volunteers} | {share:.1%} |", flush=True)
 
-    usual = Plan(Measure("y", (0, 1)), dict.fromkeys("01234567", 0.0375), "0", 10, 70 / 13, True, 0.0156, 0.0094)
+    usual = Plan(Measure("y", (0, 1)), dict.fromkeys("01234567", 0.0375), "0", 10, 70 / 13, BALANCED, 0.0156, 0.0094)
     loadings = dict(zip("01234567", SPREADS, strict=True))
     stretched = replace(usual, residuals={arm: 0.0375 * by**2 for arm, by in loadings.items()}, loadings=loadings)
+    two = replace(usual, residuals=dict.fromkeys("01", 0.0375))
+    choosing = Assignment(choose_from=3)
     for name, plan, difference in [
         ("The default assumptions", usual, 0.1),
         ("The same", usual, 0.2),
         ("The same", usual, 0.3),
-        ("Simple assignment", replace(usual, balanced=False), 0.15),
-        ("Two arms", replace(usual, residuals=dict.fromkeys("01", 0.0375)), 0.1),
+        ("Simple assignment", replace(usual, assignment=Assignment("simple")), 0.15),
+        ("Two arms", two, 0.1),
         ("One article each", replace(usual, trials_each=1), 0.2),
         ("Unequal noise", replace(usual, residuals={str(i): 0.06 / (1 + i) for i in range(ARMS)}), 0.1),
         ("Unequal whole spreads", stretched, 0.2),
+        ("One arm a person", replace(usual, assignment=BETWEEN), 0.2),
+        ("One arm a person, two arms", replace(two, assignment=BETWEEN), 0.1),
+        ("The same", replace(two, assignment=BETWEEN), 0.25),
+        ("Readers choose", replace(usual, assignment=choosing), 0.2),
+        ("Readers choose, one arm a person", replace(two, assignment=Assignment("between", 3)), 0.15),
     ]:
         stretch = np.array([plan.loadings.get(arm, 1) for arm in plan.residuals])
         noise = np.sqrt([*plan.residuals.values()]) / stretch
@@ -222,6 +238,32 @@ def power(results: Results | None, studies: int) -> None:
             person=plan.participant**0.5, article=plan.article**0.5, noise=tuple(noise), stretch=tuple(stretch)
         )
         check(name, plan, difference, outcome.without_differences)
+
+    # The first arm is a sham twin, or else the control, whose advantage is 0.
+    twins = replace(
+        two,
+        measure=STANDARD["advantage"],
+        residuals=dict.fromkeys("01", 0.03),
+        participant=0.006,
+        article=0.004,
+        like_baseline=["1"],
+    )
+    alone = replace(twins, zero=["0"], like_baseline=[])
+
+    def twin_values(rng: Generator, design: Codes) -> Floats:
+        person, article, arm = design
+        covariance = twins.article * np.array([[1, TWIN_CORRELATION], [TWIN_CORRELATION, 1]])
+        values = rng.multivariate_normal([0, 0], covariance, twins.articles)[article, arm]
+        values += rng.normal(0, twins.participant**0.5, (person.max() + 1, 2))[person, arm]
+        return np.asarray(values + rng.normal(0, twins.residuals["1"] ** 0.5, len(arm)))
+
+    def lone_values(rng: Generator, design: Codes) -> Floats:
+        return np.asarray(twin_values(rng, design) * design[2])
+
+    check("Advantage against a sham twin", twins, 0.1, twin_values)
+    check("The same, one arm a person", replace(twins, assignment=BETWEEN), 0.1, twin_values)
+    check("Advantage, one arm a person", replace(alone, assignment=BETWEEN), 0.1, lone_values)
+    check("Advantage, readers choose", replace(alone, assignment=choosing), 0.1, lone_values)
     if results:
         trials = results.trials.dropna(subset="coverage")
         centred = (trials["coverage"] - trials.groupby("model")["coverage"].transform("mean")).to_numpy()
@@ -235,7 +277,7 @@ def power(results: Results | None, studies: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=["invented", "rehearsed", "power"])
+    parser.add_argument("part", nargs="?", choices=["invented", "between", "rehearsed", "power"])
     parser.add_argument("--export", type=Path)
     parser.add_argument("--studies", type=int, default=1000)
     given = parser.parse_args()
@@ -244,6 +286,8 @@ def main() -> None:
     results = given.export and Results(read_export(given.export))
     if given.part in (None, "invented"):
         invented(given.studies)
+    if given.part in (None, "between"):
+        invented(given.studies, BETWEEN_SIZES, BETWEEN)
     if given.part in (None, "rehearsed") and results:
         rehearsed(results, given.studies)
     if given.part in (None, "power"):

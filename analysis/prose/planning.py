@@ -7,6 +7,9 @@ from statistics import fmean
 from analysis.prose.phrases import count
 from analysis.statistics.estimates import FROM_THE_TOP
 from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan
+from surveys.study.design import Design
+
+_ASSIGNMENTS = {"balanced": "balanced assignment", "simple": "simple assignment", "between": "one arm for each person"}
 
 
 def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> Iterator[str]:
@@ -19,9 +22,11 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
     )
     yield (
         f"Design: {count(len(plan.residuals), 'arm')}, {count(plan.articles, 'article')}, "
-        f"{'balanced' if plan.balanced else 'simple'} assignment, "
+        f"{_ASSIGNMENTS[plan.assignment.kind]}, "
         f"{plan.trials_each:.1f} measured trials per volunteer (--trials-each)."
     )
+    if plan.assignment.choose_from:
+        yield f"Readers pick from {plan.assignment.choose_from} titles. No article is assumed to be a favourite."
     divided = f", divided among {len(plan.others)} comparisons" if len(plan.others) > 1 else ""
     yield f"Test: two-sided at {1 - plan.level:g}{divided}, as in the report."
     if plan.trials:
@@ -37,7 +42,20 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
         yield f"Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}."
     if plan.measure.zero_for_control:
         fewer = replace(plan, articles=2 * plan.articles).volunteers(difference, power)
-        yield f"With twice the articles, {fewer:,} volunteers would do."
+        if fewer < needed:
+            yield f"With twice the articles, {fewer:,} volunteers would do."
+
+
+def about_the_design(plan: Plan, design: Design, measure_was_named: bool) -> Iterator[str]:
+    """Lines on what the plan leaves out: a primary measure that this design cannot have, and the sham comparisons."""
+    if not measure_was_named and design.primary_measure != design.analysis.primary_measure:
+        yield (
+            f'With labelling = "none" there is no {design.analysis.primary_measure}, so the primary measure is '
+            f"{design.primary_measure}. Name another as primary_measure in [analysis]."
+        )
+    shams = [arm.name for arm in design.arms if arm.sham]
+    if shams and plan.baseline not in shams:
+        yield f"To plan the comparison with a sham arm, add --baseline {shams[0]}."
 
 
 def too_few_articles(asked: Plan, enough: Plan) -> str:

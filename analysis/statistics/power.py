@@ -9,15 +9,14 @@ volunteers, and reads the power off the t distribution. There are two cases, as 
 
 - Most measures have one fit for all arms, and the standard error depends on who reads what in which arm. So trials
   are assigned as the bot would assign them, and the mixed model is solved for that schedule.
-- Measures that are 0 for the control, such as advantage, have a fit for each arm, and a formula is enough.
+- Measures that are 0 for the control, such as advantage and personal gain, have a fit for each arm, and a formula
+  is enough.
 
 `Plan.volunteers` finds the smallest sufficient number by binary search.
 """
 
 import math
-import random
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,13 +25,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means
+from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means, values_to_fit
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
 from analysis.statistics.results import Results
+from analysis.statistics.schedules import Assignment, schedule
 from hare_core.errors import InputError
-from surveys.runtime.assignment import choose
 from surveys.study.design import Design
-from surveys.study.measures import Measure
+from surveys.study.measures import PERSONAL_GAIN, STANDARD, Measure
 from surveys.study.version import Study
 
 MAX_VOLUNTEERS, MAX_ARTICLES = 1_000_000, 1000
@@ -45,8 +44,13 @@ SHARES = {"participant": 0.25, "article": 0.15}
 ADVANTAGE_SHARES = {"participant": 0.15, "article": 0.1}
 # When averaged with a study's own shares, those for advantage weigh as much as this many pairs of trials.
 ASSUMED_PAIRS = 100
+# Estimated shares leave at least a tenth of the variance for the noise.
+_MOST_EXPLAINED = 0.9
 # Assumed standard deviations of the measures that use only part of their scale. For the others, a quarter of the scale.
-DEVIATIONS = {"coverage_gain": 0.25, "advantage": 0.2}
+DEVIATIONS = {"coverage_gain": 0.25, "advantage": 0.2, "personal_gain": 0.15}
+# Over articles, the advantages of a model and of its sham twin correlate by about 0.7 in the same public labels. The
+# report estimates that cautiously, which gains as much as knowing this lower correlation would.
+_SAME_MODEL_CORRELATION = 0.5
 # A schedule has about this many trials an arm, for speed. A larger study is treated as several copies of it.
 _SCHEDULED_TRIALS_PER_ARM = 150
 # Assignment is random, so the power is averaged over this many schedules.
@@ -62,7 +66,8 @@ class Plan:
     participant, article: the variance between people, and between articles.
     loadings: how strongly people and articles move each arm; 1 for an arm that is not listed.
     trials: how many trials the variances were estimated from; 0 if they are assumed.
-    zero: the arms whose value is 0 by definition.
+    zero: the arms whose value is known to be 0, and which are not tested.
+    like_baseline: the arms that run the same model as the baseline, such as its sham twin.
     """
 
     measure: Measure
@@ -70,18 +75,22 @@ class Plan:
     baseline: str
     articles: int
     trials_each: float
-    balanced: bool
+    assignment: Assignment
     participant: float
     article: float
     loadings: dict[str, float] = field(default_factory=dict)
     trials: int = 0
     level: float = LEVEL
     zero: Sequence[str] = ()
+    like_baseline: Sequence[str] = ()
 
     @property
     def others(self) -> list[str]:
         """The arms that are tested against the baseline."""
         return [arm for arm in self.residuals if arm != self.baseline and arm not in self.zero]
+
+    def loading(self, arm: str) -> float:
+        return self.loadings.get(arm, 1)
 
     def power(self, difference: float, volunteers: int) -> Floats:
         """For each of `others`, the chance that the report finds a true difference of this size."""
@@ -131,15 +140,17 @@ class Plan:
         running_total = np.round(np.arange(self._scheduled_people + 1) * self.trials_each)
         counts = np.diff(running_total).astype(int).tolist()
         arms = len(self.residuals)
-        return [schedule(counts, self.articles, arms, seed, self.balanced) for seed in range(_SCHEDULES)]
+        return [schedule(counts, self.articles, arms, seed, self.assignment) for seed in range(_SCHEDULES)]
 
     def _power_of_shared_fit(self, difference: float, trials: Codes, copies: float) -> Floats:
         """The power for each of `others`, in a study that is `copies` times the schedule `trials`."""
         person, article, arm = trials
         residuals = np.array([*self.residuals.values()])
-        loadings = np.array([self.loadings.get(name, 1) for name in self.residuals])
+        loadings = np.array([self.loading(name) for name in self.residuals])
         base = list(self.residuals).index(self.baseline)
-        if np.bincount(arm, minlength=len(residuals)).min() < 2:
+        # Where each person keeps one arm, only people can be compared, however many trials each of them gives.
+        people_df = (person.max() + 1) * copies - len(residuals) if self.assignment.is_between else math.inf
+        if np.bincount(arm, minlength=len(residuals)).min() < 2 or people_df < 1:
             return np.zeros(len(self.others))
 
         # The variance of each arm's difference from the baseline. It does not depend on the values, so zeros will do.
@@ -165,27 +176,41 @@ class Plan:
         trial_terms = (from_trials / both_cushioned) ** 2 * (residual_terms + residual_terms[base])
         article_terms = from_articles**2 / max(1, article.max())
         others = np.arange(len(residuals)) != base
-        df = true[others] ** 2 / (trial_terms + article_terms)[others]
+        df = np.minimum(true[others] ** 2 / (trial_terms + article_terms)[others], people_df)
         return self._power_of_t_test(difference, true[others], estimated[others], df)
 
     def _power_of_separate_fits(self, difference: float, volunteers: int) -> Floats:
         """The power for each of `others` when each arm is fitted by itself, so that no offset cancels."""
-        # What one arm gets. A lone article has no variance that a fit could see, so it adds none.
-        trials = volunteers * self.trials_each / len(self.residuals)
-        people = min(volunteers, trials)
-        articles = min(self.articles, trials) if self.articles > 1 else math.inf
-        if trials < 2:
+        people, articles, trials = self._size_of_one_arm(volunteers)
+        if min(people, articles, trials) < 2:
             return np.zeros(len(self.others))
 
         def variance_of_mean(arm: str) -> float:
             if arm in self.zero or arm == FROM_THE_TOP:
                 return 0
-            from_offsets = self.loadings.get(arm, 1) ** 2 * (self.participant / people + self.article / articles)
+            from_offsets = self.loading(arm) ** 2 * (self.participant / people + self.article / articles)
             return from_offsets + self.residuals[arm] / trials
 
         own, base = np.array([variance_of_mean(arm) for arm in self.others]), variance_of_mean(self.baseline)
         df = (min(people, articles) - 1) * (own + base) ** 2 / (own**2 + base**2)
-        return self._power_of_t_test(difference, own + base, own + base, df)
+        # Arms that run the baseline's model do well on the same articles, and that part of their error cancels.
+        correlations = np.array([_SAME_MODEL_CORRELATION * (arm in self.like_baseline) for arm in self.others])
+        loadings = np.array([self.loading(arm) * self.loading(self.baseline) for arm in self.others])
+        variance = own + base - 2 * correlations * loadings * self.article / articles
+        return self._power_of_t_test(difference, variance, variance, np.minimum(df, articles - 1) if base else df)
+
+    def _size_of_one_arm(self, volunteers: int) -> tuple[float, float, float]:
+        """How many people, articles and trials inform the mean of an arm that is fitted by itself."""
+        arms = len(self.residuals)
+        trials = volunteers * self.trials_each / arms
+        people = min(volunteers / arms if self.assignment.is_between else volunteers, trials)
+        articles = self.assignment.articles_met(self.articles, trials)
+        if self.measure == PERSONAL_GAIN:
+            # An article's first reader has nobody to be compared with, so n readers give n - 1 trials' worth.
+            trials -= articles
+            articles = min(articles, trials)
+        # A lone article has no variance that a fit could see, so it adds none.
+        return people, articles if self.articles > 1 else math.inf, trials
 
     def _power_of_t_test(self, difference: float, true: Floats, estimated: Floats, df: Floats) -> Floats:
         """The chance of a significant result, given a difference's `true` variance and the report's `estimated` one."""
@@ -196,7 +221,7 @@ class Plan:
 
 def plan_study(
     results: Results,
-    measure: str,
+    measure: str | None = None,
     *,
     study: Study | None = None,
     sd: float | None = None,
@@ -204,13 +229,14 @@ def plan_study(
 ) -> Plan:
     """The plan for one measure. Its variances are assumed if `sd` is given or the study has too few trials.
 
+    measure: by default, the primary one.
     study: the study as it is now, if it may have been edited since the export's design ran.
     sd: the standard deviation of the measure among one arm's trials.
     trials_each: measured trials per volunteer who consents.
     """
     design = study.design if study else results.export.design
     articles = len(study.scored if study else results.export.study.current_articles)
-    chosen = results.measure(measure)
+    chosen = _measure(results, design, measure or design.primary_measure)
     arms = {results.newest_labels.get(arm.name, arm.name): arm for arm in design.arms}
     zero = [label for label, arm in arms.items() if chosen.zero_for_control and arm.model == "control"]
     baseline = _baseline(results, chosen, design, arms, has_control=bool(zero))
@@ -233,26 +259,50 @@ def plan_study(
         baseline=baseline,
         articles=articles,
         trials_each=trials_each or min(most_each, PAPER_TRIALS_EACH),
-        balanced=design.assignment == "balanced",
+        assignment=Assignment(design.assignment, design.choose_from),
         participant=variance * shares["participant"],
         article=variance * shares["article"],
         level=design.analysis.level,
         zero=zero,
+        like_baseline=[label for label, arm in arms.items() if baseline in arms and arm.model == arms[baseline].model],
     )
-    measured = results.trials.dropna(subset=chosen.name)
+    measured = results.trials.dropna(subset=chosen.name) if chosen in results.measures else results.trials[:0]
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
         if chosen.zero_for_control:
-            estimated = with_per_arm_variances(plan, measured)
+            estimated = with_per_arm_variances(_without_untested_arms(plan, results.means[chosen]), measured)
         else:
             estimated = _with_shared_fit(plan, results.means[chosen])
         if estimated:
-            observed_each = min(most_each, results.trials[chosen.column].count() / len(results.people))
+            # The plan itself allows for trials whose personal gain is missing for want of another reader.
+            n_measured = results.trials["advantage" if chosen == PERSONAL_GAIN else chosen.column].count()
+            observed_each = min(most_each, n_measured / (results.people["repeat"] != 1).sum())
             plan = replace(estimated, trials=len(measured), trials_each=trials_each or observed_each)
     if not math.isfinite(plan.participant):
         raise InputError(
             f"There are too few trials to tell how much {chosen.words} varies. Give --sd, such as a third of its mean."
         )
     return plan
+
+
+def _measure(results: Results, design: Design, name: str) -> Measure:
+    """The measure of that name. It may be one that only the edited design has, and no trial yet."""
+    rating = next((rating for rating in design.ratings if rating.name == name), None)
+    if rating and rating.when == "before":
+        raise InputError(f"{name} is asked before the reading, so no arm can affect it. Plan for another measure.")
+    if name in STANDARD and STANDARD[name].needs_labels and design.labelling == "none":
+        raise InputError(f'{name} needs labels, and study.toml says labelling = "none". Plan for another measure.')
+    if not any(name in (measure.name, measure.column) for measure in results.measures):
+        if rating and rating.when == "article" and not rating.is_check:
+            return Measure(name, (rating.start, rating.top), rating=rating)
+        if name in STANDARD and (STANDARD[name].needs_labels or (name == "quiz" and design.quiz)):
+            return STANDARD[name]
+    return results.measure(name)
+
+
+def _without_untested_arms(plan: Plan, means: Means) -> Plan:
+    """The plan, with the arms that have ignored their readers counted as 0, unless that leaves nothing to test."""
+    narrower = replace(plan, zero=[*plan.zero, *means.same_for_all])
+    return narrower if narrower.others else plan
 
 
 def _baseline(results: Results, measure: Measure, design: Design, arms: Collection[str], has_control: bool) -> str:
@@ -287,12 +337,13 @@ def with_per_arm_variances(plan: Plan, trials: pd.DataFrame) -> Plan | None:
     A factor's share of the variance is the correlation between two trials of one arm that have the same person, or
     the same article. One arm has too few such pairs, so those of all arms are averaged, along with ASSUMED_PAIRS.
     """
-    by_arm = trials.groupby(trials["model"].astype(str))[plan.measure.name]
+    values = pd.Series(values_to_fit(trials, plan.measure), trials.index).dropna()
+    by_arm = values.groupby(trials["model"].astype(str))
     variances = by_arm.var()
     variances = variances[variances > 1e-12]
     if variances.empty:
         return None
-    z_scores = ((trials[plan.measure.name] - by_arm.transform("mean")) / by_arm.transform("std")).dropna()
+    z_scores = ((values - by_arm.transform("mean")) / by_arm.transform("std")).dropna()
     # Measuring from the arm's own mean takes this much off the product of each pair.
     bias = 1 / by_arm.transform("count")[z_scores.index].mean()
     shares = {}
@@ -301,8 +352,15 @@ def with_per_arm_variances(plan: Plan, trials: pd.DataFrame) -> Plan | None:
         cells = powers.groupby([trials["model"], trials[factor]]).sum()
         pairs = (cells["n"] ** 2 - cells["n"]).sum() / 2
         products = (cells["sum"] ** 2 - cells["squares"]).sum() / 2  # the sum of z1 * z2 over those pairs
+        if plan.measure == PERSONAL_GAIN and factor == "article":
+            # Being compared with each other gives n readers a correlation of 1 / (n - 1)^2, which is not the article's.
+            readers = cells["n"][cells["n"] > 1]
+            from_comparing = (readers / (readers - 1)).sum() / 2
+            pairs, products = pairs - from_comparing, products - from_comparing
         share = (products + pairs * bias + ASSUMED_PAIRS * ADVANTAGE_SHARES[factor]) / (pairs + ASSUMED_PAIRS)
-        shares[factor] = float(np.clip(share, 0, 0.45))  # leaves at least a tenth for the noise
+        shares[factor] = max(0, float(share))
+    excess = max(1, sum(shares.values()) / _MOST_EXPLAINED)
+    shares = {factor: share / excess for factor, share in shares.items()}
     average = variances.mean()
     return replace(
         plan,
@@ -311,18 +369,3 @@ def with_per_arm_variances(plan: Plan, trials: pd.DataFrame) -> Plan | None:
         article=average * shares["article"],
         loadings={arm: math.sqrt(variances.get(arm, average) / average) for arm in plan.residuals},
     )
-
-
-def schedule(counts: Sequence[int], articles: int, arms: int, seed: int, balanced: bool = True) -> Codes:
-    """Three rows (person, article, arm) and a column per trial, as the bot assigns `counts[i]` trials to person i."""
-    rng, names = random.Random(seed), [str(arm) for arm in range(arms)]
-    cells, rows = Counter[tuple[str, str]](), []
-    for person, count in enumerate(counts):
-        unseen, arms_had = [str(article) for article in range(articles)], list[str]()
-        for _ in range(count):
-            article, arm = choose(unseen, names, arms_had, cells, rng, balanced)
-            cells[article, arm] += 1
-            unseen.remove(article)
-            arms_had.append(arm)
-            rows.append((person, int(article), int(arm)))
-    return np.array(rows, dtype=np.intp).T

@@ -7,6 +7,7 @@ import typer
 
 from analysis import Results, figures, prose
 from analysis.figures import style
+from analysis.prose.planning import about_the_design
 from analysis.statistics.power import plan_study
 from bot.commands.options import Baseline, From, Out, Pilot, Pool
 from bot.commands.selection import selected_export
@@ -32,14 +33,15 @@ def plan(
     with selected_export(source, pilot) as export:
         results = Results(export, pool=pool, baseline=baseline)
     study = None if source else load_study(load_settings().study)
-    asked = plan_study(results, measure or results.primary.name, study=study, sd=sd, trials_each=trials_each)
+    asked = plan_study(results, measure, study=study, sd=sd, trials_each=trials_each)
     design = asked.with_enough_articles(difference, power)
     needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
     if design is not asked:
         say(prose.too_few_articles(asked, design), "yellow")
     answer, *assumptions = prose.sample_size(design, difference, power, mark)
     say(answer, "bold")
-    for line in assumptions:
+    notes = about_the_design(design, study.design if study else export.design, measure_was_named=bool(measure))
+    for line in (*assumptions, *notes):
         say(f"  {line}")
     sizes = sorted({max(2, round(needed * quarters / 4)) for quarters in range(1, 9)})
     curve = [(size, design.power(difference, size).mean()) for size in sizes]  # up to twice the number needed

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from analysis import Results, compare, read_export
-from analysis.statistics.power import plan_study, schedule
+from analysis.statistics.power import plan_study
+from analysis.statistics.schedules import Assignment, schedule
 from hare_core.errors import InputError
+from surveys.study.folder import create_study
+from surveys.study.version import load_study
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +94,66 @@ def test_seconds_have_no_scale_to_assume_a_spread_from(empty_export, full):
     with pytest.raises(InputError, match="Give --sd"):
         plan_study(Results(read_export(empty_export)), "reading_seconds")
     assert plan_study(full, "reading_seconds").volunteers(5) > 2
+
+
+def plan_for(empty_export, altered, measure=None, **design):
+    return plan_study(Results(altered(empty_export, lambda study: study["design"].update(design))), measure)
+
+
+def test_one_arm_for_each_person_needs_what_a_t_test_of_their_means_does(empty_export, altered):
+    plan = plan_for(empty_export, altered, assignment="between", arms=[{"name": "control"}, {"name": "lr"}])
+    # Each person's mean has a variance of 0.02 + 0.1 / 5, so 0.1 is half a standard deviation: 51 a group.
+    plan = replace(plan, residuals={"control": 0.1, "lr": 0.1}, participant=0.02, article=0, trials_each=5)
+    assert plan.volunteers(0.1) == pytest.approx(102, abs=2)
+    assert replace(plan, assignment=Assignment()).volunteers(0.1) < 60
+    assert not plan.power(1, 2).any()
+
+
+def test_one_arm_for_each_person_leaves_fewer_people_to_each_arms_advantage(empty_export, altered):
+    within, between = (
+        plan_for(empty_export, altered, "advantage", assignment=kind) for kind in ("balanced", "between")
+    )
+    assert between.volunteers(0.15) > 1.3 * within.volunteers(0.15)
+
+
+@pytest.mark.parametrize("choose_from", [None, 3])
+def test_a_between_schedule_gives_each_person_one_arm_and_each_arm_as_many_people(choose_from):
+    person, _, arm = schedule([1, 5, 3, 2] * 3, 10, 4, 0, Assignment("between", choose_from))
+    assert np.bincount([arm for _, arm in set(zip(person, arm, strict=True))]).tolist() == [3] * 4
+
+
+def test_arms_stay_balanced_within_the_articles_that_readers_favour():
+    _, article, arm = schedule([2] * 60, 10, 3, 0, Assignment(choose_from=3, pick=min))
+    cells = pd.crosstab(article, arm)
+    assert cells.iloc[0].sum() > 4 * cells.iloc[-1].sum()
+    assert (cells.max(axis=1) - cells.min(axis=1)).max() <= 1
+
+
+def test_personal_gain_has_no_power_until_articles_have_a_second_reader(empty_export):
+    plan = plan_study(Results(read_export(empty_export)), "personal_gain", trials_each=5)
+    # 16 volunteers give one trial to each of 8 arms on 10 articles.
+    assert not plan.power(1, 16).any() and plan.power(1, 32).min() > 0.99
+
+
+def test_a_sham_twin_is_planned_for_with_the_articles_that_it_shares(empty_export, altered):
+    arms = [{"name": "sham", "model": "lr", "sham": True}, {"name": "lr"}]
+    assert plan_for(empty_export, altered, "coverage", arms=arms).baseline == "lr"
+    plan = plan_for(empty_export, altered, "advantage", arms=arms, analysis={"baseline": "sham"})
+    assert plan.volunteers(0.1) < replace(plan, like_baseline=()).volunteers(0.1)
+
+
+def test_without_labels_the_plan_is_for_a_measure_that_exists(empty_export, altered):
+    assert plan_for(empty_export, altered, labelling="none").measure.name == "coherence"
+    with pytest.raises(InputError, match="personal_gain needs labels"):
+        plan_for(empty_export, altered, "personal_gain", labelling="none")
+
+
+def test_a_rating_asked_before_the_reading_is_no_outcome(empty_export, tmp_path):
+    create_study(tmp_path / "study", sample=True)
+    rating = '{{name = "{}", text = "Keen?", low = "no", high = "yes", points = 7, when = "{}"}}'
+    ratings = rating.format("interest", "before"), rating.format("liking", "article")
+    (tmp_path / "study" / "study.toml").write_text(f"ratings = [{', '.join(ratings)}]")
+    results, edited = Results(read_export(empty_export)), load_study(tmp_path / "study")
+    assert plan_study(results, "liking", study=edited).measure.scale == (1, 7)
+    with pytest.raises(InputError, match="interest is asked before the reading"):
+        plan_study(results, "interest", study=edited)

@@ -1,0 +1,61 @@
+"""Who would read what in which arm, if the bot assigned the trials of a study that has not been run."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+import numpy as np
+
+from analysis.statistics.mixed import Codes
+from surveys.runtime.assignment import choose, choose_arm, choose_between, offer
+from surveys.store.assignment_counts import FIRST_TRIALS
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """How trials are assigned. `kind` and `choose_from` are study.toml's `assignment` and `choose_from`.
+
+    pick: the article that a reader takes from those offered. They come in random order, so the first has no favourite.
+    """
+
+    kind: str = "balanced"
+    choose_from: int | None = None
+    pick: Callable[[Sequence[str]], str] = itemgetter(0)
+
+    @property
+    def is_between(self) -> bool:
+        return self.kind == "between"
+
+    def articles_met(self, articles: int, trials: float) -> float:
+        """How many different articles are expected among one arm's trials."""
+        if self.kind == "simple" or self.choose_from:
+            return float(articles * (1 - (1 - 1 / articles) ** trials))
+        return min(articles, trials)
+
+
+BALANCED = Assignment()
+
+
+def schedule(counts: Sequence[int], articles: int, arms: int, seed: int, assignment: Assignment = BALANCED) -> Codes:
+    """Three rows (person, article, arm) and a column per trial, as the bot assigns `counts[i]` trials to person i."""
+    rng, names = random.Random(seed), [str(arm) for arm in range(arms)]
+    cells, rows = Counter[tuple[str, str]](), []
+    for person, count in enumerate(counts):
+        unseen, arms_had = [str(article) for article in range(articles)], list[str]()
+        for _ in range(count):
+            offered = offer(unseen, assignment.choose_from, rng) if assignment.choose_from else ()
+            candidates = [assignment.pick(offered)] if offered else unseen
+            if assignment.is_between:
+                article, arm = choose_between(candidates, names, arms_had, cells, rng)
+            elif offered and assignment.kind == "balanced":
+                article, arm = candidates[0], choose_arm(candidates[0], names, arms_had, cells, rng)
+            else:
+                article, arm = choose(candidates, names, arms_had, cells, rng, assignment.kind == "balanced")
+            cells[article, arm] += 1
+            cells[FIRST_TRIALS, arm] += not arms_had
+            unseen.remove(article)
+            arms_had.append(arm)
+            rows.append((person, int(article), int(arm)))
+    return np.array(rows, dtype=np.intp).T
