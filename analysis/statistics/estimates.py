@@ -15,6 +15,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from analysis.statistics import mixed
 from analysis.statistics.mixed import Codes, Estimate, Floats
+from analysis.statistics.personalisation import pseudo_values
 from analysis.statistics.selection import (
     control_name,
     controls,
@@ -312,20 +313,11 @@ def _arms_that_ignored_readers(trials: pd.DataFrame) -> list[str]:
 
 
 def values_to_fit(trials: pd.DataFrame, measure: Measure) -> Floats:
-    """The measure's value in each trial, or NaN. For personal gain it is the trial's whole effect on the total.
-
-    A summary that would suit anyone raises its own reader's gain, and lowers the other readers' by as much in all. So
-    the gains of one article vary far more than their mean does, and intervals fitted to them are up to twice too
-    wide. Adding the trial's `others_gain`, less its mean over that article and arm, takes this variation out and
-    leaves the mean as it was. The result is what statisticians call the projection of a U-statistic.
-    """
+    """The measure's value in each trial, or NaN. personalisation.py explains why personal gain's are replaced."""
     values = _numbers(trials[measure.name])
-    if measure.column != PERSONAL_GAIN.column or "others_gain" not in trials:
-        return values
-    others_gain = trials["others_gain"].where(~np.isnan(values))
-    centred = others_gain - others_gain.groupby([trials["model"], trials["article"]], observed=True).transform("mean")
-    # Rounding keeps values that are equal from seeming to vary.
-    return np.round(values + centred.to_numpy(dtype=float), 12)
+    if measure.column == PERSONAL_GAIN.column and "others_gain" in trials:
+        return pseudo_values(trials).to_numpy()
+    return values
 
 
 def _tabulate(

@@ -1,4 +1,10 @@
-"""`personal_gain` for the trials of an export. surveys/study/personal_gain.py defines the measure."""
+"""`personal_gain` for the trials of an export, and the values that its intervals are fitted to.
+
+surveys/study/personal_gain.py defines the measure. The gains of one article are not independent. A summary that would
+suit anyone raises its own reader's gain, and lowers the other readers' by as much in all. So the gains vary far more
+than their mean does, and intervals fitted to them are up to twice too wide. `pseudo_values` have the same mean in
+each article and arm, and can be treated as any other measure's values are.
+"""
 
 import pandas as pd
 
@@ -22,3 +28,26 @@ def with_personal_gain(trials: pd.DataFrame, export: Export) -> pd.DataFrame:
     groups = ended.groupby(_SAME_TEXT_AND_ARM).ngroup().tolist()
     gains = personal_gains([data[trial] for trial in ended["trial"]], groups)._asdict()
     return trials.assign(**{name: trials["trial"].map(pd.Series(gains[name], ended["trial"])) for name in gains})
+
+
+def effect_on_total(trials: pd.DataFrame) -> "pd.Series[float]":
+    """Each trial's own gain, plus what its summary added to the other readers' gains beyond the average summary."""
+    gain = trials["personal_gain"].astype(float)
+    others_gain = trials["others_gain"].astype(float).where(gain.notna())
+    return gain + others_gain - _in_same_article_and_arm(others_gain, trials, "mean")
+
+
+def pseudo_values(trials: pd.DataFrame) -> "pd.Series[float]":
+    """The jackknife's value for each trial: its article's total gain in that arm, less the total without this reader.
+
+    Without one of two readers there would be no gain, so both get their mean.
+    """
+    effect = effect_on_total(trials)
+    mean, n = (_in_same_article_and_arm(effect, trials, statistic) for statistic in ("mean", "count"))
+    # Rounding keeps values that are equal from seeming to vary.
+    return (mean + (effect - mean) * (n - 1) / (n - 2).clip(lower=1)).round(12)
+
+
+def _in_same_article_and_arm(values: "pd.Series[float]", trials: pd.DataFrame, statistic: str) -> "pd.Series[float]":
+    """For each trial, that statistic of the values which share its article and arm."""
+    return values.groupby([trials["model"], trials["article"]], observed=True).transform(statistic)

@@ -25,8 +25,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means, values_to_fit
+from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
+from analysis.statistics.personalisation import effect_on_total
 from analysis.statistics.results import Results
 from analysis.statistics.schedules import Assignment, schedule
 from hare_core.errors import InputError
@@ -337,7 +338,7 @@ def with_per_arm_variances(plan: Plan, trials: pd.DataFrame) -> Plan | None:
     A factor's share of the variance is the correlation between two trials of one arm that have the same person, or
     the same article. One arm has too few such pairs, so those of all arms are averaged, along with ASSUMED_PAIRS.
     """
-    values = pd.Series(values_to_fit(trials, plan.measure), trials.index).dropna()
+    values = (effect_on_total(trials) if plan.measure == PERSONAL_GAIN else trials[plan.measure.name]).dropna()
     by_arm = values.groupby(trials["model"].astype(str))
     variances = by_arm.var()
     variances = variances[variances > 1e-12]

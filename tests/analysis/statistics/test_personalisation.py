@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis import Results, read_export
-from analysis.statistics.personalisation import with_personal_gain
+from analysis.statistics.personalisation import pseudo_values, with_personal_gain
 from analysis.statistics.power import plan_study
 from tests.analysis.conftest import rehearsed
 
@@ -42,3 +42,12 @@ def test_a_trial_that_is_excluded_or_dropped_is_compared_with_nobody(folder, alt
         elsewhere = before[before["article"] != kept["article"]]
         assert np.isnan(gains[kept["trial"]])
         assert list(gains[elsewhere["trial"]]) == list(elsewhere["personal_gain"])
+
+
+def test_pseudo_values_are_what_leaving_each_reader_out_takes_from_the_total(folder):
+    export = read_export(folder)
+    trials = with_personal_gain(export.trials, export).query("model == 'hide_next'").dropna(subset="personal_gain")
+    readers = with_personal_gain(trials[trials["article"] == trials["article"].mode()[0]], export)
+    totals_without = [with_personal_gain(readers.drop(row), export)["personal_gain"].sum() for row in readers.index]
+    assert len(readers) > 2 and readers["personal_gain"].any()
+    np.testing.assert_allclose(pseudo_values(readers), readers["personal_gain"].sum() - totals_without, atol=1e-9)
