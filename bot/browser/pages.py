@@ -87,7 +87,10 @@ class Pages:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        templates.filters["direction"] = lambda text: "rtl" if runs_right_to_left(text, language) else "ltr"
+        # Every answer needs the direction of the same few labels.
+        templates.filters["direction"] = lru_cache(maxsize=1024)(
+            lambda text: "rtl" if runs_right_to_left(text, language) else "ltr"
+        )
         templates.globals = {
             "words": study.browser_wording,
             "title": study.design.title,
