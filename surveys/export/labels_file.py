@@ -6,13 +6,14 @@ reader's labels wait in a temporary file, and only their places in it are kept.
 
 import json
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from articles import Article
 from surveys.conversation.screens import ACCEPT
 from surveys.export.agreement import AcceptCounts
+from surveys.export.study_json import ExportedVersions
 from surveys.store.records import Answer
 
 # An article's id and sentences. A new title, credit or encoder does not change what the labels mean.
@@ -59,15 +60,21 @@ class LabelsFile:
     def accept_counts(self) -> list[AcceptCounts]:
         return [AcceptCounts(len(readers.offsets), readers.accepts) for readers in self._texts.values()]
 
-    def write(self, path: Path, articles: Iterable[tuple[str, Article, dict[str, Any]]]) -> None:
-        """Write the file. `articles` has each article's version, the article and its public fields, newest first."""
+    def write(self, path: Path, versions: ExportedVersions) -> None:
+        """Write the file, in the order of the ids. Of an article's texts, the one now in use comes first."""
+
+        def place(item: tuple[str, Article]) -> tuple[str, bool]:
+            _, article = item
+            return article.id, article != versions.newest.articles.get(article.id)
+
         unwritten, ids = dict(self._texts), set()
         with path.open("wb") as file:
-            for version, article, fields in articles:
+            for version, article in sorted(versions.articles.items(), key=place):
                 if readers := unwritten.pop((article.id, article.sentences), None):
                     # An id may be on one line only, so the earlier texts of an edited article get longer ones.
                     ids.add(name := f"{article.id}-{version}" if article.id in ids else article.id)
-                    file.write(json.dumps(fields | {"id": name}).encode().removesuffix(b"}") + b', "readers": [')
+                    fields = versions.describe_article(article) | {"id": name}
+                    file.write(json.dumps(fields).encode().removesuffix(b"}") + b', "readers": [')
                     for number, offset in enumerate(readers.offsets):
                         self._waiting.seek(offset)
                         file.write((b", " if number else b"") + self._waiting.readline().rstrip())

@@ -58,8 +58,8 @@ def write_export(
         elif rules != design.analysis:
             other_title = design.title
     files = csv_files(versions.all, versions.variants, private)
-    articles = {version: versions.describe_article(article) for version, article in versions.articles.items()}
-    unlicensed = {article["id"] for article in articles.values() if with_texts and not article["license"]}
+    attributions = {article.id: versions.describe_article(article) for article in versions.articles.values()}
+    unlicensed = [name for name, fields in attributions.items() if with_texts and not fields["license"]]
     summary = ExportSummary(
         folder_rules=design.analysis != versions.newest.design.analysis,
         other_title=other_title,
@@ -69,8 +69,7 @@ def write_export(
     with TemporaryFile(dir=folder) as waiting:
         labels = LabelsFile(waiting)
         _write_csv_files(records, versions, design.analysis, files, folder, summary, labels)
-        newest_first = ((version, versions.articles[version], articles[version]) for version in reversed(articles))
-        labels.write(folder / "labels.jsonl", newest_first)
+        labels.write(folder / "labels.jsonl", versions)
 
     study = describe_study(records, versions, design)
     (folder / "study.json").write_text(json.dumps(study, ensure_ascii=False, indent=1), encoding="utf-8")

@@ -55,7 +55,7 @@ async def test_labels_jsonl_has_the_counted_complete_trials_as_replay_reads_them
 
 
 async def test_an_edited_article_has_a_line_for_each_text_and_a_retitled_one_does_not(run, text):
-    other = list(run.study.articles.values())[-1]
+    original, other = text.read_text("utf-8"), list(run.study.articles.values())[-1]
     for name, edit in [
         ("first", lambda content: content),
         ("retitled", lambda content: content.replace("# title: ", "# title: New: ")),
@@ -67,6 +67,11 @@ async def test_an_edited_article_has_a_line_for_each_text_and_a_retitled_one_doe
     newest, earlier = read_labels_file(await run.export() / "labels.jsonl")
     assert (newest.id, newest.sentences, len(newest.readers)) == (text.stem, other.sentences, 1)
     assert earlier.id.startswith(f"{text.stem}-a") and len(earlier.readers) == 2
+
+    text.write_text(original, "utf-8")
+    await run.restart()
+    restored, _ = read_labels_file(await run.export() / "labels.jsonl")
+    assert (restored.id, restored.sentences) == (text.stem, earlier.sentences)
 
 
 async def test_simulated_labels_are_marked_and_never_mixed_with_peoples(run, text):
