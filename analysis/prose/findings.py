@@ -62,7 +62,9 @@ def findings(results: Results) -> list[Finding]:
         answer[0] = f"{_INTRODUCTIONS[results.export.origin]} {answer[0]}"
     first, *_ = sentences.values()
     for arm, (interrupted, assigned) in interruptions(results).items():
-        first.append(f"A fault interrupted {interrupted:,} of {arm}'s {count(assigned, 'trial')}, which may bias this.")
+        if arm in results.judged:
+            share = f"{interrupted:,} of {arm}'s {count(assigned, 'trial')}"
+            first.append(f"A fault interrupted {share}, which may bias this.")
     *_, last = sentences.values()
     if assumes_no_shift(results):
         last.append(NO_SHIFT)

@@ -17,8 +17,11 @@ trials <- subset(trials, counts & order > 0)"""
 _READ_PERSONAL_GAIN = """# personal_gain is not in the export. Put your report's folder here.
 gains <- read.csv("../report/personal_gain.csv", na.strings = "", encoding = "UTF-8", check.names = FALSE)
 trials <- cbind(trials, gains[match(trials$trial, gains[[1]]), c("personal_gain", "others_gain")])"""
-_ADD_OTHERS_GAIN = """# Readers share their summaries, so add each trial's effect on the others' gains.
-trials$personal_gain <- with(trials, round(personal_gain + others_gain - ave(others_gain, model, article), 12))"""
+_PSEUDO_VALUES = """# Readers of an article are scored on each other's summaries, so fit jackknife pseudo-values.
+effect <- with(trials, personal_gain + others_gain - ave(others_gain, model, article))
+centre <- ave(effect, trials$model, trials$article)
+n <- ave(effect, trials$model, trials$article, FUN = length)
+trials$personal_gain <- round(centre + (effect - centre) * (n - 1) / pmax(n - 2, 1), 12)"""
 _PLAIN_FIT = """fit <- lm({measure} ~ {means}, data = trials)
 print(data.frame(model = sort(unique(trials$model)), coef(fit), confint(fit, level = {level})))"""
 _SHARED_FIT = """fit <- lmer({measure} ~ {means} + {intercepts}, data = trials)
@@ -54,7 +57,7 @@ def r_code(results: Results) -> str:
     if len(results.arms) > len(set(results.names.values())):
         lines.append("trials$model <- paste(trials$model, trials$model_variant)")
     if measure == PERSONAL_GAIN:
-        lines.append(_ADD_OTHERS_GAIN)
+        lines.append(_PSEUDO_VALUES)
     measured = results.trials.dropna(subset=measure.name)
     # lmer refuses an intercept for a factor that has one level, or a level for each trial.
     factors = [name for name in FACTORS if measured.empty or 1 < measured[name].nunique() < len(measured)]

@@ -229,8 +229,8 @@ def _statistics(results: Results) -> Iterator[str]:
     )
     if results.has_labels:
         yield (
-            "Readers of an article are scored on each other's summaries, so the fit for personal gain added to each "
-            "trial its centred effect on the others' gains, which leaves each article's mean unchanged."
+            "Readers of an article are scored on each other's summaries, so the model for personal gain was fitted to "
+            "jackknife pseudo-values, which leave each article's mean unchanged."
         )
     if any(period.assignment == "between" and len(period.arms) > 1 for period in results.periods):
         yield "As each person had one arm, differences between arms were judged against the variation between people."

@@ -31,6 +31,7 @@ def test_the_r_code_finds_our_pooled_intervals(measure, study, altered, request)
         write_report(results, export.folder.parent / "report")
     ours = intervals(results.trials, results.primary.name, method="pooled", scale=(-99, 99))
     ours = ours[(ours["n"] > 0) & ~ours["method"].isin(["by definition", "same for every reader"])]
+    ours = ours.sort_values("model")  # as R does
     printed = re.findall(r"(?m) (-?[\d.]+(?:e-\d+)?) +(\S+) +(\S+) ?$", in_r(results))
     np.testing.assert_allclose(np.array(printed, float), ours[["mean", "low", "high"]], atol=0.01)
 

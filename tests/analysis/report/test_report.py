@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from analysis import Results
+from analysis import Results, parallel
 from analysis.report import drawing
 from analysis.report.page import write_report
 from analysis.report.sections import sections
@@ -139,9 +139,9 @@ def test_a_full_design_with_hardly_any_trials_has_a_report(kept, full_export, al
 
 @pytest.mark.parametrize("cores", [2, 1], ids=["in spawned workers", "in this process"])
 def test_the_figures_are_the_same_however_they_are_drawn(cores, report, edited, monkeypatch):
-    monkeypatch.setattr(drawing, "_START_METHOD", "spawn")
-    monkeypatch.setattr(drawing, "_MIN_FIGURES_PER_WORKER", 1)
-    monkeypatch.setattr(drawing, "cpu_count", lambda: cores)
+    monkeypatch.setattr(parallel, "_START_METHOD", "spawn")
+    monkeypatch.setattr(drawing, "_MIN_FIGURES_TO_SPAWN", 1)
+    monkeypatch.setattr(parallel, "cpu_count", lambda: cores)
     wanted = {name: draw for section in sections(edited)[:2] for name, draw in section.figures.items()}
     files = drawing.draw_all(wanted)
     assert len(files) == 6
