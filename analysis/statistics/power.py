@@ -17,7 +17,7 @@ volunteers, and reads the power off the t distribution. There are two cases, as 
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -30,8 +30,9 @@ from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
 from analysis.statistics.personalisation import effect_on_total
 from analysis.statistics.results import Results
 from analysis.statistics.schedules import Assignment, schedule
+from analysis.statistics.selection import find_arm
 from hare_core.errors import InputError
-from surveys.study.design import Design
+from surveys.study.design import Arm, Design
 from surveys.study.measures import PERSONAL_GAIN, STANDARD, Measure
 from surveys.study.version import Study
 
@@ -225,6 +226,7 @@ def plan_study(
     measure: str | None = None,
     *,
     study: Study | None = None,
+    baseline: str | None = None,
     sd: float | None = None,
     trials_each: float | None = None,
 ) -> Plan:
@@ -232,6 +234,7 @@ def plan_study(
 
     measure: by default, the primary one.
     study: the study as it is now, if it may have been edited since the export's design ran.
+    baseline: the arm that the others are compared with, in place of study.toml's.
     sd: the standard deviation of the measure among one arm's trials.
     trials_each: measured trials per volunteer who consents.
     """
@@ -240,7 +243,7 @@ def plan_study(
     chosen = _measure(results, design, measure or design.primary_measure)
     arms = {results.newest_labels.get(arm.name, arm.name): arm for arm in design.arms}
     zero = [label for label, arm in arms.items() if chosen.zero_for_control and arm.model == "control"]
-    baseline = _baseline(results, chosen, design, arms, has_control=bool(zero))
+    baseline = _baseline(chosen, design, arms, baseline)
     if not arms.keys() - {baseline, *zero}:
         raise InputError("There is nothing to compare: study.toml needs the baseline and one more arm.")
     if not articles:
@@ -306,16 +309,11 @@ def _without_untested_arms(plan: Plan, means: Means) -> Plan:
     return narrower if narrower.others else plan
 
 
-def _baseline(results: Results, measure: Measure, design: Design, arms: Collection[str], has_control: bool) -> str:
-    """The label of the report's baseline or, if study.toml no longer has that arm, of the design's baseline."""
-    baseline = results.against(measure)
-    if baseline == FROM_THE_TOP:
-        return baseline
-    if (newest := results.newest_labels[results.names[baseline]]) in arms:
-        return newest
-    if measure.zero_for_control and not (has_control or design.analysis.baseline):
-        return FROM_THE_TOP
-    return results.newest_labels.get(design.baseline, design.baseline)
+def _baseline(measure: Measure, design: Design, arms: Mapping[str, Arm], named: str | None) -> str:
+    """The label of the arm that the report would compare the others with, or FROM_THE_TOP. `arms` is by label."""
+    label = find_arm(named or design.baseline, {label: arm.name for label, arm in arms.items()})
+    was_chosen = bool(named or design.analysis.baseline) and len(arms) > 1
+    return FROM_THE_TOP if measure.zero_for_control and not was_chosen and arms[label].model != "control" else label
 
 
 def _with_shared_fit(plan: Plan, means: Means) -> Plan | None:

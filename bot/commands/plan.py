@@ -31,9 +31,9 @@ def plan(
 ) -> None:
     """Say how many volunteers a difference needs, and draw the power curve."""
     with selected_export(source, pilot) as export:
-        results = Results(export, pool=pool, baseline=baseline)
+        results = Results(export, pool=pool)
     study = None if source else load_study(load_settings().study)
-    asked = plan_study(results, measure, study=study, sd=sd, trials_each=trials_each)
+    asked = plan_study(results, measure, study=study, baseline=baseline, sd=sd, trials_each=trials_each)
     design = asked.with_enough_articles(difference, power)
     needed, mark = design.volunteers(difference, power), results.mark if design.trials else ""
     if design is not asked:

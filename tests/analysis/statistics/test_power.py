@@ -157,3 +157,11 @@ def test_a_rating_asked_before_the_reading_is_no_outcome(empty_export, tmp_path)
     assert plan_study(results, "liking", study=edited).measure.scale == (1, 7)
     with pytest.raises(InputError, match="interest is asked before the reading"):
         plan_study(results, "interest", study=edited)
+
+
+def test_the_baseline_may_be_an_arm_that_has_only_just_been_added(empty_export, tmp_path):
+    create_study(tmp_path / "study", sample=True)
+    (tmp_path / "study" / "study.toml").write_text('arms = [{name = "lr"}, {name = "twin", model = "lr", sham = true}]')
+    results, edited = Results(read_export(empty_export)), load_study(tmp_path / "study")
+    assert plan_study(results, "advantage", study=edited).others == ["lr", "twin"]
+    assert plan_study(results, "advantage", study=edited, baseline="twin").others == ["lr"]
