@@ -171,7 +171,8 @@ class Browser:
     def _read_visit(self, request: web.Request, cookies: Cookies, posted: dict[str, str]) -> Visit:
         """The request, acting for the place that its page names or, if it names none, for the last one used.
 
-        A request that brings a link and names no place acts for nobody yet: arrivals.py decides whose the link is.
+        A request that brings a link and names no place, or has an empty `who`, acts for nobody yet.
+        arrivals.py decides whose the link is.
         """
         # A recruiting platform may add its own parameters after a second question mark.
         form = dict(parse_qsl(request.rel_url.raw_query_string.replace("?", "&"), keep_blank_values=True)) | posted
@@ -192,7 +193,7 @@ class Browser:
         if who := form.get("who"):
             if place := next((each for each in visit.places if self._site.owner_tag(each.key) == who), None):
                 visit.use(place, who)
-        elif visit.places and ("token" in posted or not (payload or "start" in form)):
+        elif visit.places and ("token" in posted or not (payload or "start" in form or "who" in form)):
             visit.use(visit.places[0])
         return visit
 

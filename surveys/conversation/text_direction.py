@@ -29,6 +29,7 @@ def runs_right_to_left(text: str, language: str) -> bool:
 
 def with_numbers_left_to_right(text: str, language: str) -> str:
     """The text with an invisible mark before each phone number, whose groups right-to-left text would reverse."""
-    if not runs_right_to_left(text, language):
-        return text
-    return _GROUPED_NUMBER.sub(lambda number: LEFT_TO_RIGHT_MARK + number[0], text)
+    return "\n".join(
+        _GROUPED_NUMBER.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", line) if runs_right_to_left(line, language) else line
+        for line in text.split("\n")
+    )

@@ -11,7 +11,6 @@ from aiohttp import web
 
 from bot.browser.channel import BODY_LIMIT
 from bot.browser.pages import COLUMN_LIMIT
-from bot.browser.site import LINKED_SUFFIX
 from tests.support.browser import WebVolunteer, served
 from tests.support.export import exported_answers, rows, tapped_answers
 from tests.support.http import listening
@@ -47,7 +46,7 @@ async def site(study):
 
 def key_of(person):
     (cookie,) = person.cookies
-    return cookie.value.removesuffix(LINKED_SUFFIX)
+    return re.match(r"[\w-]+", cookie.value)[0]
 
 
 async def personal_link(person):
@@ -85,14 +84,16 @@ async def test_a_link_may_be_added_to_or_left_unfilled_and_the_computer_can_be_c
     link, left_open = filled.page.link("resume"), filled.last
     assert (await filled.press("Clear this computer")).kind == "consent"
     successor = await filled.reach("read")
-    assert await filled.press("Clear this computer", left_open) == successor
+    assert "does not hold the place" in (await filled.press("Clear this computer", left_open)).text
+    assert (await filled.go()).screen == successor
     assert "C0DE&1" in (await site.volunteer().go(link)).text
 
 
 async def test_a_recruiting_id_opens_nobodys_place_and_another_id_starts_another_person(site):
     ada, impostor = await site.reader("p_ada"), site.volunteer()
     place = ada.last[0]
-    assert (await impostor.go("?start=p_ada")).screen.kind == "consent"
+    assert "another browser" in (await impostor.go("?start=p_ada")).text
+    assert (await impostor.press("Start again")).kind == "consent"
     assert (await ada.go("?start=p_ada")).screen == place
     assert "start afresh" in (await ada.go("?start=p_bob")).text
     await ada.reach("read")
@@ -104,7 +105,7 @@ async def test_a_personal_link_carries_a_person_but_replaces_nobody_unasked(site
     ada, bob, laptop = await site.reader(), await site.reader(), site.volunteer()
     link, bobs_place = await personal_link(ada), bob.last[0]
     assert (await laptop.go(link)).screen == ada.last[0]
-    assert laptop.page.url == site.url and key_of(laptop) == key_of(ada)
+    assert key_of(ada) not in laptop.page.url and key_of(laptop) == key_of(ada)
 
     asked = await bob.go(link)
     assert key_of(ada) not in asked.url + asked.html
@@ -131,8 +132,8 @@ async def test_an_erased_persons_link_never_opens_the_next_person_on_either_devi
     ada, laptop = await site.reader("p_ada"), site.volunteer()
     await laptop.go(link := await personal_link(ada))
     await site.bot.command("erase", rows(await site.bot.export(), "participants")[0]["participant"])
-    for device in (ada, laptop):
-        await (device.go("?start=p_next") if next_by == "link" else device.press("Accept"))
+    for device, name in ((ada, "bob"), (laptop, "cy")):
+        await (device.go(f"?start=p_{name}") if next_by == "link" else device.press("Accept"))
         assert device.last[0].kind == "consent"
         await device.reach("read")
         assert (await site.volunteer().go(link)).status == 404
@@ -145,7 +146,8 @@ async def test_no_get_answers_or_erases_and_a_prefetch_does_not_follow_a_link(si
     for path in ("help", "privacy", "withdraw", "clear", "resume", "?earlier", "?token=x&choice=accept"):
         await person.fetch(path)
     await person.fetch("", params=person.filled("Accept")[1])
-    await person.fetch("?start=p_bob", headers={"Sec-Purpose": "prefetch;prerender"})
+    for header in ("Sec-Purpose", "Purpose", "X-Moz"):
+        await person.fetch("?start=p_bob", headers={header: "prefetch"})
     await person.fetch("?start=p_bob", method="HEAD")
     assert (await person.fetch()).screen == person.last[0]
 
@@ -172,8 +174,9 @@ async def test_what_is_refused_is_told_why_and_changes_nothing(site):
     assert (await person.fetch(action, fields | {"text": "x" * BODY_LIMIT})).status == 413
     for body in (b"\xff\xfe", b"token=%00%ff&choice=%00&serial=a+b&seconds=x", b"text=%ed%a0%80", b"choice=erase"):
         assert (await person.fetch(action, body)).status == 200
-    await person.fetch("?start=")
-    assert (await person.fetch("withdraw", {"mark": "guess"})).url.endswith("withdraw")
+    await person.fetch("?continue")
+    assert (await person.fetch("withdraw", {"unnamed": "1"})).url.endswith("withdraw")
+    assert "does not hold the place" in (await person.fetch("withdraw", {"who": "guess"})).text
     assert (await person.fetch()).screen == person.last[0]
     for seconds in ("nan", "-1", "1e9"):
         await person.press("Accept", seconds=seconds)
@@ -216,7 +219,7 @@ async def test_a_dwell_page_is_the_same_whatever_the_model_heard(tmp_path):
                 await person.press(label)
             for seconds in times:
                 await person.press("Next", seconds=seconds)
-            pages.append(re.sub(r'(name="(token|serial)" value|data-column)=".*?"', "", person.page.html))
+            pages.append(re.sub(r'(name="(token|serial|who)" value|data-column)=".*?"|who=\w+', "", person.page.html))
         heard = [row["accepted"] for row in rows(await site.bot.export(), "sentences") if row["accepted"]]
     assert sorted(heard) == ["0", "1", "1", "1"] and pages[0] == pages[1]
 

@@ -10,7 +10,7 @@ from tests.support.http import listening
 from tests.support.people import Run
 
 
-async def test_past_the_limit_newcomers_wait_their_turn_and_readers_go_on(sample_study, monkeypatch):
+async def test_past_the_limit_newcomers_wait_their_turn_and_readers_go_on(sample_study, monkeypatch, caplog):
     now = 0.0
     monkeypatch.setattr(channel, "monotonic", lambda: now)
     monkeypatch.setattr(channel, "ENROLMENTS_PER_HOUR", 2)
@@ -23,6 +23,7 @@ async def test_past_the_limit_newcomers_wait_their_turn_and_readers_go_on(sample
                 await person.go()
                 await person.press("I agree")
             assert [person.page.status for person in people] == [200, 200, 429]
+            assert caplog.text.count("2 enrolments an hour is reached") == 1
             assert (await first.reach("read")).kind == (await second.reach("read")).kind
             now += 1800
             await third.follow("Back to the study")

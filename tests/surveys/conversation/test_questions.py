@@ -50,7 +50,7 @@ async def test_each_question_comes_at_its_time_and_typed_text_leaves_only_in_pri
     await person.go_to("rating")
     assert "What this was about" not in person.text
     await person.tap("5")
-    assert "up to 4,000" in (await person.send(Typed("x" * 4001))).remarks.notes[0]
+    assert "up to 4,000" in (await person.send(Typed("x" * 4001, person.reply.token))).remarks.notes[0]
     await person.tap("Skip")
     assert "What this was about" in person.text
 
@@ -104,7 +104,7 @@ async def test_a_budget_and_later_labels_give_the_measures_worked_out_by_hand(on
     lengths = [len(sentence) for sentence in run.study.articles["comet-probe"].sentences]
     assert sum(lengths[0:6:2]) < 0.2 * sum(lengths) <= sum(lengths[0:8:2])
     person = await run.joined()
-    assert "may end before" in person.text and "all of the article's sentences" in person.text
+    assert "only part of each article" in person.text and "all of the article's sentences" in person.text
     await person.tap("Got it", "Start reading", A, A, A, R, "Continue")
     wanted = {0, 1, 4, 6, 19}
     await person.tap(*(A if i in wanted else R for i in range(20)), after=2)

@@ -1,6 +1,9 @@
+import pytest
+
 from bot.telegram.updates import callback_data
-from surveys.conversation.events import Command, LinkOpened, Typed
+from surveys.conversation.events import Command, IdGiven, LinkOpened, Typed
 from surveys.conversation.states import Cohort
+from surveys.store import erasure
 from tests.support.people import CONTROL
 
 STUDY = (
@@ -68,9 +71,8 @@ async def test_an_id_is_only_in_recruitment_csv_of_a_private_export(run):
     await run.restart(STUDY)
     people = [await run.joined(name, f"p_{id}") for name, id in enumerate(["ffffff", "aaaaaa", "ffffff"])]
     await people[1].go_to("finished")
-    assert [list(row.values()) for row in await run.rows("recruitment")] == [
+    assert [list(row.values())[:7] for row in await run.rows("recruitment")] == [
         ["prolific", "aaaaaa", "1", "0", "2", "2.5", "0"],
-        ["prolific", "ffffff", "0", "1", "0", "0.0", "0"],
         ["prolific", "ffffff", "0", "1", "0", "0.0", "0"],
     ]
     for private, holding in ((False, []), (True, ["recruitment.csv"])):
@@ -96,8 +98,8 @@ async def test_the_completion_code_comes_after_the_last_article_and_again_on_sta
 async def test_a_cap_holds_when_everyone_agrees_at_once_and_stops_nobody_enrolled(run):
     await run.restart(STUDY)
     people = [run.person(n) for n in range(5)]
-    for person in people:
-        await person.send(LinkOpened("p_aaaaaa"))
+    for n, person in enumerate(people):
+        await person.send(LinkOpened(f"p_aaaaa{n}"))
     replies = await run.batch([person.event(person.button("I agree")) for person in people])
     assert ["not taking new" in reply.screen.text for reply in replies] == [False] * 3 + [True] * 2
 
@@ -120,7 +122,7 @@ async def test_checks_flag_people_and_delete_nothing(run):
     for name, tries, attention in (("good", ["False", "Dull"], "2"), ("poor", ["False", "False"], "9")):
         person = await run.joined(name)
         await person.tap("Got it", tries[0])
-        assert "read the instructions once more" in person.reply.screen.preface
+        assert "read the instructions once more" in person.text and "Accept" in person.reply.screen.preface
         await person.tap(tries[1], "=Basic")
         await person.go_to("rating")
         assert max(map(len, person.reply.screen.options)) <= 8
@@ -143,8 +145,8 @@ async def test_the_link_mends_an_enrolment_without_it_or_with_a_wrong_id(run):
         assert (await person.send(LinkOpened(payload))).token == question
     await person.go_to("finished")
     assert "C0DE" in person.text
-    await person.send(LinkOpened("p_cccccc"))
-    assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "cccccc")]
+    assert "can no longer be changed" in (await person.send(LinkOpened("p_cccccc"))).remarks.notes[0]
+    assert [(row["source"], row["id"]) for row in await run.rows("recruitment")] == [("prolific", "bbbbbb")]
 
 
 async def test_a_word_typed_to_the_withdrawal_question_is_not_an_id(run):
@@ -172,3 +174,44 @@ async def test_a_changed_quota_never_withholds_a_code(run):
     await run.restart(STUDY.replace("person = 2", "person = 5"))
     await reading.go_to("finished")
     assert "C0DE" in reading.text and len(reading.reply.state.history) == 2
+
+
+async def test_an_id_holds_one_place_and_a_drop_out_frees_theirs_but_can_still_finish(run):
+    await run.restart(STUDY.replace("cap = 3", "cap = 2"))
+    dropout, finisher = await run.joined("dropout", "p_aaaaaa"), await run.joined("finisher", "p_bbbbbb")
+    repeat = run.person("repeat")
+    assert "already begun" in (await repeat.send(LinkOpened("p_aaaaaa"))).remarks.notes[0]
+    await repeat.tap("I agree")
+    await finisher.go_to("finished")
+    assert "return your submission" in (await run.person("early").send(LinkOpened("p_cccccc"))).screen.text
+    run.clock.time += 3601
+    assert (await run.joined("replacement", "p_cccccc")).stage == "instructions"
+    assert "not taking new" in (await run.person("late").send(LinkOpened("p_dddddd"))).screen.text
+    await dropout.go_to("finished")
+    assert "C0DE" in dropout.text
+
+
+@pytest.mark.parametrize("give", [IdGiven, Typed])
+async def test_a_missing_id_can_be_typed_at_the_end_and_only_once(run, give):
+    await run.restart(STUDY)
+    person = await run.joined(payload="p")
+    await person.tap("I have no ID")
+    assert "/id" in (await person.send(Command.HELP)).remarks.notes[0]
+    await person.go_to("finished")
+    assert person.reply.screen.asks_id
+    await person.send(Typed("decade"))
+    await person.send(give("１２３４５６"))
+    assert not person.reply.screen.asks_id
+    assert "can no longer be changed" in (await person.send(IdGiven("654321"))).remarks.notes[0]
+    await run.database.write(erasure.erase_ids)
+    assert "can no longer be changed" in (await person.send(LinkOpened("p_abcdef"))).remarks.notes[0]
+
+
+async def test_withdrawing_one_of_two_records_does_not_claim_that_all_is_erased(run):
+    await run.restart(STUDY)
+    first, second = await run.joined("first", "p_aaaaaa"), await run.joined("second", "p_aaaaaa")
+    await second.withdraw()
+    assert "still stored" in second.text and "your data are erased" not in second.text
+    assert "still stored" in (await second.send(Command.WITHDRAW)).remarks.notes[0]
+    await first.withdraw()
+    assert "your data are erased" in first.text

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from surveys.conversation.events import Command, LinkOpened, PageLoaded, Typed
-from surveys.conversation.states import ChannelKind, Cohort
+from surveys.conversation.states import Cohort
 from surveys.store.database import open_database
 from surveys.study.folder import create_study
 from tests.support.people import Run
@@ -22,6 +22,7 @@ CLOSED = "not taking new"
 
 def study(name="prolific", cap=2, quota=2, code="C0DE", is_open=True, more=""):
     return f"""
+        idle_minutes = 100000
         open = {str(is_open).lower()}
         arms = [{{ model = "control" }}]
         ratings = []
@@ -59,8 +60,10 @@ class Recruits(RuleBasedStateMachine):
         self.read = dict.fromkeys(range(3), 0)
         self.paid = set()
 
-    def is_full(self):
-        return not self.now["is_open"] or len(self.places) >= self.now["cap"]
+    def is_full(self, key):
+        """An id holds one place, however many records it has."""
+        holders = {place["id"] or n for n, place in self.places.items()} - {key}
+        return not self.now["is_open"] or len(holders) >= self.now["cap"]
 
     def take_place(self, n, key):
         self.places[n] = {"id": key, "quota": self.now["quota"], "code": self.now["code"]}
@@ -71,15 +74,16 @@ class Recruits(RuleBasedStateMachine):
         enrolled = person.reply and person.stage
         reply = self.wait(person.send(LinkOpened(payload)))
         if enrolled or payload == "other":
-            assert any("link" in note for note in reply.remarks.notes), "no link is ignored in silence"
+            assert any("link" in note or "ID" in note for note in reply.remarks.notes), "no link is ignored in silence"
         if payload == "other":
             return
         if not enrolled:
             self.linked[n] = key
-            assert (CLOSED in person.text) == self.is_full()
-        elif key and n in self.places:
-            self.places[n]["id"] = key
-        elif key and not self.is_full():
+            assert (CLOSED in person.text) == self.is_full(key)
+        elif n in self.places:
+            if key and not (n in self.paid and self.places[n]["id"]):
+                self.places[n]["id"] = key
+        elif not self.is_full(key):
             self.take_place(n, key)
 
     @rule(n=people, action=st.sampled_from([LinkOpened(), Typed("hello"), Command.HELP, Command.PRIVACY]))
@@ -87,7 +91,7 @@ class Recruits(RuleBasedStateMachine):
         person = self.everyone[n]
         self.wait(person.send(action))
         if n in self.linked and not person.stage and not isinstance(action, Command):
-            assert (CLOSED in person.text) == self.is_full(), "a refusal holds until its cause is gone"
+            assert (CLOSED in person.text) == self.is_full(self.linked[n]), "a refusal holds until its cause is gone"
 
     @rule(n=people)
     def agree(self, n):
@@ -97,7 +101,7 @@ class Recruits(RuleBasedStateMachine):
             key = self.linked.get(n, person.reply.token.partition(".p")[2][1:])
             self.wait(person.tap("I agree"))
             if person.stage and through_link:
-                assert not self.is_full()
+                assert not self.is_full(key)
                 self.take_place(n, key)
 
     @rule(n=people, finish=st.booleans())
@@ -142,8 +146,12 @@ class Recruits(RuleBasedStateMachine):
     @invariant()
     def whoever_holds_a_place_has_a_row(self):
         rows = sorted((row["id"], row["finished"], row["articles"]) for row in self.wait(self.run.rows("recruitment")))
-        held = ((place["id"], str(int(n in self.paid)), str(self.read[n])) for n, place in self.places.items())
-        assert rows == sorted(held)
+        records = {}
+        for n, place in self.places.items():
+            records.setdefault(place["id"] or n, []).append((place["id"], str(int(n in self.paid)), str(self.read[n])))
+        assert [row[0] for row in rows] == sorted(own[0][0] for own in records.values())
+        for own in records.values():
+            assert any(row[0] == own[0][0] and row[1:] == tuple(map(max, zip(*own, strict=True)))[1:] for row in rows)
 
     def teardown(self):
         if hasattr(self, "run"):
@@ -213,14 +221,6 @@ async def test_the_completion_address_has_the_id_and_the_code_escaped_and_waits_
     await person.send(LinkOpened("p_id7"))
     assert person.reply.remarks.new and person.reply.screen.url == "https://example.org/done?c=A%26B%201&id=id7"
     assert "example.org/done" not in (await run.export() / "study.json").read_text("utf-8")
-
-
-async def test_on_a_shared_device_another_id_is_another_person(run):
-    await run.restart(study())
-    person = await run.joined(payload="p_id1", channel_kind=ChannelKind.BROWSER)
-    assert not (await person.send(LinkOpened("p_id1", shared=True))).remarks.someone_else
-    assert (await person.send(LinkOpened("p_id2", shared=True))).remarks.someone_else
-    assert [row["id"] for row in await run.rows("recruitment")] == ["id1"]
 
 
 async def test_a_link_opened_at_the_closing_questions_gives_its_code_after_them(run):

@@ -5,19 +5,20 @@ from dataclasses import replace
 from surveys.conversation import flow
 from surveys.conversation.context import Context
 from surveys.conversation.events import Answered, Command, LinkOpened, Typed
-from surveys.conversation.states import ChannelKind, ConsentStatus, Stage
+from surveys.conversation.states import ChannelKind, ConsentStatus, SentComment, Stage
 from surveys.study.version import load_study
 
 STUDY = """
 articles_per_person = 2
 practice_article = "cup-final"
 budget = 0.08
+choose_from = 2
 arms = [{ model = "control" }]
 comprehension = { text = "Ready?", options = ["No", "Yes"], correct = "Yes" }
 choices = [{ name = "age", text = "Age?", options = ["Young", "Old"] }]
 ratings = [{ name = "ease", points = 2 }]
 quiz = [{ article = "comet-probe", text = "Where?", options = ["Here", "There"], correct = "Here" }]
-comments = [{ name = "remarks", text = "Anything else?" }]
+comments = [{ name = "hope", text = "Hopes?", when = "before" }, { name = "remarks", text = "Anything else?" }]
 """
 
 # From, on, to. The runtime's part is in brackets.
@@ -28,7 +29,11 @@ comprehension  1           comprehension choices
 comprehension  2           choices
 choices        1 2         assigning
 assigning      (assigned)  title
-title          go          deciding
+assigning      (offered)   picking
+picking        1 2         assigning
+title          go          comment
+comment_saved  go          deciding
+comment        (sent)      comment_saved finished
 deciding       (shown)     reading
 deciding       (no_more)   rating quiz briefing
 reading        accept reject  deciding rating
@@ -39,10 +44,10 @@ briefing       go          labelling
 labelling      accept reject  labelling assigning between comment finished
 between        next        assigning
 between        finish      comment finished
-comment        skip        finished
+comment        skip        deciding finished
 finished       (opened)    between finished
-title          (failed)    between comment finished
-deciding       (failed)    between comment finished
+title          (failed)    between
+deciding       (failed)    between
 """
 
 
@@ -55,14 +60,20 @@ def steps(state, context):
             article, arm = (
                 (flow.unseen_articles(state, study)[0], "control") if state.history else ("cup-final", "practice")
             )
+            if state.history and not state.picked:
+                yield "(offered)", flow.offer_articles(state, study.scored[:2], study)
             yield "(assigned)", flow.begin_trial(state, article, arm, 0, study)
         case Stage.DECIDING:
             if state.trial.reached < 3:
                 yield "(shown)", flow.apply_decision(state, state.trial.reached, 0.0, context).state
             yield "(no_more)", flow.apply_decision(state, None, 0.0, context).state
+        case Stage.COMMENT:
+            step = flow.advance(state, "typed", None, context)
+            yield "(sent)", flow.await_more_text(step, SentComment(0, 1), context).state
         case Stage.FINISHED:
             yield "(opened)", flow.resume(state, context)
-    if state.stage in (Stage.TITLE, Stage.DECIDING):
+    # Each interruption leaves one more article to read, so the walk takes only one.
+    if state.stage in (Stage.TITLE, Stage.DECIDING) and not state.interrupted:
         yield "(failed)", flow.interrupt(state, context).state
 
 
@@ -88,7 +99,7 @@ def test_every_change_of_stage_is_in_the_table(sample_study):
     assert {start for start, _, _ in found} == stages
 
 
-async def test_every_change_of_standing(run):
+async def test_every_change_of_consent_status(run):
     await run.restart('sources = [{ name = "full", cap = 0 }, { name = "open" }]')
     person = run.person()
     for action, consent_status in [

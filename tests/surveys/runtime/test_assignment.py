@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from surveys.conversation.states import Cohort
 from surveys.runtime.assignment import choose
+from surveys.store.assignment_counts import FIRST_TRIALS
 from surveys.store.schema import counts
 
 ARTICLES, ARMS = list("abcdefghij"), list("12345678")
@@ -49,7 +50,7 @@ def test_the_simple_draw_ignores_the_counts():
 
 
 async def counted(run):
-    query = select(func.sum(counts.c.n)).where(counts.c.kind == "real")
+    query = select(func.sum(counts.c.n)).where(counts.c.kind == "real", counts.c.article != FIRST_TRIALS)
     return await run.database.read(lambda connection: connection.scalar(query))
 
 
