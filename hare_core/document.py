@@ -15,7 +15,6 @@ from hare_core.errors import InputError
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 T = TypeVar("T")
-Array = TypeVar("Array", bound=NDArray[Any])
 
 SUMMARIZERS = ("lex_rank", "sum_basic", "text_rank")
 _LONG_ARTICLE = 500  # sentences
@@ -171,7 +170,7 @@ def sigmoid(x: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
-def read_only(array: Array) -> Array:
+def read_only(array: Floats) -> Floats:
     array.flags.writeable = False
     return array
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hare_core.document import Document, Indices, ranks, read_only
+from hare_core.document import Document, Indices, ranks
 from hare_core.model import Model, Probability
 
 Summarizer = Literal["lex_rank", "sum_basic", "text_rank"]
@@ -25,11 +25,11 @@ class GenFixed(Model):
         fraction: Probability = 0.75,
     ) -> None:
         super().__init__(document, seed)
-        self.ranks = document.shared(_summarizer_ranks, summarizer)
+        self.ranks: list[int] = document.shared(_summarizer_ranks, summarizer).tolist()
         self.top_count = int(fraction * len(document))
 
     def show(self, i: int) -> bool:
-        return bool(self.ranks[i] < self.top_count)
+        return self.ranks[i] < self.top_count
 
 
 class GenDynamic(Model):
@@ -53,14 +53,14 @@ class GenDynamic(Model):
     ) -> None:
         super().__init__(document, seed)
         self.scores = document.ranking(summarizer)
-        self.ranks = document.shared(_summarizer_ranks, summarizer)
+        self.ranks: list[int] = document.shared(_summarizer_ranks, summarizer).tolist()
         self.epsilon = epsilon
         self.top_count = len(document)
         self.reject_count = 0
         self.rejected_score_sum = 0.0
 
     def show(self, i: int) -> bool:
-        return bool(self.ranks[i] < self.top_count) or self.chance(i) < self.epsilon
+        return self.ranks[i] < self.top_count or self.chance(i) < self.epsilon
 
     def observe(self, i: int, accepted: bool) -> None:
         if not accepted:
@@ -70,4 +70,4 @@ class GenDynamic(Model):
 
 
 def _summarizer_ranks(document: Document, summarizer: str) -> Indices:
-    return read_only(ranks(document.ranking(summarizer)))
+    return ranks(document.ranking(summarizer))

@@ -51,6 +51,7 @@ class PersonsLabels(_Record):
     person: Name
     labels: tuple[bool, ...]
     seconds: tuple[Seconds, ...] | None = None
+    simulated: bool = False  # set in a rehearsal's labels.jsonl
 
 
 class LabelledArticle(_Record):
