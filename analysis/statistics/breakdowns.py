@@ -14,6 +14,10 @@ from analysis.statistics.results import Results
 from surveys.study.measures import as_asked, name_with_wording
 from surveys.study.questions import Choice, Rating, When
 
+_ONCE: list[When] = ["start", "end"]
+_BEFORE_READING: list[When] = ["before"]
+_AFTER_READING: list[When] = ["article"]
+
 
 @dataclass(frozen=True)
 class ArticleAnswers:
@@ -122,7 +126,7 @@ def choices(results: Results) -> list[Groups]:
     """
     people = results.people[results.people["participant"].isin(results.trials["participant"])]
     found = []
-    for table, key, times in (people, "participant", ("start", "end")), (results.trials, "trial", ("before",)):
+    for table, key, times in (people, "participant", _ONCE), (results.trials, "trial", _BEFORE_READING):
         for name, rows, asked in _wordings(results, table, times):
             question = asked[-1]
             answers, text = rows.set_index(key)[question.name], question.text
@@ -145,7 +149,7 @@ def article_choices(results: Results) -> list[ArticleChoice]:
     """The answers to each choice that follows an article, by arm."""
     return [
         ArticleChoice(name, asked[-1].text, _counts(results, rows, asked[-1].name, _options(asked)))
-        for name, rows, asked in _wordings(results, results.trials, ("article",))
+        for name, rows, asked in _wordings(results, results.trials, _AFTER_READING)
         if isinstance(asked[-1], Choice)
     ]
 

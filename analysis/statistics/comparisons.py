@@ -68,5 +68,6 @@ class Comparisons:
     def _rows(self, measure: Measure, periods: Periods, base: str, arms: list[str], tests: int | None) -> pd.DataFrame:
         rows = self.means(measure, periods).compare(base, self._level, arms=arms, tests=tests)
         if not periods:
-            rows = rows.assign(**dict.fromkeys(rows.select_dtypes("number"), float("nan")), method=NEVER_TOGETHER)
+            rows[rows.select_dtypes("number").columns] = float("nan")
+            rows["method"] = NEVER_TOGETHER
         return rows

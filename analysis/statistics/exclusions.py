@@ -36,7 +36,8 @@ def find_exclusions(trials: pd.DataFrame, participants: pd.DataFrame, export: Ex
     are rounded, so they are applied twice: for the reasons that are possible, and for those that are certain.
     """
     people = participants.set_index("participant").loc[trials["participant"]]
-    failed_checks = people["attention_failed"] - _failed_in_practice(export).reindex(people.index, fill_value=0)
+    in_practice = _failed_in_practice(export)
+    failed_checks = people["attention_failed"] - [in_practice[code] for code in people.index]
 
     def reasons(margin: float) -> list[set[str]]:
         facts = zip(
@@ -66,11 +67,11 @@ def find_exclusions(trials: pd.DataFrame, participants: pd.DataFrame, export: Ex
     )
 
 
-def _failed_in_practice(export: Export) -> "pd.Series[int]":
+def _failed_in_practice(export: Export) -> Counter[str]:
     """By participant, the attention checks failed on the practice article. The rule ignores those."""
     failed = Counter[str]()
     for trial in export.trials[export.trials["model"] == PRACTICE_ARM].to_dict("records"):
         for rating in export.study.versions[trial["study_version"]].ratings:
             if rating.is_check and rating.is_per_trial and pd.notna(answer := trial[rating.name]):
                 failed[trial["participant"]] += answer != rating.expect
-    return pd.Series(failed, dtype=int)
+    return failed

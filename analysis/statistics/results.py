@@ -199,13 +199,20 @@ class Results:
         with_rows = [table for table in tables.values() if len(table)]
         return pd.concat(with_rows or tables.values(), ignore_index=True)
 
+    def _is_collected(self, measure: Measure) -> bool:
+        """Whether the study gathers what this measure needs. The primary measure is reported in any case."""
+        if self.has_labels or measure.column == self.export.design.primary_measure:
+            return True
+        if measure.column == "acceptance_rate":  # Without labels, it needs the Accept and Reject buttons.
+            return any(self.arm(label).feedback == "answer" for label in self.arms)
+        return not measure.needs_labels
+
     def _measure_columns(self) -> Iterator[tuple[Measure, "pd.Series[float]"]]:
         """Each measure of this study, with its values. A rating gives one measure for each of its wordings."""
         designs = [*self.designs, self.export.design]
         ratings = {rating.name: rating for design in designs for rating in design.ratings if _is_trial_measure(rating)}
         for name, measure in STANDARD.items():
-            never_measured = measure.needs_labels and not self.has_labels and name != self.export.design.primary_measure
-            if name not in (*PAPER_RATINGS, "quiz", *ratings) and not never_measured:
+            if name not in (*PAPER_RATINGS, "quiz", *ratings) and self._is_collected(measure):
                 yield measure, self.assigned[name]
         if any(design.quiz for design in designs):
             yield STANDARD["quiz"], self.assigned["quiz"]

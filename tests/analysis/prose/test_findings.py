@@ -14,7 +14,7 @@ def test_the_verdict_names_the_leader_its_rivals_and_what_lies_behind_coverage(s
     results = Results(altered(sample_export, trials=scoring("coverage", {"lr": 0.8, "hide_next": 0.79}, 0.5, 0.1)))
     verdict, means = prose.verdict(results), results.summary.set_index(["measure", "model"])["mean"]
     assert re.search(
-        r" data, (lr|hide_next) led on coverage, at 0\.\d+, but cannot be told from (lr|hide_next)\. ",
+        r" data, (lr|hide_next) led on coverage, at 0\.\d+, but cannot be told from (lr|hide_next)\.\n",
         verdict,
     )
     assert "Compared with control, coverage was higher under hide_next (+" in verdict

@@ -42,7 +42,8 @@ def test_without_labels_nothing_that_needs_them_is_shown_or_described(unlabelled
     methods = prose.methods(results)
     assert "labelled nothing" in methods and "The primary measure, reading seconds" in methods
     assert "advantage" not in methods.lower() and "coverage " not in methods.lower()
-    assert "cannot measure advantage" in prose.verdict(results) and "No trials" not in " ".join(prose.notes(results))
+    assert "cannot measure advantage" in prose.verdict(results)
+    assert "No trials, so no estimate: hide_next (acceptance_rate)." in prose.notes(results)
 
 
 @pytest.mark.parametrize("baseline", ["", 'baseline = "hide_next"'])
