@@ -316,7 +316,7 @@ def values_to_fit(trials: pd.DataFrame, measure: Measure) -> Floats:
     """The measure's value in each trial, or NaN. personalisation.py explains why personal gain's are replaced."""
     values = _numbers(trials[measure.name])
     if measure.column == PERSONAL_GAIN.column and "others_gain" in trials:
-        return pseudo_values(trials).to_numpy()
+        return np.asarray(pseudo_values(trials), dtype=float)
     return values
 
 

@@ -34,7 +34,8 @@ def effect_on_total(trials: pd.DataFrame) -> "pd.Series[float]":
     """Each trial's own gain, plus what its summary added to the other readers' gains beyond the average summary."""
     gain = trials["personal_gain"].astype(float)
     others_gain = trials["others_gain"].astype(float).where(gain.notna())
-    return gain + others_gain - _in_same_article_and_arm(others_gain, trials, "mean")
+    by_cell = others_gain.groupby([trials["model"], trials["article"]], observed=True)
+    return gain + others_gain - by_cell.transform("mean")
 
 
 def pseudo_values(trials: pd.DataFrame) -> "pd.Series[float]":
@@ -43,11 +44,7 @@ def pseudo_values(trials: pd.DataFrame) -> "pd.Series[float]":
     Without one of two readers there would be no gain, so both get their mean.
     """
     effect = effect_on_total(trials)
-    mean, n = (_in_same_article_and_arm(effect, trials, statistic) for statistic in ("mean", "count"))
+    by_cell = effect.groupby([trials["model"], trials["article"]], observed=True)
+    mean, n = by_cell.transform("mean"), by_cell.transform("count")
     # Rounding keeps values that are equal from seeming to vary.
     return (mean + (effect - mean) * (n - 1) / (n - 2).clip(lower=1)).round(12)
-
-
-def _in_same_article_and_arm(values: "pd.Series[float]", trials: pd.DataFrame, statistic: str) -> "pd.Series[float]":
-    """For each trial, that statistic of the values which share its article and arm."""
-    return values.groupby([trials["model"], trials["article"]], observed=True).transform(statistic)
