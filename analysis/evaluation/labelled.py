@@ -13,7 +13,7 @@ import numpy as np
 import articles
 from analysis.evaluation.corpus import Corpus, Encoding, import_feature_libraries, with_embeddings
 from analysis.evaluation.stated_answers import StatedAnswers
-from analysis.export.folder import Export
+from analysis.export.folder import Export, Origin
 from analysis.statistics.selection import counted
 from articles.files import read_bytes
 from articles.ingest.tables import Record
@@ -50,6 +50,7 @@ class LabelledTrial:
     others: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
     # What the person answered at the start and before this article: a model's `document.reading.answers`.
     stated: Mapping[str, int | str] = field(default_factory=dict)
+    simulated: bool = False  # set only from a file of labels, as an export has its own `origin`
 
     @cached_property
     def lengths(self) -> tuple[int, ...]:
@@ -79,6 +80,7 @@ def from_file(path: Path, encoding: Encoding, budget: float | None = None) -> tu
             seconds=reader.seconds or (None,) * len(reader.labels),
             budget=budget,
             share_read=1,
+            simulated=reader.simulated,
         )
         for article, opener in zip(found, (partial(document, i) for i in range(len(found))), strict=True)
         for reader in article.readers
@@ -139,6 +141,14 @@ def from_export(export: Export, budget: float | None = None) -> list[LabelledTri
             given = {i: value == 1 for i, value in enumerate(given_after_reading[its_rows].tolist()) if value in (0, 1)}
             history[trial["participant"]].append(EarlierReading(opener, tuple(shown), heard, took, given, ended_by))
     return sorted(found, key=lambda trial: trial.article)
+
+
+def mark_of(trials: Sequence[LabelledTrial], export: Export | None) -> str:
+    """The warning that the trials are a pilot's or simulated, or else "". `export` is None for a file of labels."""
+    if export:
+        return export.mark
+    simulated = [trial.simulated for trial in trials]
+    return (Origin.SIMULATED if all(simulated) else Origin.PARTLY_SIMULATED if any(simulated) else Origin.REAL).value
 
 
 def with_others(trials: Sequence[LabelledTrial], count: int) -> Iterator[LabelledTrial]:

@@ -37,10 +37,10 @@ def save_evaluation(
 
 
 def save_replay(
-    out: Path, export: Export | None, means: pd.DataFrame, differences: pd.DataFrame, per_trial: pd.DataFrame
+    out: Path, export: Export | None, mark: str, means: pd.DataFrame, differences: pd.DataFrame, per_trial: pd.DataFrame
 ) -> None:
     """Write `replay`'s tables and figure. `export` is None if the labels came from a file."""
-    mark, level = export.mark if export else "", level_of(export)
+    level = level_of(export)
     each = f"each bound, with its {level:.0%} interval."
     with output_folder(out, "replay", study=export.real_study if export else None) as staging:
         Table("replay", f"Replayed models: {each}", means, mark).save(staging)

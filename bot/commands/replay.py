@@ -76,12 +76,12 @@ def replay(
             notices += missing_comments(export)
         test = fair_test(list(labelled.with_others(trials, earlier_readers)), tried, learn_from)
         done = replaying.replay(test.trials, test.candidates, partial(with_progress_bar, description="Replaying"))
-    level = summary.level_of(export)
+    level, mark = summary.level_of(export), labelled.mark_of(done.trials, export)
     means = summary.means(done, level)
-    save_replay(out, export, means, summary.differences(done, level), done.per_trial())
+    save_replay(out, export, mark, means, summary.differences(done, level), done.per_trial())
 
-    if export and export.mark:
-        say(export.mark, "bold red")
+    if mark:
+        say(mark, "bold red")
     _print_means(done, means, level)
     people, texts = {trial.participant for trial in done.trials}, {trial.article for trial in done.trials}
     say(

@@ -123,7 +123,7 @@ class OtherReaders:
         - `others_nearby`: how much the sentences on either side were accepted.
         - `like_minded`: the labels of the readers with whom this one has agreed so far.
         - `text_given_others`, `reader_given_others`: the two scores again, in proportion to what the labels tell.
-          Their coefficients are usually negative, so that the same evidence is not counted twice.
+          They let the fit count the text for less, or the answers for more, once other readers' labels are known.
         """
         agreement = _sums_before(self._dissent * answers.surplus)
         agreement -= answers.rate * _sums_before(self._dissent * answers.answered)

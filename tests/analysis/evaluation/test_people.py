@@ -164,6 +164,13 @@ def test_personal_gain_equals_a_hand_count_and_is_printed_after_advantage(hare, 
             assert own["personal_gain"].iloc[k] == pytest.approx(scores.pop(k) - np.mean(scores), abs=1e-5)
 
 
+def test_a_file_of_simulated_labels_is_marked(hare, lines, sample):
+    for reader in lines[0]["readers"]:
+        reader["simulated"] = True
+    assert "SIMULATED DATA" in hare("replay", "--from", save(lines[:1], sample))
+    assert set(pd.read_csv("replay/replayed_trials.csv")["data"]) == {"SIMULATED DATA"}
+
+
 def test_the_results_do_not_depend_on_the_number_of_cores(hare, lines, sample, monkeypatch):
     many = [line | {"id": f"{line['id']}-{k}"} for k in range(4) for line in lines]
     for cores in (1, 2):
