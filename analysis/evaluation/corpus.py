@@ -61,7 +61,7 @@ class _RankingsOnDemand(Mapping[str, Floats]):
         from articles.prepare.ranking import rank
 
         if summarizer not in self._computed and summarizer in SUMMARIZERS:
-            self._computed[summarizer] = read_only(rank(self._sentences, self._language)[summarizer])
+            self._computed[summarizer] = read_only(rank(self._sentences, self._language, [summarizer])[summarizer])
         return self._computed[summarizer]
 
     def __iter__(self) -> Iterator[str]:
@@ -109,7 +109,10 @@ def read_corpus(path: Path, encoding: Encoding) -> Corpus:
         long_enough = [article for article in found if len(article.sentences) >= MIN_SENTENCES]
         corpus = Corpus(long_enough, len(found) - len(long_enough))
     elif path.exists():
-        records = [replace(each, sentences=_sentences(each, encoding.language)) for each in read_records(path)]
+        records = [
+            replace(each, sentences=_sentences(each, encoding.language))
+            for each in read_records(path, encoding.language)
+        ]
         corpus = with_embeddings(path, records, encoding, MIN_SENTENCES)
     else:
         raise InputError(f"There is no {path}. Give a study folder, a CSV file or a JSON Lines file.")

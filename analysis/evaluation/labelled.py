@@ -148,7 +148,9 @@ def mark_of(trials: Sequence[LabelledTrial], export: Export | None) -> str:
     if export:
         return export.mark
     simulated = [trial.simulated for trial in trials]
-    return (Origin.SIMULATED if all(simulated) else Origin.PARTLY_SIMULATED if any(simulated) else Origin.REAL).value
+    if not any(simulated):
+        return ""
+    return Origin.SIMULATED.value if all(simulated) else Origin.PARTLY_SIMULATED.value
 
 
 def with_others(trials: Sequence[LabelledTrial], count: int) -> Iterator[LabelledTrial]:

@@ -19,6 +19,7 @@ from sumy.summarizers.text_rank import TextRankSummarizer
 
 from articles.features import DEFAULT_LANGUAGE
 from articles.ingest.splitting import stop_words, words
+from hare_core.document import SUMMARIZERS
 
 Scores = NDArray[np.float64]
 
@@ -51,10 +52,12 @@ class _SumBasic(SumBasicSummarizer):  # type: ignore[misc]
         return reduce(add, (frequency[word] for word in words), 0.0) / max(1, len(words))
 
 
-def rank(sentences: Sequence[str], language: str = DEFAULT_LANGUAGE) -> dict[str, Scores]:
-    """Each summarizer's score for each sentence, rescaled to [0, 1]; all 1 if they are equal."""
+def rank(
+    sentences: Sequence[str], language: str = DEFAULT_LANGUAGE, summarizers: Sequence[str] = SUMMARIZERS
+) -> dict[str, Scores]:
+    """Each of these summarizers' score for each sentence, rescaled to [0, 1]; all 1 if they are equal."""
     document = SimpleNamespace(sentences=[_Sentence(words(sentence)) for sentence in sentences])
-    return {name: _scores(summarizer, document) for name, summarizer in _summarizers(language).items()}
+    return {name: _scores(_summarizers(language)[name], document) for name in summarizers}
 
 
 @cache

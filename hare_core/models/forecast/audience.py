@@ -26,7 +26,7 @@ class Audience:
 
     def __init__(self, labelled: Iterable[tuple[Document, Floats]] = ()) -> None:
         # One text may have been labelled under several ids. They are left out together.
-        documents, labels = {}, defaultdict(list)
+        documents, labels = {}, defaultdict[tuple[str, ...], list[Floats]](list)
         for document, rows in labelled:
             documents[document.sentences] = document
             labels[document.sentences].extend(rows)

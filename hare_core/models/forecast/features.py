@@ -184,7 +184,7 @@ class Answers:
 
 def lengths_of(document: Document) -> Floats:
     """Returns each sentence's characters. An empty sentence counts as one, so that a length can be divided by."""
-    return np.maximum(document.lengths, 1.0)
+    return np.array(document.lengths, dtype=float).clip(1)
 
 
 def directions(document: Document) -> Floats:
