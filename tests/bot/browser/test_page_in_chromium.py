@@ -241,8 +241,9 @@ async def test_with_no_script_enter_sends_the_id_and_the_platform_gets_no_refere
         await page.get_by_role("textbox").fill("Two\nlines")
         await reader.press("Send")
         await page.get_by_role("link", name="Confirm my participation").click()
-        # Arriving from another site, they are still themselves.
+        # Arriving from another site, they still have their place.
         await page.get_by_role("link", name="Open the study").click()
+        await page.get_by_role("button", name="Go on as the same person").click()
         await expect(page.locator("code")).to_have_text("4821-7730")
         assert referers == [None, None]
         assert "Two\nlines" in rows(await site.bot.export("--private"), "comments")[0].values()
