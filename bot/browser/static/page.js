@@ -241,6 +241,7 @@ listenForGestures({
 // A scroll event does not bubble, so the column's is caught on its way down.
 addEventListener("scroll", showWhetherLookingBack, { capture: true });
 document.addEventListener("visibilitychange", updateTimer);
+addEventListener("blur", updateTimer);
 setInterval(updateTimer, TIMER_INTERVAL_MS);
 addEventListener("pagehide", () => viewTimer.update(false));
 // A page that Back restores from memory may show an old question, or the last person's.

@@ -191,6 +191,8 @@ async def test_a_sentences_time_adds_up_over_reload_and_tabs_and_leaves_out_the_
     await tab.pass_time(60_000)
     await tab.press("Back to the study")
     await tab.pass_time(200)
+    # The fake clock jumps, so the page has to be given its chance to save the time.
+    await tab.until("Object.values(localStorage).some((saved) => JSON.parse(saved).ms === 300)")
     async with tab.second_window():
         await tab.pass_time(400)
         await tab.press("Accept")
