@@ -17,14 +17,14 @@ HEADERS = (
 )
 LENGTH, COOKIE = re.compile(r"Content-Length: (\d+)"), re.compile(r"Set-Cookie: ([^;]+)")
 TOKEN, CHOICE = re.compile(r'name="token" value="(.*?)"'), re.compile(r'name="choice" value="(.*?)"')
-COLUMN = re.compile(r'data-column="(.*?)"')
+COLUMN, WHO = re.compile(r'data-column="(.*?)"'), re.compile(r'name="who" value="(.*?)"')
 
 
 class Tab:
     """Sends what the page's script would or, without it, what a plain form would."""
 
     def __init__(self, script: bool) -> None:
-        self.script, self.cookie, self.page, self.token = script, "", "", ""
+        self.script, self.cookie, self.page, self.token, self.who = script, "", "", "", ""
 
     async def open(self, port: int) -> None:
         self._reader, self._writer = await asyncio.open_connection("127.0.0.1", port)
@@ -39,14 +39,18 @@ class Tab:
 
     async def answer(self, choice: str) -> bool:
         """Whether it was taken. The server refuses one that comes too soon."""
-        asked, body, header = self.token, f"token={self.token}&serial={secrets.token_hex(4)}&choice={choice}", ""
+        asked, body, header = (
+            self.token,
+            f"who={self.who}&token={self.token}&serial={secrets.token_hex(4)}&choice={choice}",
+            "",
+        )
         if self.script:
             body, header = f"{body}&seconds=0.5", f"X-Column: {''.join(COLUMN.findall(self.page)) or 'none'}\r\n"
         await self._request("POST", header, body)
         return self.token != asked
 
     async def _request(self, method: str, header: str = "", body: str = "") -> None:
-        head = f"{method} / HTTP/1.1\r\n{HEADERS}{header}Cookie: {self.cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"{method} /{self.who and '?who='}{self.who} HTTP/1.1\r\n{HEADERS}{header}Cookie: {self.cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
         self._writer.write((head + body).encode())
         head = (await self._reader.readuntil(b"\r\n\r\n")).decode()
         page = (await self._reader.readexactly(int(LENGTH.findall(head)[0]))).decode()
@@ -54,7 +58,8 @@ class Tab:
             # The server has fallen behind. The page would try again, and its reader would wait.
             return await self._request(method, header, body)
         assert head.startswith("HTTP/1.1 200"), head
-        self.cookie = self.cookie or COOKIE.findall(head)[0]
+        if "Set-Cookie" in head:
+            self.cookie, self.who = COOKIE.findall(head)[0], WHO.findall(page)[0]
         self.page, self.token = page, "".join(TOKEN.findall(page))
 
 

@@ -36,7 +36,7 @@ from tests.support.telegram.server import Allowance, Telegram
 PEERS = Path(__file__).with_name("peers")
 ROUND_TRIP, PACE = 0.1, 4.0
 # As many as oTree keeps up with, so that its cost is not measured while it is drowning.
-FEW, MANY, CROWD = 400, 1000, 4000
+FEW, MANY, CROWD = 400, 1000, 8000
 WARM_UP = 15
 
 
@@ -74,19 +74,27 @@ async def ours(load: Load, seconds: float, webhooks: int = 0, database: str | No
         return await measure(load, telegram_readers(telegram, load), pids, WARM_UP, seconds)
 
 
-async def in_browsers(load: Load, seconds: float, script: bool) -> Result:
+async def in_browsers(load: Load, seconds: float, script: bool, large: bool = False) -> Result:
+    """With the sample study or, if `large`, with 100 articles of 200 sentences."""
     async with stage() as (folder, _):
-        create_study(study := folder / "study", sample=True)
+        study = folder / "study"
+        if large:
+            short_study(study, "", long_sentences(200), count=100)
+        else:
+            create_study(study, sample=True)
         async with BotProcess.for_browsers(study, HARE_DEBOUNCE=None) as bot:
             readers = [seat(bot.settings["PORT"], load, number, script) for number in range(load.readers)]
             return await measure(load, readers, [bot.process.pid], WARM_UP, seconds)
 
 
+def long_sentences(count: int) -> list[str]:
+    return [f"This is sentence {n}, {'of an ordinary length, ' * 4}at last." for n in range(count)]
+
+
 async def along_an_article(script: bool) -> str:
     """Fifty people go through 300 sentences in step."""
     async with stage() as (folder, _):
-        sentences = [f"This is sentence {n}, {'of an ordinary length, ' * 4}at last." for n in range(300)]
-        study = short_study(folder / "study", 'arms = [{ model = "control" }]', sentences)
+        study = short_study(folder / "study", 'arms = [{ model = "control" }]', long_sentences(300))
         async with BotProcess.for_browsers(study) as bot:
             tabs, server, figures = [Tab(script) for _ in range(50)], [psutil.Process(bot.process.pid)], []
             for tab in tabs:
@@ -154,6 +162,9 @@ async def main(peers: Path, seconds: float, only: str) -> None:
             f"browser's script, {FEW} readers": lambda: in_browsers(Load(FEW, PACE), seconds, script=True),
             f"browser's script, {CROWD} readers": lambda: in_browsers(Load(CROWD, PACE), seconds, script=True),
             f"browser's plain forms, {CROWD} readers": lambda: in_browsers(Load(CROWD, PACE), seconds, script=False),
+            f"browser's script, {CROWD}, 100 long articles": lambda: in_browsers(
+                Load(CROWD, PACE), seconds, script=True, large=True
+            ),
             "browser's script, 300 sentences": lambda: along_an_article(script=True),
             "browser's plain forms, 300 sentences": lambda: along_an_article(script=False),
             f"ours, {FEW} readers": lambda: ours(Load(FEW, PACE), seconds),
@@ -171,7 +182,7 @@ async def main(peers: Path, seconds: float, only: str) -> None:
                 # A pause of this process's collector would be counted as the server's.
                 gc.collect()
                 gc.disable()
-                print(f"{name:42}{await run()}", flush=True)
+                print(f"{name:44}{await run()}", flush=True)
 
 
 if __name__ == "__main__":

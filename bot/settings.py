@@ -17,9 +17,9 @@ from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, Pydant
 from articles.files import read_text, write_atomically
 from hare_core.errors import InputError
 from surveys.conversation.states import ChannelKind
+from surveys.study.secrets import DOTENV
 
 TELEGRAM = "https://api.telegram.org"
-DOTENV = Path(".env")
 
 
 def _validate_token(token: str) -> str:

@@ -88,6 +88,11 @@ class Document:
         n = len(self)
         return self.embeddings.nbytes + 20 * n * n + 2000 * n + 4 * sum(self.lengths)
 
+    @property
+    def is_long(self) -> bool:
+        """Whether a table of every pair of sentences takes more memory than the rest of the document."""
+        return len(self) > _LONG_ARTICLE
+
     def __len__(self) -> int:
         return len(self.embeddings)
 
@@ -103,7 +108,7 @@ class Document:
 
     def similarity_to(self, i: int) -> Floats:
         """Returns row `i` of `similarity`. For a long article, it avoids computing the whole matrix."""
-        if len(self) <= _LONG_ARTICLE or "similarity" in vars(self):
+        if not self.is_long or "similarity" in vars(self):
             return np.asarray(self.similarity[i])
         return np.asarray(np.round(self._unit_embeddings @ self._unit_embeddings[i], 12))
 

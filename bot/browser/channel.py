@@ -166,6 +166,8 @@ class Browser:
         if is_answer and headers.get("Sec-Fetch-Mode") == "navigate":
             # With no script, Back to the response to a post shows the browser's error page unless it was cached.
             response.headers["Cache-Control"] = "private, no-cache"
+            # Once the cookie has changed, as after Clear or a withdrawal, Back must not find that page in the cache.
+            response.headers["Vary"] = "Cookie"
         return response
 
     def _read_visit(self, request: web.Request, cookies: Cookies, posted: dict[str, str]) -> Visit:
@@ -179,6 +181,11 @@ class Browser:
         payload, session_id = form.get("start", "").strip(), form.get("SESSION_ID", "")
         if "PROLIFIC_PID" in form:
             payload = with_prolific_id(self._sources, payload, form["PROLIFIC_PID"].strip())
+        place, who = None, form.get("who", "")
+        if who:
+            place = next((each for each in cookies.places if self._site.owner_tag(each.key) == who), None)
+        elif cookies.places and ("token" in posted or not (payload or "start" in form or "who" in form)):
+            place = cookies.places[0]
         visit = Visit(
             site=self._site,
             places=cookies.places,
@@ -188,13 +195,10 @@ class Browser:
             session_id=session_id if ID_FORMAT.fullmatch(session_id) else "",
             column_header=request.headers.get("X-Column"),
             form=form,
-            place=Place.new(),
+            place=place or Place.new(),
         )
-        if who := form.get("who"):
-            if place := next((each for each in visit.places if self._site.owner_tag(each.key) == who), None):
-                visit.use(place, who)
-        elif visit.places and ("token" in posted or not (payload or "start" in form or "who" in form)):
-            visit.use(visit.places[0])
+        if place:
+            visit.use(place, who)
         return visit
 
     async def _post_answer(self, visit: Visit) -> web.Response:

@@ -117,7 +117,7 @@ def _print_design(study: Study) -> None:
     budget = f"{design.budget:.0%} of each article" if design.budget else "none"
     say(f"Budget: {budget}. Sentences labelled afterwards: {design.labelling}.")
     assignment = f"{design.assignment} ({_ASSIGNMENTS[design.assignment]})"
-    say(f"Assignment: {assignment}. Primary measure: {design.analysis.primary_measure}.")
+    say(f"Assignment: {assignment}. Primary measure: {design.primary_measure}.")
     say(
         f"Estimated time: {study.minutes_per_article:.1f} minutes an article, "
         f"{study.total_minutes(None)} minutes per volunteer for {study.most_articles(None)}.\n"

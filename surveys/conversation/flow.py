@@ -1,5 +1,6 @@
 """The order of the study for someone who is enrolled: every change of `Stage`. states.py has the diagram."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -188,12 +189,13 @@ def articles_left(state: State, context: Context) -> int:
     return available if quota is None else max(0, min(available, quota - articles_read(state)))
 
 
-def positions_to_label(trial: Trial, study: Study, start: int = 0) -> list[int]:
-    """The sentences from position `start` on that are labelled after this reading."""
-    if study.design.labelling == "none":
-        return []
-    exempt = () if study.design.labelling == "all" else trial.shown
-    return sorted(set(range(start, len(study.articles[trial.article].sentences))).difference(exempt))
+def count_to_label(trial: Trial, study: Study, start: int = 0) -> int:
+    """How many of the sentences from position `start` on are labelled after this reading."""
+    labelling = study.design.labelling
+    if labelling == "none":
+        return 0
+    exempt = len(trial.shown) - bisect_left(trial.shown, start) if labelling == "unread" else 0
+    return len(study.articles[trial.article].sentences) - start - exempt
 
 
 def _after_sentence(state: State, trial: Trial, accepted: bool, seconds: float | None, context: Context) -> Step:
@@ -236,15 +238,20 @@ def _next_question(state: State, trial: Trial | None, when: When, context: Conte
     if when == "before":
         return Step(replace(state, stage=Stage.DECIDING, item=0))
     # Labelling comes after the questions, because it shows the reader what was skipped, which would sway their ratings.
-    if positions_to_label(trial, study):
+    if count_to_label(trial, study):
         return _step(state, replace(state, stage=Stage.BRIEFING, item=0, trial=trial))
     return _end_trial(state, trial, TrialStatus.COMPLETE, context)
 
 
 def _next_to_label(state: State, trial: Trial, start: int, context: Context) -> Step:
-    if left := positions_to_label(trial, context.study, start):
-        return Step(replace(state, stage=Stage.LABELLING, item=left[0]))
-    return _end_trial(state, trial, TrialStatus.COMPLETE, context)
+    """Go to the first sentence to label from position `start` on or, if there is none, end the trial."""
+    left = count_to_label(trial, context.study, start)
+    if not left:
+        return _end_trial(state, trial, TrialStatus.COMPLETE, context)
+    # A sentence is one to label if the count falls after it.
+    while count_to_label(trial, context.study, start + 1) == left:
+        start += 1
+    return Step(replace(state, stage=Stage.LABELLING, item=start))
 
 
 def _step(old: State, new: State) -> Step:

@@ -166,12 +166,12 @@ def _trial_screen(state: State, trial: Trial, options: Options, context: Context
                 _accepts=trial.accepts,
             )
         case Stage.LABELLING:
-            heading = fill(words.unread, {"count": len(flow.positions_to_label(trial, study, state.item))})
+            heading = fill(words.unread, {"count": flow.count_to_label(trial, study, state.item)})
             preface = paragraphs(words.context, sentences[state.item - 1]) if design.show_context and state.item else ""
             return Sentence(sentences[state.item], options, heading, preface, title=title, feedback=None)
         case Stage.BRIEFING:
             body = words.labelling_all if design.labelling == "all" else words.labelling
-            count = len(flow.positions_to_label(trial, study))
+            count = flow.count_to_label(trial, study)
             return Notice(say(body, count=count), options, heading=say(words.labelling_heading))
     how = {"answer": words.how_answer, "reject_only": words.how_reject_only, "dwell": words.how_dwell}[feedback]
     intro = words.practice_intro if trial.arm == PRACTICE_ARM else words.article

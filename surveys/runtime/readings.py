@@ -6,9 +6,12 @@ A model that is not in it is built again from its `ModelInputs`, and gets the sa
 The bot's process has one cache for the built-in models, and each worker process has one for its plug-in.
 """
 
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from time import monotonic
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -17,8 +20,10 @@ from articles import Article
 from surveys.conversation.states import Trial
 from surveys.study.plugins import PinnedModel
 
-# The most readings, and the most bytes of their articles' documents, that one process keeps in memory.
-KEPT_READINGS = 8192
+# A reading leaves the cache after this long without an answer, or when it is the oldest of this many.
+IDLE_SECONDS = 600
+KEPT_READINGS = 32_768
+# The most bytes of recently used documents that are kept for readers yet to come.
 KEPT_BYTES = 192 * 2**20
 
 
@@ -56,7 +61,9 @@ class NotCached(Exception):
 @dataclass(slots=True)
 class _CachedReading:
     article: Article
+    document: hare_core.Document
     reading: hare_core.Reading
+    used_at: float = 0.0
     last_trial: Trial | None = None  # as it was at the last call of `decide`
 
     def agrees_with(self, trial: Trial) -> bool:
@@ -75,21 +82,24 @@ class _CachedReading:
 class _DocumentCache(LRUCache[Article, hare_core.Document]):
     """One document for each article, shared by its readers.
 
-    Evicting a document also evicts its readings, because their models would keep it in memory.
+    A document that is evicted lives on for as long as a cached reading uses it, so that no answer has to rebuild a
+    model, however many articles a study has. The exception is a long article, whose memory grows with the square of
+    its length: `on_long_evicted` must drop its readings.
     """
 
-    def __init__(self, readings: LRUCache[Hashable, _CachedReading]) -> None:
+    def __init__(self, on_long_evicted: Callable[[hare_core.Document], None]) -> None:
         super().__init__(KEPT_BYTES, getsizeof=lambda document: min(document.nbytes, KEPT_BYTES))
-        self._readings = readings
+        self._on_long_evicted = on_long_evicted
+        self._in_use: WeakValueDictionary[Article, hare_core.Document] = WeakValueDictionary()
 
     def __missing__(self, article: Article) -> hare_core.Document:
-        self[article] = document = article.document()
+        self[article] = self._in_use[article] = document = self._in_use.get(article) or article.document()
         return document
 
     def popitem(self) -> tuple[Article, hare_core.Document]:
         article, document = super().popitem()
-        for key in [key for key, cached in self._readings.items() if cached.article == article]:
-            del self._readings[key]
+        if document.is_long:
+            self._on_long_evicted(document)
         return article, document
 
 
@@ -97,8 +107,8 @@ class Readings:
     """The cache. The caller chooses the key that identifies each reading."""
 
     def __init__(self) -> None:
-        self._cache: LRUCache[Hashable, _CachedReading] = LRUCache(KEPT_READINGS)
-        self._documents = _DocumentCache(self._cache)
+        self._cache: OrderedDict[Hashable, _CachedReading] = OrderedDict()  # the least recently used first
+        self._documents = _DocumentCache(self._forget_readings_of)
 
     def has(self, key: Hashable, trial: Trial) -> bool:
         """Whether `decide` can do without the reading's `ModelInputs`."""
@@ -123,7 +133,7 @@ class Readings:
             raise NotCached
         try:
             if inputs:
-                cached = _CachedReading(inputs.article, self.build(inputs, trial.seed))
+                cached = _CachedReading(inputs.article, self._documents[inputs.article], self.build(inputs, trial.seed))
             assert cached
             reading = cached.reading
             for n in range(len(reading.shown), len(trial.shown)):
@@ -136,9 +146,9 @@ class Readings:
             position = reading.next()
         except (Exception, SystemExit) as error:
             raise ModelFailure(hare_core.describe_failure(error)) from None
-        # `get` also marks the document as recently used. If it has been evicted meanwhile, the reading goes too.
-        if position is not None and self._documents.get(cached.article):
-            self._cache[key] = cached
+        # `get` marks a long document as recently used. If it has been evicted meanwhile, its reading goes too.
+        if position is not None and (not cached.document.is_long or self._documents.get(cached.article)):
+            self._keep(key, cached)
         return position
 
     def build(self, inputs: ModelInputs, seed: int) -> hare_core.Reading:
@@ -172,3 +182,12 @@ class Readings:
     def keep_only(self, keys: set[Hashable]) -> None:
         for key in self._cache.keys() - keys:
             self.forget(key)
+
+    def _keep(self, key: Hashable, cached: _CachedReading) -> None:
+        cached.used_at = now = monotonic()
+        self._cache[key] = cached
+        while len(self._cache) > KEPT_READINGS or next(iter(self._cache.values())).used_at < now - IDLE_SECONDS:
+            self._cache.popitem(last=False)
+
+    def _forget_readings_of(self, document: hare_core.Document) -> None:
+        self.keep_only({key for key, cached in self._cache.items() if cached.document is not document})

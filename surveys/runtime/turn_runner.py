@@ -22,7 +22,7 @@ from surveys.conversation import flow, turns
 from surveys.conversation.context import Environment
 from surveys.conversation.events import Assigned, Decided, Event, Offered, Reply, TrialFailed
 from surveys.conversation.records import Erased, TrialStatusChanged
-from surveys.conversation.states import Guest, Person, Stage, Trial
+from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial
 from surveys.runtime import assignment
 from surveys.runtime.clock import Clock
 from surveys.runtime.readings import KEPT_READINGS, FinishedReading, ModelFailure, ModelInputs, Readings
@@ -37,6 +37,8 @@ from surveys.study.version import Study
 log = logging.getLogger(__name__)
 
 KEPT_GUESTS = 50_000
+# Looking for idle trials goes through every open one, so it is done at most once in this share of `idle_minutes`.
+IDLE_CHECK_SHARE = 0.002
 # There is no 0, O, 1 or I, because people copy their code into an email by hand.
 _CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
@@ -78,6 +80,7 @@ class TurnRunner:
         self._rng = rng or secrets.SystemRandom()
         self._versions = Versions(study)
         self._guests: LRUCache[str, Guest] = LRUCache(KEPT_GUESTS)
+        self._idle_checked_at: dict[Cohort, float] = {}
         # The built-in models of the readings under way.
         self._readings = Readings()
         # What a worker needs to build the model, for each reading under way with a plug-in.
@@ -161,7 +164,11 @@ class TurnRunner:
             if len(offered) > 1:
                 return Offered(offered)
 
-        counts = transaction.counts(turns.cohort(person, event), idle_before=event.at - 60 * design.idle_minutes)
+        cohort, idle_seconds = turns.cohort(person, event), 60 * design.idle_minutes
+        if abs(event.at - self._idle_checked_at.get(cohort, 0)) > IDLE_CHECK_SHARE * idle_seconds:
+            self._idle_checked_at[cohort] = event.at
+            transaction.release_idle_trials(cohort, event.at - idle_seconds)
+        counts = transaction.counts(cohort)
         arms, own_arms = [arm.name for arm in design.arms], [arm for _, arm in state.history]
         if design.assignment == "between":
             article, arm = assignment.choose_between(candidates, arms, own_arms, counts, rng)

@@ -68,11 +68,10 @@ def count_trial(connection: Connection, cohort: str, article: str, arm: str, num
         add(connection, counts, change, kind=cohort, article=key, arm=arm)
 
 
-def current(connection: Connection, cohort: str, idle_before: float) -> dict[tuple[str, str], int]:
-    """The counts by (article, arm), after taking out the open trials of readers last heard before `idle_before`."""
+def release_idle(connection: Connection, cohort: str, idle_before: float) -> None:
+    """Take the open trials of readers who were last heard before `idle_before` out of the counts."""
     for article, arm, number in connection.execute(_MARK_IDLE, {"cohort": cohort, "idle_before": idle_before}).all():
         count_trial(connection, cohort, article, arm, number, -1)
-    return _read(connection, cohort)
 
 
 def set_claim(connection: Connection, which: ColumnElement[bool], claim: Claim, change: int) -> None:
@@ -87,7 +86,7 @@ def level_new_arms(connection: Connection, cohort: str, arms: Sequence[str], art
 
     Otherwise it would take every trial until it had caught up, and be confounded with those days and people.
     """
-    known = _read(connection, cohort)
+    known = read(connection, cohort)
     previous_arms = (meta.get(connection, f"{cohort} arms") or "").split() or {arm for _, arm in known}
     meta.put(connection, f"{cohort} arms", " ".join(arms))
     if not known:
@@ -103,5 +102,6 @@ def level_new_arms(connection: Connection, cohort: str, arms: Sequence[str], art
             total += mean
 
 
-def _read(connection: Connection, cohort: str) -> dict[tuple[str, str], int]:
+def read(connection: Connection, cohort: str) -> dict[tuple[str, str], int]:
+    """The counts by (article, arm)."""
     return {(article, arm): n for article, arm, n in connection.execute(_COUNTS, {"cohort": cohort})}

@@ -47,7 +47,7 @@ def changing_columns(person: Person) -> dict[str, object]:
     return {
         "stage": person.state.stage.value,
         "finished": person.state.finished,
-        "state": _STATE.dump_json(person.state).decode(),
+        "state": _STATE.dump_json(person.state, exclude_defaults=True).decode(),
         "step": person.prompt.step,
         "token": person.prompt.token,
         "timed": person.prompt.timed,

@@ -112,12 +112,16 @@ class Transaction:
             else None
         )
 
-    def counts(self, cohort: Cohort, idle_before: float) -> dict[tuple[str, str], int]:
-        """The trials that assignment balances, by (article, arm), without those abandoned since before that time."""
+    def counts(self, cohort: Cohort) -> dict[tuple[str, str], int]:
+        """The trials that assignment balances, by (article, arm)."""
         if cohort not in self._counts:
-            self.flush()
-            self._counts[cohort] = assignment_counts.current(self._connection, cohort.value, idle_before)
+            self._counts[cohort] = assignment_counts.read(self._connection, cohort.value)
         return self._counts[cohort]
+
+    def release_idle_trials(self, cohort: Cohort, idle_before: float) -> None:
+        self.flush()
+        assignment_counts.release_idle(self._connection, cohort.value, idle_before)
+        self._counts.clear()
 
     def earlier_readings(self, person: Person) -> Iterator[tuple[str, Trial, dict[int, bool]]]:
         """The readings that the person has ended, oldest first: the version, the trial, and the labels given after."""
@@ -218,7 +222,7 @@ class Transaction:
         )
         if scored:
             assignment_counts.count_trial(self._connection, cohort.value, trial.article, trial.arm, trial.order, 1)
-            known = self._counts[cohort]
+            known = self._counts.get(cohort, {})
             for article in (trial.article, FIRST_TRIALS) if trial.order == 1 else (trial.article,):
                 known[article, trial.arm] = known.get((article, trial.arm), 0) + 1
 

@@ -47,7 +47,8 @@ _TELEGRAM_CONSENT = _CONSENT_TEMPLATE % (
 )
 _BROWSER_CONSENT = _CONSENT_TEMPLATE % (
     "like any website, this one and its host see your network address and kind of browser. We keep neither. "
-    "The page measures how long each sentence is on your screen. One cookie holds a random key.",
+    "The page measures how long each sentence is on your screen. Your browser keeps a cookie with a random key, and your progress "
+    "on the open question.",
     "that key",
     "choose Withdraw at any time, or send us the code shown under Privacy",
 )

@@ -54,7 +54,8 @@ async def personal_link(person):
 
 
 async def test_the_guides_sources_lead_from_the_links_that_check_prints_to_the_completion_urls(tmp_path):
-    sources = re.findall(r"```toml\n(\[\[sources.*?)```", (ROOT / "docs/experimenters.md").read_text("utf-8"), re.S)[0]
+    guide = (ROOT / "docs/experimenters.md").read_text("utf-8")
+    sources = "".join(re.findall(r"```toml\n(\[\[sources.*?)```", guide, re.S))
     async with served(short_study(tmp_path / "study", f'arms = [{{ model = "control" }}]\n{sources}', count=4)) as site:
         links = re.findall(rf"{site.url}\?start=\S+", await site.bot.command("check"))
         ends = []
