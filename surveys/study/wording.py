@@ -47,8 +47,8 @@ _TELEGRAM_CONSENT = _CONSENT_TEMPLATE % (
 )
 _BROWSER_CONSENT = _CONSENT_TEMPLATE % (
     "like any website, this one and its host see your network address and kind of browser. We keep neither. "
-    "The page measures how long each sentence is on your screen. Your browser keeps a cookie with a random key, and your progress "
-    "on the open question.",
+    "The page measures how long each sentence is on your screen. Your browser keeps that time until you answer, and "
+    "one cookie with a random key.",
     "that key",
     "choose Withdraw at any time, or send us the code shown under Privacy",
 )
