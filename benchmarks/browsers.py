@@ -50,7 +50,9 @@ class Tab:
         return self.token != asked
 
     async def _request(self, method: str, header: str = "", body: str = "") -> None:
-        head = f"{method} /{self.who and '?who='}{self.who} HTTP/1.1\r\n{HEADERS}{header}Cookie: {self.cookie}\r\nContent-Length: {len(body)}\r\n\r\n"
+        path = f"/?who={self.who}" if self.who else "/"
+        head = f"{method} {path} HTTP/1.1\r\n{HEADERS}{header}Cookie: {self.cookie}\r\n"
+        head += f"Content-Length: {len(body)}\r\n\r\n"
         self._writer.write((head + body).encode())
         head = (await self._reader.readuntil(b"\r\n\r\n")).decode()
         page = (await self._reader.readexactly(int(LENGTH.findall(head)[0]))).decode()
