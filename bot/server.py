@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -22,7 +21,8 @@ LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 BODY_LIMIT = 1024 * 1024
 # The highest limit on open files that every version of macOS allows.
 OPEN_FILES = 10_240
-CHECK_OPEN_FILES_SECONDS = 1
+# How many connections may wait to be accepted, and how long to wait when the limit on open files is reached.
+BACKLOG, ACCEPT_RETRY_SECONDS = 4096, 0.5
 # How long a client may take over a request's headers, or its body, or leave a response unread. An idle connection is
 # closed after the same time. That costs a slow reader nothing: the browser opens another for the next answer.
 TIMEOUT_SECONDS = 30
@@ -110,12 +110,13 @@ async def serving(app: web.Application, listener: socket.socket, seconds: float)
     if sys.platform == "linux":
         # The system then drops a connection whose client has stopped reading. Accepted sockets inherit the option.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(1000 * seconds))
-    watching = asyncio.create_task(_log_when_out_of_files(runner.server))
+    accepting = asyncio.create_task(_accept_connections(listener, runner.server))
     try:
-        await web.SockSite(runner, listener, backlog=1024).start()
         yield
     finally:
-        watching.cancel()
+        accepting.cancel()
+        await asyncio.wait([accepting])
+        listener.close()
         await runner.cleanup()
 
 
@@ -134,33 +135,41 @@ def _time_out_request_bodies(server: web.Server, seconds: float) -> None:
     server.request_factory = make_timed_request
 
 
-async def _log_when_out_of_files(server: web.Server) -> None:
-    """Log when the limit on open files is reached, because the event loop then drops new connections silently."""
-    was_reached = False
+async def _accept_connections(listener: socket.socket, server: web.Server) -> None:
+    """Pass each new connection to the server.
+
+    The event loop can do this itself, but uvloop takes only one connection in each of its rounds, so a crowd that
+    arrives while the server is busy is turned away. It also says nothing when no more files can be opened.
+    """
+    loop, connecting, was_refusing = asyncio.get_running_loop(), set[asyncio.Task[None]](), False
+
+    async def connect(client: socket.socket) -> None:
+        with suppress(OSError):  # The client has already gone.
+            await loop.connect_accepted_socket(server, client)
+
+    listener.setblocking(False)
+    listener.listen(BACKLOG)
     while True:
-        await asyncio.sleep(CHECK_OPEN_FILES_SECONDS)
-        limit = _reached_file_limit()
-        if limit and not was_reached:
-            log.error(
-                "The limit of %d open files (descriptors) is reached, with %d connections open. New connections are "
-                "refused until idle ones time out. If these are all volunteers, raise the limit with `ulimit -n`.",
-                limit,
-                len(server.connections),
-            )
-        elif was_reached and not limit:
-            log.info("The number of open files is below the limit again.")
-        was_reached = bool(limit)
-
-
-def _reached_file_limit() -> int | None:
-    """The limit on open files if this process has reached it, and otherwise None."""
-    if sys.platform != "win32":
-        import resource
-
-        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        # A new file gets the lowest free descriptor, so the last few are in use only if all the others were.
-        for descriptor in range(limit - 4, limit):
-            with suppress(OSError, OverflowError):
-                os.fstat(descriptor)
-                return limit
-    return None
+        try:
+            try:
+                client, _ = listener.accept()
+            except BlockingIOError:
+                if was_refusing:
+                    log.info("New connections are accepted again.")
+                    was_refusing = False
+                client, _ = await loop.sock_accept(listener)
+        except ConnectionError:
+            continue
+        except OSError as error:
+            if not was_refusing:
+                log.error(
+                    "New connections cannot be accepted (%s), with %d open. They wait until idle ones time out. If "
+                    "these are all volunteers, raise the limit on open files (descriptors) with `ulimit -n`.",
+                    error.strerror,
+                    len(server.connections),
+                )
+            was_refusing = True
+            await asyncio.sleep(ACCEPT_RETRY_SECONDS)
+            continue
+        connecting.add(task := asyncio.create_task(connect(client)))
+        task.add_done_callback(connecting.discard)

@@ -64,7 +64,7 @@ class Arrivals:
             if identity.has_id_of_link or has_tag or answer == visit.site.owner_tag(place.key):
                 return await self._go_on(visit, place)
 
-        elsewhere = (await self._send(visit, visit.place.key, Identify(visit.payload))).remarks.identity
+        elsewhere = await self._identify(visit, visit.place) if id_payload else Identity()
         if elsewhere.pseudonym_of_session:
             key = visit.site.key_for_pseudonym(elsewhere.pseudonym_of_session)
             return await self._go_on(visit, Place(key, is_linked=True))
@@ -119,13 +119,15 @@ class Arrivals:
     async def _go_on(self, visit: Visit, place: Place, notes: list[str] | None = None) -> web.Response:
         """Open the link as the holder of this place."""
         reply = await self._send(visit, place.key, LinkOpened(visit.payload, shared=True))
-        if id_payload := self._id_payload(visit):
-            # A guest will enrol under the link's id. An enrolled person may have been refused it.
-            identity = (await self._send(visit, place.key, Identify(visit.payload))).remarks.identity
-            if identity.has_id_of_link or not reply.state:
-                place = place._replace(id_tag=visit.site.id_tag(place.key, id_payload))
+        id_payload = self._id_payload(visit)
+        # A guest will enrol under the link's id. An enrolled person may have been refused it.
+        if id_payload and (not reply.state or (await self._identify(visit, place)).has_id_of_link):
+            place = place._replace(id_tag=visit.site.id_tag(place.key, id_payload))
         visit.use(place)
         return self._show(visit, reply, notes or [])
+
+    async def _identify(self, visit: Visit, place: Place) -> Identity:
+        return (await self._send(visit, place.key, Identify(visit.payload))).remarks.identity
 
     def _id_payload(self, visit: Visit) -> str:
         """The link's payload if it holds a usable id, and otherwise empty."""

@@ -9,12 +9,12 @@ last few sentences and a link to the earlier ones.
 """
 
 import hashlib
+import random
 import re
-import secrets
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -104,6 +104,12 @@ class Pages:
         self._sentence_template = templates.get_template("sentence.html")
         self._question_template = templates.get_template("question.html")
         self._message_template = templates.get_template("message.html")
+        for template in (self._layout_template, self._sentence_template, self._question_template):
+            # Jinja copies the globals for every page, which is much quicker from a plain dict than from its ChainMap.
+            template.globals = dict(template.globals)
+        # These two parts are the same under every sentence.
+        macros: Any = templates.get_template("macros.html").module
+        self._render_buttons, self._render_hint = cache(macros.sentence_buttons), cache(macros.gesture_hint)
         column_line = templates.get_template("column_line.html")
         # Every reader of an article needs the same lines, and with no script needs them on every page.
         self._render_column_line = lru_cache(maxsize=8192)(
@@ -115,16 +121,18 @@ class Pages:
         screen, remarks = reply.screen, reply.remarks
         is_enrolled = bool(reply.state)
         query = visit.query(with_link=not is_enrolled)
-        variables = {
+        variables: dict[str, object] = {
             "screen": screen,
             "token": reply.token,
             "who": visit.who,
             "query": query,
-            "serial": secrets.token_urlsafe(6),
+            "serial": random.randbytes(5).hex(),
             "notes": [note for note in (*notes, *remarks.notes, remarks.notice) if note and note != screen.body],
         }
         if isinstance(screen, Sentence):
-            main = self._sentence_template.render(variables | self._column_variables(visit, reply, screen))
+            buttons, hint = self._render_buttons(screen.options), self._render_hint(screen.feedback or "answer")
+            variables |= self._column_variables(visit, reply, screen)
+            main = self._sentence_template.render(variables, buttons=buttons, hint=hint)
         else:
             # Text that was refused goes back into its box, to be corrected.
             typed = visit.form.get("text", "") if visit.form.get("token") == reply.token else ""

@@ -12,6 +12,7 @@ import hmac
 import re
 import secrets
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -113,8 +114,10 @@ class Site:
         self.path = address.raw_path.rstrip("/")
         self.url = f"{self.origin}{self.path}/"
         self.cohort = cohort
-        self._secret = hmac.digest(secret, f"browser {cohort}".encode(), "sha256")
+        secret = hmac.digest(secret, f"browser {cohort}".encode(), "sha256")
         self._is_https = address.scheme == "https"
+        # Each request needs the same two hashes as its reader's last one.
+        self._keyed_hash = lru_cache(maxsize=32_768)(lambda text: hmac.digest(secret, text.encode(), "sha256").hex())
         # Browsers share cookies between the ports of a host, so each study needs a cookie name of its own.
         self._key_cookie = f"hare-{self._keyed_hash('cookie')[:12]}"
         self._offer_cookie = f"{self._key_cookie}-offer"
@@ -166,9 +169,6 @@ class Site:
         response.set_cookie(
             name, value, max_age=seconds, path=self.path or "/", secure=self._is_https, httponly=True, samesite="Lax"
         )
-
-    def _keyed_hash(self, text: str) -> str:
-        return hmac.digest(self._secret, text.encode(), "sha256").hex()
 
 
 def _cookie_entry(place: Place) -> str:

@@ -57,6 +57,7 @@ class Environment(NamedTuple):
     signing_key: bytes
     new_token: Callable[[], str]
     new_participant_code: Callable[[], str]
+    contexts: dict[object, "Context"]  # those that were worked out in this transaction; empty at its start
 
 
 class Context(NamedTuple):
@@ -79,7 +80,15 @@ class Context(NamedTuple):
         return cls(study, study, study, channel_kind, words, source, quota=study.quota(source))
 
     @classmethod
-    def for_person(cls, person: Person, environment: Environment) -> Self:
+    def for_person(cls, person: Person, environment: Environment) -> "Context":
+        # One answer needs the same context three times: for the answer, the model's decision and the screen.
+        key = person.code, person.terms, person.state.version, person.state.finished
+        if key not in environment.contexts:
+            environment.contexts[key] = cls._work_out(person, environment)
+        return environment.contexts[key]
+
+    @classmethod
+    def _work_out(cls, person: Person, environment: Environment) -> Self:
         newest, stored, terms = environment.newest, environment.stored, person.terms
         promised = stored.study(terms.version)
         source = promised.design.source(terms.source)

@@ -1,15 +1,16 @@
 """The conversation's input and output: an `Event` goes in, and a `Reply` comes back."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
+from surveys.conversation.immutable import immutable
 from surveys.conversation.screens import Screen
 from surveys.conversation.states import ChannelKind, Cohort, State
 
 # ── What a channel reports ──
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Answered:
     """The person pressed a button. The token and the choice come from their device, so either may be invented."""
 
@@ -19,7 +20,7 @@ class Answered:
     seconds: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Typed:
     """The person sent some text."""
 
@@ -28,19 +29,19 @@ class Typed:
     token: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TextEdited:
     """The person edited a chat message that they had sent. Edits are not stored."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class IdGiven:
     """The person typed their recruiting id, outside the screen that asks for it."""
 
     text: str = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class LinkOpened:
     """The person opened a link to the study, or sent /start."""
 
@@ -50,12 +51,12 @@ class LinkOpened:
     shared: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PageLoaded:
     """The channel wants the current screen. This does not count as an action of the person's."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Identify:
     """The channel wants the visitor's `Identity`, to tell whose link this payload is. Nothing is changed."""
 
@@ -68,12 +69,12 @@ class Command(Enum):
     WITHDRAW = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class WithdrawalConfirmed:
     """The channel has asked on a page of its own whether to erase the person's data, and they said yes."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TimingInvalidated:
     """The screen with this token arrived late or more than once, so the server must not time its answer."""
 
@@ -83,14 +84,14 @@ class TimingInvalidated:
 # ── What the runtime reports ──
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Offered:
     """These articles were drawn for the person to pick from."""
 
     articles: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Assigned:
     """An article and an arm were drawn for the person's next trial."""
 
@@ -101,7 +102,7 @@ class Assigned:
     offered: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Decided:
     """The model has chosen the position of the next sentence to show. None means that it has no more."""
 
@@ -111,7 +112,7 @@ class Decided:
     at_once: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TrialFailed:
     """A fault ends the person's trial. With a token, it does so only if that screen is still the open one."""
 
@@ -136,7 +137,7 @@ EventAction = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Visitor:
     """Who an event is from, as far as the channel knows. They may or may not be enrolled."""
 
@@ -147,7 +148,7 @@ class Visitor:
     session: str | None = field(default=None, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Event:
     visitor: Visitor
     action: EventAction
@@ -159,7 +160,7 @@ class Event:
 # ── What comes back ──
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Identity:
     """What a channel that several people share needs to know, to tell them apart."""
 
@@ -176,7 +177,7 @@ class Identity:
     source_link: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Remarks:
     """What the channel should know or say about an event, besides showing the screen."""
 
@@ -194,7 +195,7 @@ class Remarks:
     identity: Identity = Identity()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Reply:
     """The person's current screen, and the token that an answer to it must name."""
 

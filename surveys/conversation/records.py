@@ -1,18 +1,18 @@
 """What the conversation returns for one event: a `Turn`, with the records that store/transaction.py must write."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from surveys.conversation.events import Remarks
+from surveys.conversation.immutable import immutable
 from surveys.conversation.states import Cohort, Guest, Person, Prompt, State, Trial, TrialStatus
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Enrolled:
     consent_text: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TermsChanged:
     """The person's source or recruiting id has changed."""
 
@@ -27,7 +27,7 @@ class AnswerGiven(NamedTuple):
     text: str | None  # what was typed, for a text question
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TextAdded:
     """A further chat message belongs to the typed answer that was given at this step."""
 
@@ -35,26 +35,26 @@ class TextAdded:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TrialBegun:
     cohort: Cohort
     offered: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TrialStatusChanged:
     trial: Trial
     status: TrialStatus
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class ReturnedFromIdle:
     """The person answered after more than `idle_minutes`, so their trial must count towards the balance again."""
 
     trial: Trial
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Erased:
     person: Person
 

@@ -34,6 +34,17 @@ from surveys.study.questions import SKIP, MultipleChoice, Question, ScaleQuestio
 from surveys.study.wording import fill
 
 Options = tuple[Option, ...]
+# The key in the wording of each button's label. That of GO depends on the stage.
+_LABELS = {
+    ACCEPT: "accept",
+    REJECT: "reject",
+    ONWARD: "onward",
+    STOP: "stop",
+    NEXT: "next_article",
+    FINISH: "finish",
+    SKIP: "skip",
+}
+_GO_LABELS = {Stage.IDENTIFYING: "no_id", Stage.INSTRUCTIONS: "begin", Stage.TITLE: "start_reading"}
 
 
 def consent(context: Context) -> Notice:
@@ -81,30 +92,22 @@ def chosen(label: str | None, context: Context) -> str:
     # Arrows are not mirrored in right-to-left text as brackets are, so this one would point away from the label.
     if line.startswith("→") and runs_right_to_left(label, context.study.design.language):
         line = f"←{line[1:]}"
-    return fill(line, {"choice": label})
+    return line.replace("{choice}", label)
 
 
 def button_labels(state: State, context: Context) -> dict[str, str]:
     """The label of each choice that the open question accepts, in the order of the buttons."""
     design, words = context.study.design, context.words
+    choices = flow.choices(state, design)
     if isinstance(question := design.question(state.stage, state.item), MultipleChoice):
-        return {answer: context.say(question.option(answer)) for answer in question.answers}
+        return {answer: context.say(question.option(answer)) for answer in choices}
     if state.stage is Stage.PICKING:
         titles = (context.study.articles[article].title for article in state.offered)
-        return dict(zip(flow.choices(state, design), titles, strict=True))
-    go_labels = {Stage.IDENTIFYING: words.no_id, Stage.INSTRUCTIONS: words.begin, Stage.TITLE: words.start_reading}
-    labels = {
-        ACCEPT: words.accept,
-        REJECT: words.reject,
-        ONWARD: words.onward,
-        STOP: words.stop,
-        NEXT: words.next_article,
-        FINISH: words.finish,
-        SKIP: words.skip,
-        GO: go_labels.get(state.stage, words.proceed),
-    }
+        return dict(zip(choices, titles, strict=True))
+    if choices == (GO,):
+        return {GO: getattr(words, _GO_LABELS.get(state.stage, "proceed"))}
     # A point of a scale is its own label.
-    return {choice: labels.get(choice, choice) for choice in flow.choices(state, design)}
+    return {choice: getattr(words, _LABELS[choice]) if choice in _LABELS else choice for choice in choices}
 
 
 def screen(state: State, context: Context) -> Screen:

@@ -1,9 +1,10 @@
 """The kinds of screen. A screen holds plain text and buttons, and each channel lays it out in its own way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import NamedTuple
 
+from surveys.conversation.immutable import immutable
 from surveys.study.design import Feedback
 
 # The choices that buttons stand for. They are stored as answers, so they never change. ONWARD moves to the next
@@ -22,7 +23,7 @@ class Option(NamedTuple):
     label: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Screen:
     body: str
     # The first button is always the way forward.
@@ -36,7 +37,7 @@ class Screen:
         return paragraphs(self.heading, self.body)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Notice(Screen):
     """A text to read, such as the consent, an article's title or the debrief."""
 
@@ -52,10 +53,11 @@ class Notice(Screen):
     asks_id: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@immutable
 class Sentence(Screen):
     """One sentence of an article, which is the body."""
 
+    _: KW_ONLY
     title: str
     # How the sentence is answered while reading; None while labelling.
     feedback: Feedback | None
@@ -74,7 +76,7 @@ class Sentence(Screen):
             yield self._article[position], not accepted and self.feedback != "dwell"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Scale(Screen):
     """A rating scale. The heading is the question, the body says what the ends mean, and the options are the points."""
 
@@ -82,19 +84,19 @@ class Scale(Screen):
     high: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Choices(Screen):
     """A multiple-choice question, which is the body."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class TextBox(Screen):
     """A box for up to TEXT_LIMIT characters. Its one button goes on without any text."""
 
     multiline: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Waiting(Screen):
     """A model is deciding, and another screen will follow by itself."""
 

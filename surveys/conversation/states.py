@@ -30,11 +30,11 @@ an article or asks the model, and sends the result in as another event.
 `State` is stored as JSON, so a new field needs a default, and any other change needs a migration.
 """
 
-from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple
 
 from surveys.conversation.dwell import Pace
+from surveys.conversation.immutable import immutable
 
 
 class ConsentStatus(Enum):
@@ -91,7 +91,7 @@ class ChannelKind(StrEnum):
     REHEARSAL = "rehearsal"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Trial:
     """One person reading one article in one arm."""
 
@@ -114,7 +114,7 @@ class SentComment(NamedTuple):
     length: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class State:
     """Where an enrolled person is in the study."""
 

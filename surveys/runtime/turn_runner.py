@@ -31,7 +31,7 @@ from surveys.store.database import Database
 from surveys.store.transaction import Connection, Transaction
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
-from surveys.study.plugins import pin
+from surveys.study.plugins import PinnedModel, pin
 from surveys.study.version import Study
 
 log = logging.getLogger(__name__)
@@ -80,6 +80,7 @@ class TurnRunner:
         self._rng = rng or secrets.SystemRandom()
         self._versions = Versions(study)
         self._guests: LRUCache[str, Guest] = LRUCache(KEPT_GUESTS)
+        self._models: dict[tuple[str, str], PinnedModel] = {}  # by version and arm
         self._idle_checked_at: dict[Cohort, float] = {}
         # The built-in models of the readings under way.
         self._readings = Readings()
@@ -89,7 +90,7 @@ class TurnRunner:
     async def handle(self, events: Sequence[Event]) -> list[Outcome]:
         """The outcome of each event, in order. When this returns, all of them are committed; if it raises, none is."""
         batch = await self._database.write(partial(self._run_batch, events))
-        # Memory changes only now: the commit may fail, and `_run_batch` may run in another thread.
+        # Memory changes only now: the commit may fail.
         self._guests.update(batch.guests)
         for _, pending in batch.outcomes:
             if pending:
@@ -115,7 +116,7 @@ class TurnRunner:
     def _run_batch(self, events: Sequence[Event], connection: Connection) -> _Batch:
         transaction = Transaction(connection, self._versions, {event.visitor.pseudonym for event in events})
         environment = Environment(
-            self.study, transaction, self.clock, self._debounce, self._key, _new_token, _new_participant_code
+            self.study, transaction, self.clock, self._debounce, self._key, _new_token, _new_participant_code, {}
         )
         batch = _Batch(transaction, environment)
         for event in events:
@@ -195,7 +196,9 @@ class TurnRunner:
     def _model_inputs(self, person: Person, trial: Trial, transaction: Transaction) -> ModelInputs:
         study = transaction.study(str(person.state.version))
         arm = study.design.arm(trial.arm)
-        model = pin(arm, study.plugins, self._folder).for_serving(transaction.erased_among)
+        if (study.version, arm.name) not in self._models:
+            self._models[study.version, arm.name] = pin(arm, study.plugins, self._folder)
+        model = self._models[study.version, arm.name].for_serving(transaction.erased_among)
         earlier = tuple(
             FinishedReading(transaction.study(version).articles[read.article], read, labels)
             for version, read, labels in (transaction.earlier_readings(person) if model.looks_back else ())

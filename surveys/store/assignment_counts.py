@@ -20,8 +20,9 @@ Erasing a person takes their trials out of the counts. The counts can also inclu
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import cache
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, Update, bindparam, delete, insert, select, update
 
 from surveys.store import meta
 from surveys.store.schema import counts, participants, trials
@@ -57,9 +58,16 @@ _MARK_IDLE = (
 def add(connection: Connection, table: Table, change: int, **key: str) -> None:
     """Add `change` to the `n` of the row with this key, in the counts or the withdrawals table."""
     # No other writer can insert the row between these two statements, because of the write lock.
-    row = (table.c[name] == value for name, value in key.items())
-    if not connection.execute(update(table).where(*row).values(n=table.c.n + change)).rowcount:
+    values = {f"key_{name}": value for name, value in key.items()}
+    if not connection.execute(_add_to_row(table), {**values, "change": change}).rowcount:
         connection.execute(insert(table), {**key, "n": change})
+
+
+@cache
+def _add_to_row(table: Table) -> Update:
+    """The statement for `add`. Building it costs more than running it."""
+    row = (column == bindparam(f"key_{column.name}") for column in table.primary_key)
+    return update(table).where(*row).values(n=table.c.n + bindparam("change"))
 
 
 def count_trial(connection: Connection, cohort: str, article: str, arm: str, number: int, change: int) -> None:

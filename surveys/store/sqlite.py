@@ -44,17 +44,21 @@ class SQLite:
             event.listen(engine, "connect", _configure)
 
     async def write(self, work: Callable[[Connection], T]) -> T:
-        """The whole transaction runs in another thread, so it goes on to its end even if the caller is cancelled."""
+        """The transaction goes on to its end even if the caller is cancelled.
 
-        def transaction() -> T:
+        Only the two steps that wait, for the lock and for the disk, run in another thread. If `work` ran there too, it
+        would have to win Python's interpreter lock back from a busy event loop after every row.
+        """
+
+        async def transaction() -> T:
             with self._write_engine.connect() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")  # takes the write lock
+                await asyncio.to_thread(connection.exec_driver_sql, "BEGIN IMMEDIATE")  # takes the write lock
                 result = work(connection)
                 self._check_same_file()
-                connection.commit()
+                await asyncio.to_thread(connection.commit)
                 return result
 
-        return await asyncio.to_thread(transaction)
+        return await asyncio.shield(transaction())
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         async with self._engine.begin() as connection:

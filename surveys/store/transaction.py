@@ -37,8 +37,9 @@ __all__ = ["Connection", "Transaction"]
 
 # These statements are built once, because building one costs more than running it.
 _SELECT_PEOPLE = people.SELECT_PEOPLE.where(participants.c.pseudonym.in_(bindparam("pseudonyms", expanding=True)))
+_INSERT_PERSON = insert(participants).returning(participants.c.id)
 _UPDATE_PERSON = update(participants).where(participants.c.id == bindparam("person"))
-_INSERT_ANSWER = insert(answers)
+_INSERT_ANSWER, _INSERT_TRIAL = insert(answers), insert(trials)
 _OF_PERSON = answers.c.participant == bindparam("person")
 _SELECT_LABEL = select(answers.c.label).where(_OF_PERSON, answers.c.token == bindparam("token"))
 _SELECT_SENTENCE_ANSWERS = (
@@ -71,6 +72,7 @@ class Transaction:
         self._unwritten_people: dict[int, Person] = {}
         self._unwritten_answers: list[dict[str, object]] = []
         self._counts: dict[Cohort, dict[tuple[str, str], int]] = {}
+        self._stored_consents: set[str] = set()
         self._erasures: int | None = None
 
     def study(self, version: str) -> Study:
@@ -192,10 +194,12 @@ class Transaction:
         return who
 
     def _enrol(self, person: Person, text: str) -> Person:
-        if not self._connection.scalar(select(consents.c.id).where(consents.c.id == person.consent)):
-            self._connection.execute(insert(consents), {"id": person.consent, "text": text})
+        if person.consent not in self._stored_consents:
+            self._stored_consents.add(person.consent)
+            if not self._connection.scalar(select(consents.c.id).where(consents.c.id == person.consent)):
+                self._connection.execute(insert(consents), {"id": person.consent, "text": text})
         row = people.fixed_columns(person) | people.terms_columns(person) | people.changing_columns(person)
-        added = self._connection.execute(insert(participants).returning(participants.c.id), row)
+        added = self._connection.execute(_INSERT_PERSON, row)
         return person._replace(id=added.scalar_one())
 
     def _insert_trial(self, person: Person, cohort: Cohort, offered: tuple[str, ...], at: float) -> None:
@@ -203,7 +207,7 @@ class Transaction:
         assert trial
         scored = trial.arm != PRACTICE_ARM
         self._connection.execute(
-            insert(trials),
+            _INSERT_TRIAL,
             {
                 "participant": person.id,
                 "number": trial.order,

@@ -260,6 +260,8 @@ def _can_be_stored(value: Any) -> bool:
 
 def _without_stored_credentials(model: type, parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters, less any credential that an older version stored. It may be revoked, unlike today's default."""
+    if not any(is_credential(name, value) for name, value in parameters.items()):
+        return parameters
     declared = inspect.signature(model).parameters.values()
     optional = {each.name for each in declared if each.default is not each.empty}
     return {name: value for name, value in parameters.items() if not (name in optional and is_credential(name, value))}

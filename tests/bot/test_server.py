@@ -85,6 +85,6 @@ async def test_running_out_of_descriptors_is_logged_and_passes(sample_study):
         with ExitStack() as clients:
             for _ in range(100):
                 clients.enter_context(socket.create_connection((server.LOOPBACK, bot.settings["PORT"])))
-            await until(lambda: "The limit of 100 open files" in bot.log)
-        await until(lambda: "below the limit again" in bot.log)
+            await until(lambda: "cannot be accepted (Too many open files)" in bot.log)
+        await until(lambda: "accepted again" in bot.log)
         assert await bot.health() == (200, "ok\n")
