@@ -7,8 +7,8 @@ One Accept passes through these methods of `Browser`, which stand below in the s
 3. `_send` gives the event to the event queue, and waits until it is committed.
 4. `_show_screen` has the next screen rendered, and `_handle` returns it with any change to the cookie.
 
-The other handlers follow: help, privacy, withdrawal, a late recruiting id, clearing a shared computer, and personal
-links. arrivals.py decides whose a recruiting link is, pages.py makes the HTML, and site.py handles the cookies.
+arrivals.py decides whose a recruiting link is, side_pages.py has Help, Withdraw and the like, pages.py makes the HTML,
+and site.py handles the cookies.
 
 A GET never answers a question or erases anything. A posted answer gets the next screen as its response, with no
 redirect. That is safe under Reload: the repeated post names a question that is closed, so it changes nothing.
@@ -28,29 +28,25 @@ from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
-from bot.browser.arrivals import Arrivals, joined_text
+from bot.browser.arrivals import Arrivals
 from bot.browser.pages import ASSETS, Button, Form, Pages
-from bot.browser.site import Cookies, Place, Site, Visit, valid_key
-from surveys.conversation.context import Context
+from bot.browser.side_pages import SidePages
+from bot.browser.site import Cookies, Place, Site, Visit
 from surveys.conversation.events import (
     Answered,
     Command,
     Event,
     EventAction,
-    Identify,
-    Identity,
-    IdGiven,
     LinkOpened,
     PageLoaded,
     Reply,
     TimingInvalidated,
     Typed,
-    WithdrawalConfirmed,
 )
 from surveys.conversation.screens import AGREE, Notice
-from surveys.conversation.states import ChannelKind, Cohort, ConsentStatus, Stage
+from surveys.conversation.states import Cohort, ConsentStatus, Stage
 from surveys.runtime.event_queue import EventQueue
-from surveys.study.sources import ID_FORMAT, PAYLOAD_LIMIT, read_link, with_prolific_id
+from surveys.study.sources import ID_FORMAT, PAYLOAD_LIMIT, with_prolific_id
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +81,9 @@ class Browser:
         self._site = site
         self._pages = Pages(site, study, debounce)
         self._words = study.browser_wording
-        self._fill_blanks = Context.for_guest(study, ChannelKind.BROWSER).say
         self._sources = study.design.sources
         self._arrivals = Arrivals(study, self._pages, self._send, self._show_screen)
+        self._side_pages = SidePages(study, self._pages, self._send, self._show_screen, self._invalidate_timing)
         self._enrolment_limit = RateLimit(ENROLMENTS_PER_HOUR)
 
     async def start(self) -> str:
@@ -102,16 +98,17 @@ class Browser:
         """Nothing needs finishing: a browser repeats a request that was cut off."""
 
     def add_routes(self, app: web.Application) -> None:
+        side = self._side_pages
         # By the last part of the path: the handlers of GET and of POST.
         handlers: dict[str, tuple[Handler, Handler | None]] = {
             "": (self._get_current_screen, self._post_answer),
-            "help": (partial(self._get_information, Command.HELP, self._words.page_help), None),
-            "privacy": (partial(self._get_information, Command.PRIVACY, self._words.page_privacy), None),
-            "withdraw": (self._get_withdraw, self._post_withdraw),
+            "help": (partial(side.get_information, Command.HELP, self._words.page_help), None),
+            "privacy": (partial(side.get_information, Command.PRIVACY, self._words.page_privacy), None),
+            "withdraw": (side.get_withdraw, side.post_withdraw),
             "who": (self._get_current_screen, self._arrivals.post_answer),
-            "id": (self._get_id, self._post_id),
-            "clear": (self._get_clear, self._post_clear),
-            "resume": (self._get_resume, self._post_resume),
+            "id": (side.get_id, side.post_id),
+            "clear": (side.get_clear, side.post_clear),
+            "resume": (side.get_resume, side.post_resume),
         }
         # A proxy may or may not strip the site's path, so a real study is served both with and without it.
         # A preview has no proxy, and must leave the root to the practice chat.
@@ -214,7 +211,7 @@ class Browser:
         if choice == AGREE and remarks.new and reply.state:
             self._enrolment_limit.count_one()
         if reply.token == ConsentStatus.DECLINED.name:
-            self._drop_id(visit, visit.payload)
+            visit.drop_id(self._sources, visit.payload)
         if not visit.from_script and isinstance(screen, Notice) and (screen.code or screen.url):
             # People reload the page with their completion code, and no cache may keep it, so it comes by a GET.
             return self._pages.redirect(visit.query(with_link=False))
@@ -252,7 +249,7 @@ class Browser:
         may_leave = state and (
             state.stage is Stage.INSTRUCTIONS or (state.stage is Stage.FINISHED and not state.finished)
         )
-        return self._pages.screen(visit, reply, notes, self._issue_personal_link(visit) if may_leave else "")
+        return self._pages.screen(visit, reply, notes, visit.issue_personal_link() if may_leave else "")
 
     def _invalidate_timing(self, visit: Visit, reply: Reply) -> None:
         """Discard the server's timing of the open question. A time that the page's script measures still counts."""
@@ -272,121 +269,6 @@ class Browser:
 
     async def _get_asset(self, name: str, request: web.Request) -> web.Response:
         return self._pages.asset(name)
-
-    async def _get_information(self, command: Command, heading: str, visit: Visit) -> web.Response:
-        """The Help or the Privacy page."""
-        identity = await self._leave_question(visit)
-        texts = (await self._send(visit, visit.place.key, command)).remarks.notes
-        if not identity:
-            return self._pages.message(visit, heading, texts)
-        texts = (*self._whose_page(visit, identity), *texts)
-        link = self._issue_personal_link(visit)
-        return self._pages.message(visit, heading, texts, personal_link=link, asks_id=identity.lacks_id)
-
-    async def _get_withdraw(self, visit: Visit) -> web.Response:
-        """The page that asks whether to erase the person's data."""
-        words, say = self._words, self._fill_blanks
-        if not (identity := await self._leave_question(visit)):
-            nothing_here = (await self._send(visit, visit.place.key, Command.WITHDRAW)).remarks.notes
-            return self._pages.message(visit, words.page_withdraw, nothing_here)
-        question = say(words.confirm_withdrawal, words.other_records if identity.has_other_records else "")
-        buttons = [Button(words.erase), Button(words.stay, "cancel")]
-        form = Form("withdraw", {"who": visit.who}, buttons, has_back_link=False)
-        return self._pages.message(visit, words.page_withdraw, [*self._whose_page(visit, identity), question], form)
-
-    async def _post_withdraw(self, visit: Visit) -> web.Response:
-        if "cancel" in visit.form:
-            return self._pages.redirect(visit.query())
-        if not visit.form.get("who"):
-            return self._pages.redirect("withdraw")
-        return self._show_screen(visit, await self._send(visit, visit.place.key, WithdrawalConfirmed()))
-
-    async def _get_id(self, visit: Visit) -> web.Response:
-        """The page on which to type a recruiting id that was not given at the start."""
-        if not await self._leave_question(visit):
-            return self._pages.redirect(visit.query())
-        form = Form("id", {"who": visit.who}, [Button(self._words.page_send)], has_text_box=True)
-        return self._pages.message(visit, self._fill_blanks(self._words.ask_id), [], form)
-
-    async def _post_id(self, visit: Visit) -> web.Response:
-        if not visit.form.get("who"):
-            return self._pages.redirect("id")
-        return self._show_screen(visit, await self._send(visit, visit.place.key, IdGiven(visit.form.get("text", ""))))
-
-    async def _get_clear(self, visit: Visit) -> web.Response:
-        """The page that offers to make this browser forget its person, so that someone else can take part."""
-        words = self._words
-        link = self._issue_personal_link(visit) if await self._leave_question(visit) else ""
-        form = Form("clear", {"who": visit.who}, [Button(words.page_clear)])
-        return self._pages.message(visit, words.page_clear, [words.page_clearing], form, personal_link=link)
-
-    async def _post_clear(self, visit: Visit) -> web.Response:
-        """Forget the person, and open their source's link for the next one."""
-        if visit.who and not visit.form.get("who"):
-            return self._pages.redirect("clear")
-        identity = await self._leave_question(visit)
-        visit.start_afresh()
-        self._drop_id(visit, identity.source_link if identity else visit.payload)
-        return self._pages.redirect(visit.query())
-
-    async def _get_resume(self, visit: Visit) -> web.Response:
-        """Open a personal link. If another person is using this browser, ask before switching."""
-        if "key" in visit.form:
-            # Move the key from the address into a cookie, and come back here without it.
-            visit.offered_key = valid_key(visit.form["key"])
-            return self._pages.redirect("resume")
-        key = await self._enrolled_offered_key(visit)
-        if not key:
-            return self._pages.error(visit, 404, self._words.page_bad_link)
-        if any(place.key == key for place in visit.places) or not await self._leave_question(visit):
-            return self._switch_to(key, visit)
-        form = Form("resume", {"who": visit.who}, [Button(self._words.page_switch)])
-        return self._pages.message(visit, "", [self._words.page_switching], form)
-
-    async def _post_resume(self, visit: Visit) -> web.Response:
-        if visit.form.get("who") and (key := await self._enrolled_offered_key(visit)):
-            return self._switch_to(key, visit)
-        return self._pages.redirect("resume")
-
-    async def _enrolled_offered_key(self, visit: Visit) -> str | None:
-        """The key from the personal link, if it is an enrolled person's.
-
-        Any other key is refused, or whoever made it up could watch the person who went on to enrol with it.
-        """
-        if visit.offered_key and (await self._send(visit, visit.offered_key, Identify())).state:
-            return visit.offered_key
-        return None
-
-    def _switch_to(self, linked_key: str, visit: Visit) -> web.Response:
-        known = next((place for place in visit.places if place.key == linked_key), Place(linked_key))
-        visit.use(known._replace(is_linked=True))
-        visit.offered_key = None
-        return self._pages.redirect(visit.query())
-
-    def _issue_personal_link(self, visit: Visit) -> str:
-        """The link that opens this person's place on any device. Their cookie will record that it was shown."""
-        visit.use(visit.place._replace(is_linked=True), visit.who)
-        return f"{self._site.url}resume?key={visit.place.key}"
-
-    async def _leave_question(self, visit: Visit) -> Identity | None:
-        """The visitor's identity if they are enrolled. Their open question is no longer timed: they are elsewhere."""
-        reply = await self._send(visit, visit.place.key, Identify())
-        if not reply.state:
-            return None
-        self._invalidate_timing(visit, reply)
-        return reply.remarks.identity
-
-    def _whose_page(self, visit: Visit, identity: Identity) -> list[str]:
-        """A paragraph that says whom a page is about, if others have enrolled in this browser too."""
-        # Everyone is shown their personal link with the instructions, so an enrolled person's place is linked.
-        is_shared = any(place.is_linked for place in visit.places[1:])
-        return [joined_text(self._words.page_shared, identity)] if is_shared else []
-
-    def _drop_id(self, visit: Visit, payload: str) -> None:
-        """Let this page's links lead on through the payload's source without its id, as the next user may be anyone."""
-        link = read_link(self._sources, payload)
-        visit.use(visit.place._replace(id_tag=""), visit.who)
-        visit.payload, visit.session_id = link.source.link if link else "", ""
 
 
 class RateLimit:

@@ -11,6 +11,7 @@ whoever has used the browser since.
 import hmac
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from yarl import URL
 
 from surveys.conversation.events import Visitor
 from surveys.conversation.states import ChannelKind, Cohort
+from surveys.study.sources import Source, read_link
 
 # A random key, or a longer one from `Site.key_for_pseudonym`.
 _KEY = r"[A-Za-z0-9_-]{32}|[0-9a-f]{96}"
@@ -94,6 +96,17 @@ class Visit:
         """Take the current place out of the cookie, and act for a new visitor."""
         self.places = tuple(other for other in self.places if other.key != self.place.key)
         self.use(Place.new())
+
+    def issue_personal_link(self) -> str:
+        """The link that opens this person's place on any device. The cookie will record that it was shown."""
+        self.use(self.place._replace(is_linked=True), self.who)
+        return f"{self.site.url}resume?key={self.place.key}"
+
+    def drop_id(self, sources: Iterable[Source], payload: str) -> None:
+        """Let this page's links lead on through the payload's source without its id, as the next user may be anyone."""
+        link = read_link(sources, payload)
+        self.use(self.place._replace(id_tag=""), self.who)
+        self.payload, self.session_id = link.source.link if link else "", ""
 
     def link_fields(self) -> dict[str, str]:
         """The parameters of the link that the visitor came through."""

@@ -58,7 +58,7 @@ def check(
     problems += serving_problems
     model_notes: list[str] = []
     with collecting_problems():
-        problems += findings.source_problems(settings.study)
+        problems += findings.check_only_problems(settings.study)
         model_problems, model_notes = examine_models(settings.study)
         problems += model_problems
     if has_database(settings):

@@ -34,7 +34,7 @@ def examine(folder: Path, live: bool) -> tuple[Study | None, list[str]]:
     return study, problems
 
 
-def source_problems(folder: Path) -> Iterator[str]:
+def check_only_problems(folder: Path) -> Iterator[str]:
     """The problems with each source's `id_pattern` and `completion_url`, and with the blanks in questions.
 
     They are not part of `examine`, so that they cannot keep a study that is under way from restarting.

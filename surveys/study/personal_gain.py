@@ -22,10 +22,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hare_core.document import Floats
+from hare_core.document import Floats, Indices
 from surveys.study.measures import TrialData
 
-Flags, Indices = NDArray[np.bool_], NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 
 class Gains(NamedTuple):
@@ -96,7 +96,9 @@ def _comparisons(trials: Sequence[TrialData]) -> Iterator[_Comparison]:
     stopped = np.array([trial.ended_by == "stop" for trial in trials])
 
     if len(whole := np.flatnonzero(~stopped)):
-        credit = _credit(lengths, read[whole], np.array([trials[index].length_from_the_top for index in whole]))
+        credit = _credit(
+            lengths, read[whole], np.array([trials[index].length_from_the_top for index in whole.tolist()])
+        )
         # A budget can end in mid-character. Measured from one reading, equal readings leave no rounding error.
         credit -= credit[0]
         yield _Comparison(whole, whole, credit, credit)

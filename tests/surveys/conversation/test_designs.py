@@ -7,7 +7,7 @@ import pytest
 from surveys.conversation.events import Command, LinkOpened, TextEdited, TrialFailed, Typed
 from surveys.conversation.screen_catalogue import wording_notes
 from surveys.conversation.states import ChannelKind
-from surveys.study.findings import source_problems
+from surveys.study.findings import check_only_problems
 from tests.support.people import CONTROL
 
 THREE_ARMS = "arms = [" + "".join(f'{{ name = "{name}", model = "control" }},' for name in "abc") + "]\n"
@@ -202,7 +202,7 @@ async def test_check_names_english_settings_unknown_blanks_and_an_address_that_c
         'title = "Lesen"\nchoices = [{ name = "c", text = "{titel}?", options = ["{title}", "{x}"] }]\n'
         'sources = [{ name = "s", needs_id = true, completion_url = "https://s.example/c?id=1&survey_code=XXXX" }]'
     )
-    text, option, address = source_problems(run.folder)
+    text, option, address = check_only_problems(run.folder)
     assert "{titel}" in text and "title" in text.partition("filled in")[2] and "{x}" in option
     assert "survey_code=XXXX" in address and "{id}" in address
     german = type(run.study)("", run.study.design.model_copy(update={"language": "de"}), run.study.articles, {})

@@ -13,7 +13,7 @@ from surveys.study.version import Study, load_study
 
 def source_problems(folder, source):
     (folder / "study.toml").write_text(f"[[sources]]\nname = 'prolific'\n{source}")
-    return "".join(findings.source_problems(folder))
+    return "".join(findings.check_only_problems(folder))
 
 
 @pytest.mark.parametrize(
