@@ -21,12 +21,13 @@ from aiohttp import web
 from bot.browser.pages import Button, Form, Pages
 from bot.browser.site import Place, Visit
 from surveys.conversation.events import EventAction, Identify, Identity, LinkOpened, Reply
+from surveys.conversation.screens import paragraphs
 from surveys.study.sources import read_link
 from surveys.study.version import Study
 from surveys.study.wording import fill
 
 # How many places that nobody has consented in stay in the cookie, for the consent screens that may still be open.
-KEPT_GUESTS = 3
+GUEST_PLACES_KEPT = 3
 # The most buttons for earlier people on the page that asks who it is.
 EARLIER_BUTTONS = 5
 # The values of the field `as`, besides the tag of a place.
@@ -60,8 +61,7 @@ class Arrivals:
         people, guests = await self._look_up(visit)
         id_payload = self._id_payload(visit)
         for place, identity in people:
-            has_tag = bool(id_payload) and place.id_tag == visit.site.id_tag(place.key, id_payload)
-            if identity.has_id_of_link or has_tag or answer == visit.site.owner_tag(place.key):
+            if identity.has_id_of_link or self._has_id_tag(visit, place) or answer == visit.site.owner_tag(place.key):
                 return await self._go_on(visit, place)
 
         elsewhere = await self._identify(visit, visit.place) if id_payload else Identity()
@@ -75,14 +75,20 @@ class Arrivals:
                 visit, "", self._words.page_repeat, [Button(self._words.page_start_again, "as", START_AGAIN)]
             )
 
-        # Each opening gets a key of its own, so that two people's consent screens cannot lead to one place.
-        visit.places = tuple(place for place in visit.places if place not in guests[KEPT_GUESTS - 1 :])
-        return await self._go_on(visit, visit.place, [self._words.page_someone_else] if people else [])
+        # Two consent screens lead to one place if they have the same id, and never otherwise.
+        opened_before = (place for place in guests if not place.is_linked and self._has_id_tag(visit, place))
+        place = next(opened_before, visit.place)
+        visit.places = tuple(each for each in visit.places if each not in guests[GUEST_PLACES_KEPT - 1 :])
+        return await self._go_on(visit, place, [self._words.page_someone_else] if people else [])
 
     def is_own_link(self, visit: Visit) -> bool:
         """Whether the request's link is the one that its place was opened with, as when a consent page is reloaded."""
+        return self._has_id_tag(visit, visit.place) if self._id_payload(visit) else not visit.place.id_tag
+
+    def _has_id_tag(self, visit: Visit, place: Place) -> bool:
+        """Whether the cookie marks this place as belonging to the id in the request's link."""
         id_payload = self._id_payload(visit)
-        return visit.place.id_tag == (id_payload and visit.site.id_tag(visit.place.key, id_payload))
+        return bool(id_payload) and place.id_tag == visit.site.id_tag(place.key, id_payload)
 
     async def _look_up(self, visit: Visit) -> tuple[list[_Person], list[Place]]:
         """The enrolled people of this browser, and its other places, the most recently used first."""
@@ -95,18 +101,20 @@ class Arrivals:
         """The page that asks who has opened the link; None if it can only be a new person."""
         words, tag = self._words, visit.site.owner_tag
         current = people[0] if people and people[0].place == visit.places[0] else None
-        if current and link_has_id and current.identity.had_id_from_link:
+        # A link with an id cannot belong to someone whose own link had another.
+        possible = [person for person in people if not (link_has_id and person.identity.had_id_from_link)]
+        if not possible or (current and current not in possible):
             return None
-        # Someone whose id came in a link gets back by that link. The others have no way back but this page.
-        earlier = [person for person in people if person is not current and not person.identity.had_id_from_link]
+        earlier = [person for person in possible if person is not current]
         buttons = [Button(words.page_new_person, "as", NEW_PERSON)] + [
             Button(joined_text(words.page_earlier_person, identity), "as", tag(place.key))
             for place, identity in earlier[:EARLIER_BUTTONS]
         ]
-        if not current:
-            return self._question(visit, words.page_who, words.page_who_earlier, buttons) if earlier else None
-        buttons.insert(0, Button(words.page_same_person, "as", tag(current.place.key)))
-        return self._question(visit, words.page_who, joined_text(words.page_who_current, current.identity), buttons)
+        if current:
+            buttons.insert(0, Button(words.page_same_person, "as", tag(current.place.key)))
+        text = joined_text(words.page_who_current, current.identity) if current else words.page_who_earlier
+        not_listed = words.page_not_listed if len(earlier) > EARLIER_BUTTONS else ""
+        return self._question(visit, words.page_who, paragraphs(text, not_listed), buttons)
 
     def _question(self, visit: Visit, heading: str, text: str, buttons: list[Button]) -> web.Response:
         if not visit.places:

@@ -181,7 +181,7 @@ class Browser:
         place, who = None, form.get("who", "")
         if who:
             place = next((each for each in cookies.places if self._site.owner_tag(each.key) == who), None)
-        elif cookies.places and ("token" in posted or not (payload or "start" in form or "who" in form)):
+        elif cookies.places and ("token" in posted or form.keys().isdisjoint(("start", "PROLIFIC_PID", "who"))):
             place = cookies.places[0]
         visit = Visit(
             site=self._site,
@@ -257,7 +257,9 @@ class Browser:
         self._event_queue.post(Event(visitor, TimingInvalidated(reply.token), self._event_queue.clock.now()))
 
     async def _get_current_screen(self, visit: Visit) -> web.Response:
-        if not visit.who or (visit.payload and not self._arrivals.is_own_link(visit)):
+        # The plain address names nobody. It stands for the last user only if nobody else has enrolled in this browser.
+        may_be_anyone = visit.is_shared and not visit.form.get("who")
+        if not visit.who or may_be_anyone or (visit.payload and not self._arrivals.is_own_link(visit)):
             return await self._arrivals.open_link(visit)
         opens_again = visit.payload or "continue" in visit.form
         action = LinkOpened(visit.payload, shared=True) if opens_again else PageLoaded()

@@ -4,7 +4,7 @@ Each `get_` method shows a page and changes no record. Its `post_` method carrie
 if the form names its place by `who`, so that it cannot act on whoever happens to have used the browser last.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
 
@@ -59,13 +59,19 @@ class SidePages:
         """The page on which to type a recruiting id that was not given at the start."""
         if not await self._leave_question(visit):
             return self._pages.redirect(visit.query())
-        form = Form("id", {"who": visit.who}, [Button(self._words.page_send)], has_text_box=True)
-        return self._pages.message(visit, self._fill_blanks(self._words.ask_id), [], form)
+        return self._ask_id(visit, ())
 
     async def post_id(self, visit: Visit) -> web.Response:
         if not visit.form.get("who"):
             return self._pages.redirect("id")
-        return self._show(visit, await self._send(visit, visit.place.key, IdGiven(visit.form.get("text", ""))), [])
+        reply = await self._send(visit, visit.place.key, IdGiven(visit.form.get("text", "")))
+        if (await self._send(visit, visit.place.key, Identify())).remarks.identity.lacks_id:
+            return self._ask_id(visit, reply.remarks.notes)
+        return self._show(visit, reply, [])
+
+    def _ask_id(self, visit: Visit, notes: Sequence[str]) -> web.Response:
+        form = Form("id", {"who": visit.who}, [Button(self._words.page_send)], has_text_box=True)
+        return self._pages.message(visit, self._fill_blanks(self._words.ask_id), notes, form)
 
     async def get_clear(self, visit: Visit) -> web.Response:
         """The page that offers to make this browser forget its person, so that someone else can take part."""
@@ -123,10 +129,10 @@ class SidePages:
         if not reply.state:
             return None
         self._invalidate_timing(visit, reply)
+        # A link is passed on only until consent. After that, "Back to the study" must not open it again.
+        visit.payload = visit.session_id = ""
         return reply.remarks.identity
 
     def _whose_page(self, visit: Visit, identity: Identity) -> list[str]:
         """A paragraph that says whom a page is about, if others have enrolled in this browser too."""
-        # Everyone is shown their personal link with the instructions, so an enrolled person's place is linked.
-        is_shared = any(place.is_linked for place in visit.places[1:])
-        return [joined_text(self._words.page_shared, identity)] if is_shared else []
+        return [joined_text(self._words.page_shared, identity)] if visit.is_shared else []

@@ -87,6 +87,12 @@ class Visit:
     def from_script(self) -> bool:
         return self.column_header is not None
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether someone besides the last user has enrolled in this browser."""
+        # Everyone is shown their personal link with the instructions, so an enrolled person's place is linked.
+        return any(place.is_linked for place in self.places[1:])
+
     def use(self, place: Place, who: str = "") -> None:
         """Act for this place, and put it first in the cookie."""
         self.place, self.who = place, who or self.site.owner_tag(place.key)

@@ -88,7 +88,7 @@ class UpdateReader:
             return Incoming(user, event(Answered(token, choice), data), query["id"], tap, invented)
         if "edited_message" in update:
             return Incoming(user, event(TextEdited(), message.get("edit_date")))
-        text = str(message.get("text", "")).strip()
+        text = str(message.get("text") or message.get("caption", "")).strip()
         word, _, payload = text.partition(" ")
         command = word.partition("@")[0].lower()
         # A mistyped command must not be stored as the answer to a text box.

@@ -105,13 +105,14 @@ def advance(state: State, answer: str, seconds: float | None, context: Context) 
 def await_more_text(step: Step, comment: SentComment, context: Context) -> Step:
     """The step after a comment that came as a chat message, which may be the first of several.
 
-    Further messages are added to the comment. If the next screen is another text question, they could not be told from
-    its answer, and if a model is about to be given the comment, they would come too late. In those two cases the person
-    first presses Continue.
+    Further messages are added to the comment. If the next screen takes text too, such as another comment or a missing
+    id, they could not be told from its answer. If a model is about to be given the comment, they would come too late.
+    In those cases the person first presses Continue.
     """
     state = replace(step.state, last_comment=comment)
     version = context.study if state.trial else context.agreed
-    if state.stage is Stage.DECIDING or is_text_question(state, version):
+    asks_id = state.stage is Stage.FINISHED and context.lacks_id
+    if state.stage is Stage.DECIDING or asks_id or is_text_question(state, version):
         state = replace(state, stage=Stage.COMMENT_SAVED, next_stage=state.stage)
     return step._replace(state=state)
 

@@ -36,9 +36,8 @@ def with_id(
         terms = terms._replace(recruit_group=None, session=None)
     group = others[0].recruit_group if others else terms.recruit_group or environment.new_token()
     session = visitor.session or terms.session
-    return terms._replace(recruit_id=link.recruit_id, recruit_group=group, id_typed=typed, session=session), bool(
-        others
-    )
+    terms = terms._replace(recruit_id=link.recruit_id, recruit_group=group, id_typed=typed, session=session)
+    return terms, bool(others)
 
 
 def terms_after_link(
@@ -70,9 +69,12 @@ def terms_after_typed_id(
     """An enrolled person's terms after they type an id, and the wording that tells them what happened."""
     if not (context.source and context.takes_id):
         return person.terms, context.words.id_not_needed
-    if not any(source.accepts_id(recruit_id) for source in context.own_sources):
-        return person.terms, context.words.bad_id if recruit_id else context.words.give_id
-    return _accept_id(person.terms, Link(context.source, recruit_id), person, visitor, context, environment, typed=True)
+    # A phone's keyboard may have capitalised an id that the source's pattern wants in lower case.
+    for spelling in (recruit_id, recruit_id.lower()):
+        if any(source.accepts_id(spelling) for source in context.own_sources):
+            link = Link(context.source, spelling)
+            return _accept_id(person.terms, link, person, visitor, context, environment, typed=True)
+    return person.terms, context.words.bad_id if recruit_id else context.words.give_id
 
 
 def identify_person(payload: str, person: Person, context: Context, environment: Environment) -> Identity:

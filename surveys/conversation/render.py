@@ -124,7 +124,12 @@ def _screen_of_stage(state: State, context: Context) -> Screen:
     words, say = context.words, context.say
     options = tuple(map(Option._make, button_labels(state, context).items()))
     if question := context.study.design.question(state.stage, state.item):
-        return _question_screen(question, state, options, context)
+        asked = _question_screen(question, state, options, context)
+        # A chat still shows the title that a `before` question is about. A page has replaced it.
+        if question.when == "before" and state.trial and context.channel_kind is ChannelKind.BROWSER:
+            title = context.study.articles[state.trial.article].title
+            return replace(asked, preface=say(words.in_article, article=title))
+        return asked
     if state.stage is Stage.COMMENT_SAVED:
         return Notice(say(words.comment_saved), options)
     if state.stage is Stage.PICKING:

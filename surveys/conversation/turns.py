@@ -104,7 +104,7 @@ class _PersonEvent:
                 return self._move_on(person, flow.apply_decision(state, position, waited, self.context))
             case Typed() as action:
                 return self._on_text(action)
-            case TextEdited() if self.context.agreed.keeps_typed_text:
+            case TextEdited() if self.context.agreed.keeps_typed_text or self.context.takes_id:
                 return self._refuse_text(self.context.words.edit_not_saved)
             case IdGiven(text):
                 return self._on_id(text)

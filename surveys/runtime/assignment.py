@@ -1,7 +1,7 @@
 """Which article and arm a person gets next.
 
 `counts` is everyone's trials by (article, arm), from store/assignment_counts.py. `own_arms` is the arm of each of this
-person's earlier trials. Every rule draws at random among the candidates that are tied for the fewest trials.
+person's earlier scored trials. Every rule draws at random among the candidates that are tied for the fewest trials.
 """
 
 import random
@@ -42,15 +42,15 @@ def choose_between(
 ) -> tuple[str, str]:
     """An (article, arm) for a study in which each person keeps one arm.
 
-    A newcomer gets the arm with the fewest people, and so does someone whose arm has been removed from the study. The
-    article is the one that has been read least in that arm and, after that, overall.
+    A newcomer gets the arm with the fewest people. Someone whose arm has been removed from the study gets the one with
+    the fewest trials, since only first trials add to the count of people. The article is the one that has been read
+    least in that arm and, after that, overall.
     """
     kept = [arm for arm in own_arms if arm in arms][-1:]
-    by_article, _ = _totals(counts)
+    by_article, by_arm = _totals(counts)
+    size = {arm: by_arm[arm] if own_arms else counts.get((FIRST_TRIALS, arm), 0) for arm in arms}
     pairs = [(article, arm) for article in unseen for arm in kept or arms]
-    return _draw_least(
-        pairs, lambda pair: (counts.get((FIRST_TRIALS, pair[1]), 0), counts.get(pair, 0), by_article[pair[0]]), rng
-    )
+    return _draw_least(pairs, lambda pair: (size[pair[1]], counts.get(pair, 0), by_article[pair[0]]), rng)
 
 
 def choose_arm(article: str, arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random) -> str:

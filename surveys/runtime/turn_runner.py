@@ -170,7 +170,8 @@ class TurnRunner:
             self._idle_checked_at[cohort] = event.at
             transaction.release_idle_trials(cohort, event.at - idle_seconds)
         counts = transaction.counts(cohort)
-        arms, own_arms = [arm.name for arm in design.arms], [arm for _, arm in state.history]
+        arms = [arm.name for arm in design.arms]
+        own_arms = [arm for _, arm in state.history if arm != PRACTICE_ARM]
         if design.assignment == "between":
             article, arm = assignment.choose_between(candidates, arms, own_arms, counts, rng)
         elif offered and design.assignment == "balanced":

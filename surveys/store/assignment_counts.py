@@ -70,9 +70,14 @@ def _add_to_row(table: Table) -> Update:
     return update(table).where(*row).values(n=table.c.n + bindparam("change"))
 
 
+def keys_of_trial(article: str, number: int) -> tuple[str, ...]:
+    """The values of `article` under which a person's trial with this number is counted."""
+    return (article, FIRST_TRIALS) if number == 1 else (article,)
+
+
 def count_trial(connection: Connection, cohort: str, article: str, arm: str, number: int, change: int) -> None:
     """Add `change` to the counts for a person's trial with this number."""
-    for key in (article, FIRST_TRIALS) if number == 1 else (article,):
+    for key in keys_of_trial(article, number):
         add(connection, counts, change, kind=cohort, article=key, arm=arm)
 
 

@@ -32,7 +32,7 @@ from sqlalchemy import Connection, and_, bindparam, delete, insert, or_, select,
 from hare_core.errors import InputError
 from surveys.conversation.states import Person
 from surveys.gitignore import keep_from_git
-from surveys.store import assignment_counts, meta, schema
+from surveys.store import assignment_counts, meta, recruits, schema
 from surveys.store.assignment_counts import Claim
 from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, participants, trials, withdrawals
@@ -52,12 +52,12 @@ class Repeated(NamedTuple):
 
 
 def count(connection: Connection) -> int:
-    """How many people have been erased."""
+    """How many records have been erased."""
     return int(meta.get(connection, "erasures") or 0)
 
 
 def erase(connection: Connection, person: Person) -> None:
-    """Delete the person with their trials and answers, and count them as a withdrawal."""
+    """Delete this record with its trials and answers. If it is the person's last, count them as a withdrawal."""
     their_trials = trials.c.participant == person.id
     counted = trials.c.claim.in_([Claim.OPEN.value, Claim.KEPT.value])
     assignment_counts.set_claim(connection, their_trials & counted, Claim.NONE, -1)
@@ -68,7 +68,8 @@ def erase(connection: Connection, person: Person) -> None:
     state = person.state
     arm = state.trial.arm if state.trial else ""
     stage = state.status or state.stage
-    assignment_counts.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
+    if not recruits.has_other_records(connection, person):
+        assignment_counts.add(connection, withdrawals, 1, kind=person.cohort.value, arm=arm, stage=stage.value)
     meta.put(connection, "erasures", str(count(connection) + 1))
     _save_markers(connection, {_marker("person", person.code)})
 
@@ -85,7 +86,7 @@ def erase_by_code(connection: Connection, code: str) -> None:
 
 def erase_by_recruit_id(connection: Connection, recruit_id: str, source: str | None = None) -> list[Person]:
     """Erase every record of this recruiting id, at one `source` or at all of them, and return those records."""
-    matches = [participants.c.recruit_id == recruit_id, *([] if source is None else [participants.c.source == source])]
+    matches = [recruits.has_id(recruit_id), *([] if source is None else [participants.c.source == source])]
     # The group also finds a record that has lost the id to `erase_ids`, if another of its group has given it again.
     groups = select(participants.c.recruit_group).where(*matches).correlate(None)
     theirs = or_(and_(*matches), participants.c.recruit_group.in_(groups))

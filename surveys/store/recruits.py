@@ -19,7 +19,7 @@ def records_of_id(
 ) -> list[RecordOfId]:
     """The records that were begun under this id, oldest first."""
     query = select(*participants.c["pseudonym", "recruit_group", "session", "kind", "source"])
-    rows = connection.execute(query.where(_has_id(recruit_id)).order_by(participants.c.id))
+    rows = connection.execute(query.where(has_id(recruit_id)).order_by(participants.c.id))
     # The id's few rows are filtered here, so that the database uses the index on ids and not the one on sources.
     return [RecordOfId(*row[:3]) for row in rows if row.kind == cohort.value and row.source in source_names]
 
@@ -47,10 +47,10 @@ def places_taken(
         participants.c.finished | (participants.c.answered_at >= idle_before),
     )
     if except_id:
-        query = query.where(participants.c.recruit_id.is_(None) | ~_has_id(except_id))
+        query = query.where(participants.c.recruit_id.is_(None) | ~has_id(except_id))
     return connection.execute(query).scalar_one()
 
 
-def _has_id(recruit_id: str) -> ColumnElement[bool]:
-    # People type ids in either letter case. Listing the spellings, unlike lower(), lets the index be used.
-    return participants.c.recruit_id.in_({recruit_id, recruit_id.lower(), recruit_id.upper()})
+def has_id(recruit_id: str) -> ColumnElement[bool]:
+    """The condition that a record has this id, in any letter case: a phone may capitalise what is typed."""
+    return func.lower(participants.c.recruit_id) == recruit_id.lower()

@@ -3,7 +3,20 @@
 Times are seconds since 1970. A column named `kind` holds a `Cohort`: real, pilot or simulated.
 """
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    func,
+)
 
 metadata = MetaData()
 
@@ -76,9 +89,9 @@ participants = Table(
     Column("id_typed", Boolean, nullable=False),  # whether they typed their recruiting id, and so may have mistyped it
     Column("session", Text),  # a keyed hash of Prolific's SESSION_ID, which opens their place in another browser
     Index("participants_by_source", "kind", "source"),
-    Index("participants_by_recruit_id", "recruit_id"),
     Index("participants_by_recruit_group", "recruit_group"),
 )
+Index("participants_by_recruit_id", func.lower(participants.c.recruit_id))
 
 # One row for each article that a person began.
 trials = Table(

@@ -25,7 +25,7 @@ from surveys.conversation.records import (
 from surveys.conversation.screens import ACCEPT, STOP
 from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial, TrialStatus
 from surveys.store import assignment_counts, erasure, people, recruits
-from surveys.store.assignment_counts import FIRST_TRIALS, Claim
+from surveys.store.assignment_counts import Claim
 from surveys.store.schema import answers, consents, participants, trials
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
@@ -227,7 +227,7 @@ class Transaction:
         if scored:
             assignment_counts.count_trial(self._connection, cohort.value, trial.article, trial.arm, trial.order, 1)
             known = self._counts.get(cohort, {})
-            for article in (trial.article, FIRST_TRIALS) if trial.order == 1 else (trial.article,):
+            for article in assignment_counts.keys_of_trial(trial.article, trial.order):
                 known[article, trial.arm] = known.get((article, trial.arm), 0) + 1
 
     def _update_trial(self, person: Person, trial: Trial, status: TrialStatus, at: float) -> None:

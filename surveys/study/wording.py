@@ -181,8 +181,7 @@ class Wording(PageWording):
     # Labelling sentences after the reading.
     labelling_heading: Words = "Last step for this article"
     labelling: Words = (
-        "Here come the sentences that you did not read, {count} in all. The question is the same: "
-        "is it interesting to you?"
+        "Here come the sentences that you did not read, {count} in all. For each: is it interesting to you?"
     )
     labelling_all: Words = (
         "Here come all of the article's sentences, {count} in all. Those that you have read come again, so that every "
@@ -277,6 +276,7 @@ class Wording(PageWording):
         "person: their place will be kept."
     )
     page_who_earlier: Paragraph = "People have taken part in this browser before. Their places are kept."
+    page_not_listed: Brief = "If you took part earlier and are not listed, open your own link or your personal link."
     page_same_person: Label = "Go on as the same person"
     page_new_person: Label = "Start as a new person"
     page_earlier_person: Brief = "I am the person who joined on {time}"
@@ -287,8 +287,9 @@ class Wording(PageWording):
     )
     page_start_again: Label = "Start again"
     page_not_here: Paragraph = (
-        "This browser does not hold the place that this page belongs to, so nothing was saved or changed. To get back "
-        "to your place, open the link that you were given or your personal link, or use the browser that you began in."
+        "This browser does not hold the place that this page belongs to, so nothing was saved or changed just now. "
+        "Unless you have withdrawn, you can get back to your place: open the link that you were given or your personal "
+        "link, or use the browser that you began in."
     )
     page_shared: Paragraph = (
         "Several people have taken part in this browser. This page is about the one who joined on {time}. "

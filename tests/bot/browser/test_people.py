@@ -44,8 +44,8 @@ SAME, NEW = "Go on as the same person", "Start as a new person"
 
 
 @asynccontextmanager
-async def serving(folder, sentences=4):
-    study = short_study(folder / "study", STUDY, [f"Sentence {n} is here." for n in range(sentences)])
+async def serving(folder, design=STUDY, sentences=4):
+    study = short_study(folder / "study", design, [f"Sentence {n} is here." for n in range(sentences)])
     async with open_database(folder / "responses.db") as database:
         run, app = await Run(database, study).restart(), web.Application()
         async with (queue := EventQueue(run.runner, gather_seconds=0)).running():
@@ -117,6 +117,28 @@ async def test_a_link_that_may_be_anyones_asks_first_and_changes_nothing_until_t
     assert back.last[0] == ada.last[0]
 
 
+@pytest.mark.parametrize("bob_consents", [True, False])
+async def test_the_plain_address_asks_who_it_is_once_a_second_person_has_used_the_browser(run, bob_consents):
+    ada = await tab(run, "?start=p_ada", reach="read")
+    await tab(run, "?start=p_bob", ada, reach="read" if bob_consents else None)
+    back = await tab(run, "", ada)
+    assert await back.press(back.last[0].labels[-1]) == ada.last[0]
+
+
+async def test_a_prolific_id_that_fits_no_source_does_not_open_the_last_persons_place(tmp_path):
+    async with serving(tmp_path, f'{STUDY}[[sources]]\nname = "second"\nneeds_id = true') as run:
+        ada = await tab(run, "?start=p_ada", reach="read")
+        assert (await tab(run, "?PROLIFIC_PID=bob", ada)).last[0].labels == [SAME, NEW]
+
+
+async def test_a_link_opened_in_two_tabs_makes_one_record(run):
+    first = await tab(run, "?start=p_ada")
+    second = await tab(run, "?start=p_ada", first)
+    await first.reach("read")
+    assert await second.press("I agree") == first.last[0]
+    assert await records(run) == [("ada", [])]
+
+
 async def test_the_right_link_mends_a_mistyped_id_after_asking(run):
     ada = await tab(run, "?start=p")
     await ada.press("I agree")
@@ -168,6 +190,7 @@ async def test_someone_who_has_finished_gets_no_credit_for_another_id_and_a_late
     ada = await tab(run, "?start=p")
     await ada.take_part()
     await ada.follow("Enter your participant ID")
+    assert "does not look like" in (await ada.write("my id?")).text
     form = ada.last
     assert (await ada.write("１２３")).link("Confirm").endswith("id=123")
     await ada.go(*ada.filled(on=form, text="456"))
@@ -195,12 +218,12 @@ async def test_a_browser_keeps_the_places_of_a_whole_class(run):
 
 
 class SharedBrowsers(RuleBasedStateMachine):
-    """Three people and two browsers. Each person answers the pages honestly, and keeps a record of their own answers.
+    """Four people and two browsers. Each person answers the pages honestly, and keeps a record of their own answers.
 
-    A person is recognised in the database by their id or, for the one who has none, by lacking it.
+    Ada's and Bob's links hold their ids, Cy types hers, and the fourth has none. The database knows them by those ids.
     """
 
-    names, browsers = st.sampled_from(["ada", "bob", None]), st.integers(0, 1)
+    names, browsers = st.sampled_from(["ada", "bob", "cy", None]), st.integers(0, 1)
 
     @initialize()
     def open(self):
@@ -211,6 +234,7 @@ class SharedBrowsers(RuleBasedStateMachine):
         self.jars = [self.wait(tab(self.run, "help")) for _ in range(2)]
         self.tabs = {}  # by (name, browser): the tab that they left open
         self.record_in = {}  # by (name, browser): the record that they have there, as the list of its answers
+        self.who = {}  # by (name, browser): the tag of their place, which stands in for knowing when they joined
         self.stored = []  # (name, answers) for each record
         self.with_session = {}  # by name: the records that were opened with their SESSION_ID
 
@@ -219,13 +243,14 @@ class SharedBrowsers(RuleBasedStateMachine):
 
     @rule(name=names, browser=browsers, session=st.booleans(), consents=st.booleans())
     def open_own_link(self, name, browser, session, consents):
-        link = f"?start=p_{name}" + f"&SESSION_ID=s{name}" * session if name else "?start=class"
+        link = {"cy": "?start=p", None: "?start=class"}.get(name)
+        has_id, session = not link, session and not link
+        link = link or f"?start=p_{name}" + f"&SESSION_ID=s{name}" * session
         person, own = self.wait(tab(self.run, link, self.jars[browser])), self.record_in.get((name, browser))
-        labels, has_place = person.last[0].labels, self.holds(own)
-        if NEW in labels:
-            assert not (name and has_place), "an id that has a place here opens it with no question"
-            # The one person without an id is the only earlier person that is ever listed.
-            self.wait(person.press((labels[-1] if labels[-1] != NEW else SAME) if has_place else NEW))
+        has_place = self.holds(own)
+        if NEW in person.last[0].labels:
+            assert not (has_id and has_place), "an id that has a place here opens it with no question"
+            self.say_who(person, self.who[name, browser] if has_place else "new")
         if person.last[0].labels == ["Start again"]:
             assert any(whose == name for whose, _ in self.stored)
             self.wait(person.press("Start again"))
@@ -237,10 +262,27 @@ class SharedBrowsers(RuleBasedStateMachine):
             return
         if not has_place:
             self.stored.append((name, own := []))
+            self.wait(person.press("I agree"))
+            if name == "cy":
+                self.wait(person.write(name))
         self.wait(person.reach("read"))
         self.record_in[name, browser], self.tabs[name, browser] = own, person
-        if session and name:
+        self.who[name, browser] = person.page.form.fields["who"]
+        if session:
             self.with_session.setdefault(name, []).append(own)
+
+    @rule(name=names, browser=browsers)
+    def come_back_by_the_plain_address(self, name, browser):
+        if self.holds(self.record_in.get((name, browser))):
+            person = self.wait(tab(self.run, "", self.jars[browser]))
+            if NEW in person.last[0].labels:
+                self.say_who(person, self.who[name, browser])
+            assert person.page.form.fields["who"] == self.who[name, browser]
+            self.tabs[name, browser] = person
+
+    def say_who(self, person, answer):
+        assert person.page.form.xpath(f'.//button[@value="{answer}"]'), "everyone can say who they are"
+        self.wait(person.go(*person.filled(**{"as": answer})))
 
     @rule(name=names, browser=browsers, label=st.sampled_from(["Accept", "Reject"]))
     def answer_in_the_tab_left_open(self, name, browser, label):
@@ -282,5 +324,5 @@ class SharedBrowsers(RuleBasedStateMachine):
 
 TestSharedBrowsers = pytest.mark.slow(SharedBrowsers.TestCase)
 TestSharedBrowsers.settings = settings(
-    max_examples=12, stateful_step_count=25, derandomize=True, deadline=None, database=None
+    max_examples=20, stateful_step_count=30, derandomize=True, deadline=None, database=None
 )

@@ -18,14 +18,15 @@ async def test_every_record_of_an_id_is_erased_and_the_message_is_true(sample_st
     erase = partial(asyncio.to_thread, hare, "erase", HARE_STUDY=sample_study)
     async with open_database(sample_study / "responses.db") as database:
         run = await Run(database, sample_study).restart(SOURCES)
-        links = ["p_70451", "p_70451", "sona_70451", "p_88120", "sona_88120"]
+        links = ["p_70451xY", "p_70451Xy", "sona_70451xy", "p_88120", "sona_88120"]
         codes = [await (await run.joined(str(n), link)).code() for n, link in enumerate(links)]
 
         said = await erase("--recruit", "7045", status=1)
         assert "nothing was erased" in said and "erased earlier" not in said
-        said = await erase("--recruit", "70451")
+        said = await erase("--recruit", "70451XY")
         assert all(code in said for code in codes[:3]) and "more than one source" in said
         assert set(await people(database)) == set(codes[3:]) and b"70451" not in on_disk(sample_study)
+        assert sum(int(row["count"]) for row in await run.rows("withdrawals")) == 2  # one person at each source
 
         await erase("--recruit", "88120", "--source", "sona")
         assert await people(database) == {codes[3]: "88120"}

@@ -268,6 +268,13 @@ async def test_edited_messages_groups_and_misshapen_updates_are_passed_over(scen
     await scene.assert_recorded(person)
 
 
+async def test_the_caption_of_a_photo_is_read_as_typed_text(scene):
+    person = await scene.reader()
+    photo = {"message_id": 99, "date": 1, "chat": person.last[1]["chat"], "from": scene.telegram.profile(person.id)}
+    scene.telegram.enqueue("message", photo | {"photo": [], "caption": "/help"})
+    await until(lambda: any("/privacy shows" in text for text in person.texts))
+
+
 async def test_a_flood_holds_up_nobody_else_and_is_not_echoed(scene):
     flooder, other = await scene.reader(), await scene.reader()
     before = len(flooder.texts)

@@ -50,6 +50,17 @@ async def test_between_gives_the_arm_of_someone_who_dropped_out_or_withdrew_to_t
     assert {kept, *[(await run.reading(n)).reply.state.trial.arm for n in "xy"]} == set("abc")
 
 
+async def test_between_spreads_the_people_of_a_removed_arm_over_the_others(run):
+    await run.restart(f'{THREE_ARMS}{QUICK}assignment = "between"')
+    people = [await run.reading(n) for n in range(13)]
+    displaced = [person for person in people if person.reply.state.trial.arm == "c"][:4]
+    await run.restart(THREE_ARMS.replace('{ name = "c", model = "control" },', "") + f'{QUICK}assignment = "between"')
+    for person in displaced:
+        await person.tap("Stop")
+        await person.go_to("reading")
+    assert spread(Counter(trial["model"] for trial in await run.rows("trials")), "ab") <= 1
+
+
 async def test_the_reader_picks_the_article_and_the_arms_stay_balanced_within_it(run):
     await run.restart(f"{THREE_ARMS}{QUICK}choose_from = 3\narticles_per_person = 3")
     ids, picks = {article.title: name for name, article in run.study.articles.items()}, []
@@ -103,6 +114,14 @@ async def test_a_question_before_the_reading_follows_the_title_and_reaches_the_m
     assert (person.stage, person.reply.state.item) == ("reading", 7)
     assert [trial["keen"] for trial in await run.rows("trials")] == ["4"]
     await run.close()
+
+
+async def test_a_page_that_asks_before_the_reading_names_the_article(run):
+    await run.restart(f'{CONTROL}comments = [{{ name = "wish", text = "Wish?", when = "before" }}]')
+    person = await run.joined(channel_kind=ChannelKind.BROWSER)
+    await person.tap("Got it")
+    title = person.reply.screen.heading
+    assert title in (await person.tap("Start reading")).screen.preface
 
 
 async def test_without_labelling_a_trial_ends_at_its_questions_and_has_no_coverage(run):
@@ -184,6 +203,21 @@ async def test_chat_messages_belong_to_one_comment_until_a_button_is_pressed(run
     await person.tap("Start reading")
     assert "not saved" in (await person.send(Typed("Too late."))).remarks.notes[-1]
     assert [row["text"] for row in await run.rows("comments")] == ["\n".join(parts), "Second.\nAlso this."]
+
+
+async def test_the_rest_of_a_closing_comment_is_not_taken_for_a_missing_id(run):
+    await run.restart(
+        f'{CONTROL}{QUICK}articles_per_person = 1\ncomments = [{{ name = "last", text = "Last?", when = "end" }}]\n'
+        'sources = [{ name = "p", needs_id = true, id_pattern = "[0-9a-f]+" }]'
+    )
+    person = await run.joined(payload="p")
+    await stop_at_once(person)
+    for part in ("Out of ten:", "10"):
+        await person.send(Typed(part))
+    await person.tap("Continue")
+    await person.send(Typed("A7"))
+    assert [row["text"] for row in await run.rows("comments")] == ["Out of ten:\n10"]
+    assert [row["id"] for row in await run.rows("recruitment")] == ["a7"]
 
 
 async def test_in_right_to_left_text_a_phone_number_keeps_its_order_and_the_arrow_turns(run):

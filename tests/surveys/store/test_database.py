@@ -1,4 +1,6 @@
 import asyncio
+import hashlib
+import shutil
 import sqlite3
 import tempfile
 import traceback
@@ -59,6 +61,19 @@ async def test_a_released_database_opens_exports_unchanged_and_its_readers_go_on
         assert person.stage == "reading"
         await person.go_to("between")
         assert person.reply.state.outcome == "complete"
+
+
+async def test_someone_whose_id_an_earlier_release_erased_is_still_known_to_have_had_one(location, tmp_path):
+    file = Path(shutil.copy(FORMATS[1] / "study.db", tmp_path))
+    with closing(sqlite3.connect(file)) as connection, connection:
+        (code,) = connection.execute("SELECT code FROM participants WHERE recruit_id IS NOT NULL").fetchone()
+        connection.execute("UPDATE participants SET recruit_id = NULL")
+        marker = f"erased-id-{hashlib.sha256(code.encode()).hexdigest()[:24]}-0000abcd"
+        connection.execute("INSERT INTO meta VALUES (?, '')", [marker])
+    await restore(file, "0002", location)
+    async with open_database(location) as database:
+        had_id = select(schema.participants.c.code).where(schema.participants.c.recruit_group.is_not(None))
+        assert await database.read(lambda connection: connection.scalars(had_id).all()) == [code]
 
 
 async def dump(location):

@@ -1,5 +1,6 @@
 """What ties a recruiting id's records together; who has finished; the titles on offer; the people in each arm."""
 
+import hashlib
 import json
 import secrets
 from collections import defaultdict
@@ -17,7 +18,7 @@ def upgrade() -> None:
     op.add_column("participants", Column("recruit_group", Text))
     op.add_column("participants", Column("id_typed", Boolean, nullable=False, server_default=false()))
     op.add_column("participants", Column("session", Text))
-    op.create_index("participants_by_recruit_id", "participants", ["recruit_id"])
+    op.create_index("participants_by_recruit_id", "participants", [text("lower(recruit_id)")])
     op.create_index("participants_by_recruit_group", "participants", ["recruit_group"])
     op.add_column("trials", Column("offered", Text))
     op.execute(
@@ -26,6 +27,7 @@ def upgrade() -> None:
     )
     _complete_states(op.get_bind())
     _group_records_of_one_id(op.get_bind())
+    _group_records_whose_id_was_erased(op.get_bind())
 
 
 def _complete_states(connection: Connection) -> None:
@@ -50,5 +52,18 @@ def _group_records_of_one_id(connection: Connection) -> None:
     groups: dict[tuple[str, str, str], str] = defaultdict(lambda: secrets.token_hex(8))
     with_id = text("SELECT id, kind, source, recruit_id FROM participants WHERE recruit_id IS NOT NULL")
     for person, kind, source, recruit_id in connection.execute(with_id).all():
-        changed = {"id": person, "label": groups[kind, first_names.get(("name", source), source), recruit_id.lower()]}
-        connection.execute(text("UPDATE participants SET recruit_group = :label WHERE id = :id"), changed)
+        _set_group(connection, person, groups[kind, first_names.get(("name", source), source), recruit_id.lower()])
+
+
+def _group_records_whose_id_was_erased(connection: Connection) -> None:
+    """A group shows that a person had an id. Without one, someone who was paid could give another id for credit."""
+    markers = connection.scalars(text("SELECT key FROM meta WHERE key LIKE 'erased-id-%'"))
+    hashed_codes = {marker.split("-")[2] for marker in markers}
+    for person, code in connection.execute(text("SELECT id, code FROM participants WHERE recruit_id IS NULL")).all():
+        if hashlib.sha256(code.encode()).hexdigest()[:24] in hashed_codes:
+            _set_group(connection, person, secrets.token_hex(8))
+
+
+def _set_group(connection: Connection, person: int, label: str) -> None:
+    update = text("UPDATE participants SET recruit_group = :label WHERE id = :id")
+    connection.execute(update, {"id": person, "label": label})
