@@ -1,9 +1,12 @@
 """An article as models see it: its text and numbers, read-only and shared by everyone who reads it."""
 
+import gc
+from collections import deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import is_dataclass
 from functools import cached_property
-from types import MappingProxyType
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -18,6 +21,7 @@ T = TypeVar("T")
 
 SUMMARIZERS = ("lex_rank", "sum_basic", "text_rank")
 _LONG_ARTICLE = 500  # sentences
+_CONTAINERS = (list, tuple, dict, set, deque, bytearray, SimpleNamespace)
 
 
 class Document:
@@ -130,23 +134,33 @@ class Document:
     def shared(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """Returns `compute(document, *arguments)`, computed once for all readers of the article.
 
-        Each reading gets a copy of its own, which it may change without affecting anyone else. A read-only array needs
-        no copy. A value that cannot be copied, such as an open connection, is computed again for each reading.
+        Each reading gets its own copy of the plain data in the result, which it may change without affecting anyone
+        else: collections, dataclasses and writable arrays. Any other object, such as a fitted estimator, may be large
+        or impossible to copy. All readers get that same object, and must not change it.
         """
         key, copies = (compute, arguments), {} if self._copies is None else self._copies
         if key not in copies:
             if key not in self._shared:
-                self._shared[key] = self._for_no_reader(compute, arguments)
-            value = self._shared[key]
-            try:
-                copies[key] = value if isinstance(value, np.ndarray) and not value.flags.writeable else deepcopy(value)
-            except Exception:  # each library refuses to be copied with an error of its own
-                copies[key] = self._for_no_reader(compute, arguments)
+                # The reading context is empty, so that the result cannot depend on who asked first.
+                value = compute(self.within(ReadingContext((None,) * len(self))), *arguments)
+                self._shared[key] = value, _parts_not_to_copy(value)
+            value, uncopied = self._shared[key]
+            copies[key] = deepcopy(value, dict(uncopied))  # deepcopy takes whatever is in its memo as already copied
         return cast(T, copies[key])
 
-    def _for_no_reader(self, compute: Callable[..., T], arguments: tuple[Hashable, ...]) -> T:
-        """Returns `compute`'s result under an empty reading context, so that it cannot depend on who asked first."""
-        return compute(self.within(ReadingContext((None,) * len(self))), *arguments)
+
+def _parts_not_to_copy(value: object) -> dict[int, object]:
+    """Returns, by id, the objects in `value` that are not plain data. It may be such an object itself."""
+    found, seen, unvisited = {}, set(), [value]
+    while unvisited:
+        if id(part := unvisited.pop()) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, _CONTAINERS) or (is_dataclass(part) and not isinstance(part, type)):
+            unvisited += gc.get_referents(part)  # its items, keys and attributes
+        elif not (isinstance(part, np.ndarray) and part.flags.writeable):
+            found[id(part)] = part
+    return found
 
 
 def find_concepts(embeddings: ArrayLike, k: int = 4, seed: int = 0) -> Floats:

@@ -1,11 +1,14 @@
 import threading
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from hare_core import Document, EarlierReading, Model, Reading, budget_spent, builder, create
+from hare_core.document import read_only
 
 SENTENCES = ["a" * 10, "b" * 20, "c" * 30, "d" * 40]
 
@@ -75,6 +78,8 @@ def test_a_model_gets_its_own_copy_of_the_answers():
         (lambda document: np.array([1, 2]), lambda value: value),
         (lambda document: ({"scores": [1, 2]}, document), lambda value: value[0]["scores"]),
         (lambda document: (threading.Lock(), [1, 2]), lambda value: value[1]),
+        (lambda document: defaultdict(list, scores=[1, 2]), lambda value: value["scores"]),
+        (lambda document: make_dataclass("Scores", ["scores"])([1, 2]), lambda value: value.scores),
     ],
 )
 def test_a_change_to_a_shared_value_lasts_for_that_reading_and_reaches_no_other(compute, part):
@@ -83,6 +88,21 @@ def test_a_change_to_a_shared_value_lasts_for_that_reading_and_reaches_no_other(
     part(first.shared(compute))[0] = 0
     part(document.shared(compute))[0] = 0
     assert [part(each.shared(compute))[0] for each in (first, second, document)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("make", [threading.Lock, LogisticRegression, lambda: read_only(np.zeros(2))])
+@pytest.mark.parametrize("wrap", [lambda value: value, lambda value: {"part": value}])
+def test_a_shared_object_that_is_no_plain_container_is_made_once_and_never_copied(make, wrap):
+    document, made = article(), []
+
+    def compute(document):
+        made.append(make())
+        return wrap(made[0])
+
+    for _ in range(2):
+        value = create(Spy, document).document.shared(compute)
+        assert (value["part"] if isinstance(value, dict) else value) is made[0]
+    assert len(made) == 1
 
 
 def test_a_model_keeps_its_own_budget_seconds_and_history():
