@@ -4,21 +4,22 @@ A backup is always an SQLite file, also of a study on PostgreSQL. So it needs no
 responses.db, and can be restored to either kind of database.
 
 A restore is one transaction, which happens whole or not at all. It saves the present contents to a file, replaces every
-table's rows with the backup's, and repeats each erasure that the backup has not seen (see erasure.py).
+table's rows with the backup's, and repeats each erasure that the backup has not seen (see erasure.py). The counts of
+withdrawals do not go back either.
 """
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import URL, Connection, NullPool, StaticPool, create_engine, delete, func, insert, select
+from sqlalchemy import URL, Connection, NullPool, Row, StaticPool, create_engine, delete, func, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from hare_core.errors import InputError
@@ -26,7 +27,7 @@ from surveys.gitignore import keep_from_git
 from surveys.outputs import scratch_folder
 from surveys.store import bot_ownership, erasure, meta, study_ownership
 from surveys.store.database import Database, stored_format, upgrade
-from surveys.store.schema import answers, metadata, participants
+from surveys.store.schema import answers, metadata, participants, withdrawals
 
 # Tables are copied in parts, so that no statement or pause is long enough to meet PostgreSQL's timeouts.
 ROWS_PER_STATEMENT = 20_000
@@ -81,10 +82,12 @@ class Backup:
         # Where the study is served now matters for the next start, and not where it was at the time of the backup.
         ownership_keys = (bot_ownership.META_KEY, study_ownership.META_KEY) if is_same_study else ()
         ownership = {key: value for key in ownership_keys if (value := meta.get(connection, key))}
+        withdrawn = connection.execute(select(withdrawals)).all() if is_same_study else []
         _replace_rows(self._source, connection)
         for key, value in ownership.items():
             meta.put(connection, key, value)
         erased_again = erasure.repeat(connection, markers)
+        _keep_withdrawals(connection, withdrawn)
         study_ownership.stop_serving_processes(connection)  # What they hold in memory is no longer true.
         return Restored(_count_people(connection), erased_again, saved_to, is_same_study)
 
@@ -172,6 +175,16 @@ def _replace_rows(source: Connection, target: Connection) -> None:
         sequence = func.pg_get_serial_sequence(participants.name, participants.c.id.name)
         highest = func.greatest(func.max(participants.c.id), func.nextval(sequence))
         target.execute(select(func.setval(sequence, highest)))
+
+
+def _keep_withdrawals(connection: Connection, before_restore: Sequence[Row[Any]]) -> None:
+    """Put back the counts of withdrawals from before the restore, unless the backup knew of more.
+
+    Repeating the erasures cannot count someone who joined after the backup, or tell how far the others had got.
+    """
+    if before_restore and sum(row.n for row in before_restore) >= sum(connection.scalars(select(withdrawals.c.n))):
+        connection.execute(delete(withdrawals))
+        connection.execute(insert(withdrawals), [row._asdict() for row in before_restore])
 
 
 def _count_people(connection: Connection) -> int:

@@ -45,6 +45,18 @@ async def test_a_restore_repeats_later_erasures_with_no_list_of_them(run, sample
         assert [row["count"] for row in await run.rows("withdrawals")] == ["1"]
 
 
+async def test_a_restore_keeps_each_withdrawal_at_the_stage_where_it_happened(run, tmp_path):
+    early = await run.joined("early")
+    await back_up(run.database, tmp_path / "copy.db")
+    await early.go_to("reading")
+    for person in (early, await run.reading("late")):
+        await person.withdraw()
+    counts = await run.rows("withdrawals")
+    assert sum(int(row["count"]) for row in counts) == 2
+    await restore(run.database, tmp_path / "copy.db")
+    assert await run.rows("withdrawals") == counts
+
+
 async def test_newer_answers_are_discarded_only_on_request_and_can_be_brought_back(run, location, tmp_path):
     person = await run.reading()
     await back_up(run.database, tmp_path / "copy.db")
