@@ -25,7 +25,6 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from hare_core.errors import InputError
 from surveys.conversation.states import Trial
 from surveys.runtime.readings import KEPT_READINGS, ModelFailure, ModelInputs, NotCached, Readings
 from surveys.study.plugins import loading_seconds
@@ -176,24 +175,28 @@ class _Pool:
 
     def _hand_out_idle_workers(self) -> None:
         """Give each idle worker to the oldest waiter that may use it."""
+        if not self._idle:
+            return
+        wanted = {waiter.home.worker for waiter in self._waiters if waiter.home}
         for waiter in list(self._waiters):
             if not self._idle:
                 break
-            if worker := self._idle_worker_for(waiter):
+            if worker := self._idle_worker_for(waiter, wanted):
                 self._idle.remove(worker)
                 self._waiters.remove(waiter)
                 waiter.worker.set_result(worker)
 
-    def _idle_worker_for(self, waiter: _Waiter) -> Worker | None:
+    def _idle_worker_for(self, waiter: _Waiter, wanted: set[Worker]) -> Worker | None:
+        """The idle worker that this waiter may use, if any. `wanted` are the homes of all the waiters."""
         home = waiter.home
         if not home or home.worker not in self._workers:
             return self._idle[0]
         if home.worker in self._idle:
             return home.worker
-        is_worth_moving = time.monotonic() - waiter.since > max(MOVE_AFTER_SECONDS, home.model_seconds)
+        if time.monotonic() - waiter.since <= max(MOVE_AFTER_SECONDS, home.model_seconds):
+            return None
         # Under a steady load, every worker has readers of its own waiting, and moving would only add work.
-        wanted = {other.home.worker for other in self._waiters if other.home}
-        return next((worker for worker in self._idle if worker not in wanted), None) if is_worth_moving else None
+        return next((worker for worker in self._idle if worker not in wanted), None)
 
     def _release(self, worker: Worker) -> None:
         self._idle.append(worker)
@@ -210,10 +213,10 @@ class _Pool:
             self._workers[worker] = sample.model.people_removed
             await worker.call(_warm_up, sample, seconds=seconds)
             self._release(worker)
-        except (OSError, Crashed, InputError) as error:  # TimeoutError is an OSError, and has no message
+        except Exception as error:  # whatever it is, the waiters must be told, or they would wait for ever
             if worker:
                 await self._kill(worker)
-            cause = str(error) or f"that took over {seconds:g} s"
+            cause = f"that took over {seconds:g} s" if isinstance(error, TimeoutError) else str(error) or repr(error)
             # If an erasure changed the files while they were being read, the waiters start another worker instead.
             while self._waiters and not self._workers and sample is self._sample:
                 self._waiters.pop().worker.set_exception(ModelFailure(f"it could not be loaded: {cause}"))

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -265,3 +266,16 @@ async def test_a_decision_does_not_restart_the_debounce_of_the_withdrawal_questi
     await decided.get()
     await person.tap("erase my data", after=0.1)
     assert not await run.rows("participants")
+
+
+async def test_any_error_in_loading_a_model_interrupts_its_reader(run, monkeypatch, caplog):
+    async def start():
+        raise RuntimeError("no event loop for subprocesses")
+
+    (run.folder / "mine.py").write_text(MODELS)
+    await run.restart('arms = [{ model = "mine.py:Unseeded" }]')
+    monkeypatch.setattr("surveys.runtime.workers.Worker", SimpleNamespace(start=start))
+    await run.restart()
+    person = await run.joined()
+    await asyncio.wait_for(person.go_to("between"), 20)
+    assert "could not be loaded: no event loop for subprocesses" in caplog.text
