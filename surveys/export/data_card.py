@@ -65,7 +65,7 @@ def data_card(versions: ExportedVersions, design: Design, totals: Totals, labels
     designs = [study.design for study in versions.met] or [design]
     facts = {
         "Study": design.title,
-        "Written by": f"hare-study, release {RELEASE}",
+        "Written by": f"hare {RELEASE}",
         "Task": "People read articles a sentence at a time, while a model chose which sentences to skip",
         **_design_facts(designs),
         **_count_facts(totals),

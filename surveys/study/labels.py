@@ -108,12 +108,8 @@ def _read_articles(path: Path) -> list[LabelledArticle]:
     return list(found.values())
 
 
-def read_export_labels(folder: Path) -> list[LabelledArticle]:
-    """The labels of an export's complete, counted trials. Simulated ones are used only if there are no others."""
-    return list(_labels_by_article_version(folder).values())
-
-
-def _labels_by_article_version(folder: Path) -> dict[str, LabelledArticle]:
+def read_export_labels(folder: Path) -> dict[str, LabelledArticle]:
+    """The labels of an export's complete, counted trials, by article version. Simulated ones are a last resort."""
     export = ExportReader(folder)
     export.study.require_texts(folder)
     trials, labels = export.trials, export.sentences_by_trial("label")
@@ -144,7 +140,7 @@ def _read_source(path: Path) -> _LabelsSource:
     if not path.is_dir():
         articles = _read_articles(path)
         return _LabelsSource(articles, partial(_embeddings_beside, path, articles))
-    by_version = _labels_by_article_version(path)
+    by_version = read_export_labels(path)
     return _LabelsSource(list(by_version.values()), partial(_embeddings_in_export, path, by_version))
 
 

@@ -312,15 +312,3 @@ ADDED_MEASURES = (
 STANDARD = {measure.column: measure for measure in (*PAPER_MEASURES, *ADDED_MEASURES)}
 # In the order of a replay's tables: the paper's measures, then the others.
 REPLAYED = sorted((each for each in MEASURES.values() if each.in_replay), key=lambda each: each in ADDED_MEASURES)
-
-
-def trial_measures(
-    lengths: Sequence[int],
-    read: Collection[int],
-    labels: Sequence[bool | None],
-    ended_by: str,
-    budget: float | None = None,
-) -> dict[str, float | None]:
-    """The value of each of the `REPLAYED` measures, which need only a reading and its labels."""
-    trial = TrialData(lengths, read, labels, ended_by, budget)
-    return {measure.column: measure.formula(trial) for measure in REPLAYED}

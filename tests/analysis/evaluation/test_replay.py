@@ -15,7 +15,7 @@ from analysis.statistics.personalisation import with_personal_gain
 from hare_core import MODELS, Document
 from surveys.rehearsal import rehearse
 from surveys.store.database import open_database
-from surveys.study.measures import trial_measures
+from surveys.study.measures import REPLAYED, TrialData
 from surveys.study.version import load_study
 
 
@@ -65,7 +65,8 @@ def test_the_bounds_hold_what_each_simulated_reader_would_have_done_in_every_arm
         for name, build in builders.items() if len(alike) == 1 else []:
             (reader,) = alike
             shown = reader.read(build(documents[trial.article], trial.seed))
-            truth = trial_measures(documents[trial.article].lengths, shown, reader.accepts, "stop")
+            data = TrialData(documents[trial.article].lengths, shown, reader.accepts, "stop", None)
+            truth = {measure.column: measure.formula(data) for measure in REPLAYED}
             truths.append({"trial": trial.trial, "model": name, **truth})
     truths = pd.DataFrame(truths).set_index(["trial", "model"]).join(rows)
     assert len(truths) > 400

@@ -129,7 +129,7 @@ def test_the_options_none_and_na_are_answers_and_rs_na_is_not(full, full_export,
 def test_forecast_gets_the_same_labels_from_an_export_saved_again(how, export_copy, edited):
     for path in export_copy.glob("*.csv"):
         resave(path, **SAVED[how])
-    labels = [reader.labels for article in read_export_labels(export_copy) for reader in article.readers]
+    labels = [reader.labels for article in read_export_labels(export_copy).values() for reader in article.readers]
     complete = edited.sentences.query("status == 'complete'")
     assert sorted(labels) == sorted(complete.groupby("trial")["label"].agg(lambda column: tuple(column == 1)))
     assert 0 < sum(map(sum, labels)) < sum(map(len, labels))

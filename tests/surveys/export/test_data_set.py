@@ -45,7 +45,7 @@ async def test_labels_jsonl_has_the_counted_complete_trials_as_replay_reads_them
     await (await run.reading("unfinished")).tap("Accept")
     folder = await run.export()
 
-    [article], [from_csv] = read_labels_file(folder / "labels.jsonl"), read_export_labels(folder)
+    [article], [from_csv] = read_labels_file(folder / "labels.jsonl"), read_export_labels(folder).values()
     [reader] = article.readers
     n_from_reading = 6 * (labelling == "unread")
     assert reader.person == await careful.code()
@@ -108,7 +108,7 @@ async def test_the_data_card_gives_the_design_the_counts_the_agreement_and_the_r
     card = (folder / "codebook.md").read_text("utf-8")
     # The two differ on 3 of 20 sentences, and 23 of their 40 labels are accepts: alpha = 1 - 39 * 3 / (23 * 17).
     for fact in (
-        f"release {RELEASE}",
+        f"hare {RELEASE}",
         "Between people",
         "| 4; 1 more withdrew",
         "4: 2 complete and counted, 1 excluded by a rule, 1 unfinished",

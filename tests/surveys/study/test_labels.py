@@ -160,7 +160,9 @@ def export(tmp_path):
                 csv.writer(file, delimiter=delimiter).writerows(
                     [empty if cell == "" else cell for cell in row] for row in table
                 )
-        return {reader.person: reader.labels for each in read_export_labels(tmp_path) for reader in each.readers}
+        return {
+            reader.person: reader.labels for each in read_export_labels(tmp_path).values() for reader in each.readers
+        }
 
     return write
 
