@@ -1,6 +1,5 @@
 """Settings, from the environment and from .env in the current folder. The environment wins."""
 
-import io
 import re
 import secrets
 from contextlib import suppress
@@ -10,14 +9,13 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import typer
-from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from articles.files import read_text, write_atomically
+from articles.files import write_atomically
 from hare_core.errors import InputError
 from surveys.conversation.states import ChannelKind
-from surveys.study.secrets import DOTENV
+from surveys.study.secrets import DOTENV, dotenv_entries
 
 TELEGRAM = "https://api.telegram.org"
 
@@ -154,7 +152,7 @@ def _read_dotenv() -> tuple[dict[str, str], list[str]]:
     values, problems = {}, []
     if not DOTENV.exists() and Path(f"{DOTENV}.txt").exists():
         problems.append(f"Rename {DOTENV}.txt to {DOTENV}: an editor has added the .txt.")
-    for entry in parse_stream(io.StringIO(read_text(DOTENV) if DOTENV.is_file() else "")):
+    for entry in dotenv_entries():
         text, name = entry.original.string, (entry.key or "").upper()
         leading_space = text.removesuffix(text.lstrip())  # The parser counts blank lines as part of the next entry.
         line = entry.original.line + leading_space.count("\n")

@@ -17,8 +17,8 @@ from hare_core.errors import InputError
 from surveys.study.design import Arm, Design
 from surveys.study.export_reader import ExportedStudy
 from surveys.study.file import read_design
+from surveys.study.model_files import ErasedAmong
 from surveys.study.plugins import PinnedModel, file_digests, pin_as_it_is
-from surveys.study.secrets import without_credentials
 
 HINDSIGHT = "oracle_hindsight"
 
@@ -69,6 +69,10 @@ class Candidate:
         name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
         added = file_digests(Arm.model_construct(model=str(self.pinned.name), files=(name,)), folder)
         return replace(self, pinned=replace(self.pinned, files=added | self.pinned.files))
+
+    def with_private_files(self, erased_among: ErasedAmong) -> Self:
+        """The same candidate, reading a copy of its `files` that lacks erased people, as it would in the bot."""
+        return replace(self, pinned=self.pinned.with_private_files(erased_among)) if self.pinned else self
 
     def builder(self) -> hare_core.Build | None:
         return self.pinned.builder() if self.pinned else None
@@ -133,10 +137,9 @@ def for_export(
     trusted = {(arm.model, arm.files) for arm in (design.arms if design else ())}
     for arm in exported.design.arms:
         if (arm.model in MODELS and not arm.files) or (arm.model, arm.files) in trusted:
-            parameters = without_credentials(arm.parameters)  # an old export may hold a key
-            arms.append(_of_arm(arm.model_copy(update={"parameters": parameters}), study))
+            arms.append(_of_arm(arm, study))
             if any(old.name == arm.name and old != arm for each in exported.versions.values() for old in each.arms):
-                notices.append(f"{arm.name} was edited in mid-study, and is replayed as it is now: {parameters}.")
+                notices.append(f"{arm.name} was edited in mid-study, and is replayed as it is now: {arm.parameters}.")
         elif arm.files or all(each.name != ModelName.parse(arm.model).name for each in asked):
             remedy = "Set HARE_STUDY to its study" + ("" if arm.files else f", or add --model {arm.model}")
             notices.append(f"The arm {arm.name} is left out, as an export holds no code or files. {remedy}.")

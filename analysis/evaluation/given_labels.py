@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from analysis.evaluation.candidates import Candidate
 from analysis.evaluation.labelled import LabelledTrial
-from articles.ingest.tables import JSON_LINES
+from articles.ingest.tables import JSON_LINES, json_lines
 from hare_core.errors import InputError
+from surveys.study.export_reader import ExportReader
 from surveys.study.labels import KnownLabels
 
 
@@ -48,9 +49,9 @@ def fair_test(trials: Sequence[LabelledTrial], candidates: Sequence[Candidate], 
     kept = []
     for candidate in candidates:
         given = set[int]()
-        for path in _possible_sources(candidate):
+        for path in set(_possible_sources(candidate)):
             with suppress(InputError):  # a plug-in's files need not be labels
-                given |= held_in(path)
+                given |= _held_in_textless(trials, path) or held_in(path)
         if len(given | left_out) == len(trials):
             notices.append(f"{candidate.name} is left out: its files hold the labels of {len(given):,} readings, "
                            "which leaves none to test it on.")  # fmt: skip
@@ -71,6 +72,32 @@ def _held(trials: Sequence[LabelledTrial], known: KnownLabels) -> set[int]:
         for index, trial in enumerate(trials)
         if known.holds(trial.article, trial.sentences, trial.participant, trial.labels)
     }
+
+
+def _held_in_textless(trials: Sequence[LabelledTrial], path: Path) -> set[int]:
+    """Returns the indices of the trials that are in an export written with --no-texts, or in its labels.jsonl.
+
+    A reading is recognised there by its person, together with its article's id or the lengths of its sentences.
+    """
+    known = {(person, key) for person, *keys in _textless_readings(path) for key in keys}
+    return {
+        index
+        for index, trial in enumerate(trials)
+        if {(trial.participant, trial.article), (trial.participant, trial.lengths)} & known
+    }
+
+
+def _textless_readings(path: Path) -> Iterator[tuple[str, str, tuple[int, ...]]]:
+    """Yields the person, the article's id and the sentences' lengths of each reading that comes without its text."""
+    if not path.is_dir():
+        for row in json_lines(path):
+            match row:
+                case _, {"id": str(article), "lengths": list(lengths), "readers": list(readers)}:
+                    with suppress(LookupError, TypeError, ValueError):  # the file is not an export's
+                        yield from ((str(each["person"]), article, tuple(map(int, lengths))) for each in readers)
+    elif not (export := ExportReader(path)).study.has_texts:
+        for person, version in zip(export.trials["participant"], export.trials["article_version"], strict=True):
+            yield person, export.study.articles[version].id, tuple(export.study.articles[version].lengths)
 
 
 def _possible_sources(candidate: Candidate) -> Iterator[Path]:

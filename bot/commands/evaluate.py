@@ -1,5 +1,6 @@
 """`hare evaluate`: models on simulated readers."""
 
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -10,6 +11,7 @@ from analysis.evaluation import candidates, simulation
 from analysis.evaluation.corpus import MIN_SENTENCES, Encoding, read_corpus
 from analysis.evaluation.grids import GRID_TABLES, crosswise
 from analysis.evaluation.saving import require_replaceable, save_evaluation
+from bot.commands.erased_people import erased_among
 from bot.commands.options import Budget, Cache, Models, Out
 from bot.commands.progress import encode_uncached, format_number, with_progress_bar
 from bot.settings import load_settings
@@ -37,9 +39,11 @@ def evaluate(
     if reader not in READERS:
         raise InputError(f"There is no reader called {reader!r}. {suggestion(reader, READERS)}")
     require_replaceable(out, "evaluate")
-    study = corpus if corpus.is_dir() else load_settings().study
+    settings = load_settings()
+    study = corpus if corpus.is_dir() else settings.study
     design = read_design(study) if corpus.is_dir() else candidates.design_if_any(study)
-    listed = candidates.for_evaluate(study, design, model or [])
+    erased = partial(erased_among, settings.model_copy(update={"study": study}))
+    listed = [each.with_private_files(erased) for each in candidates.for_evaluate(study, design, model or [])]
     tried = candidates.with_grids(listed) if grid else listed
     encoding = Encoding.of(design, cache)
     found = read_corpus(corpus, encoding)

@@ -15,6 +15,7 @@ from analysis.evaluation.given_labels import fair_test
 from analysis.evaluation.saving import require_replaceable, save_replay
 from analysis.evaluation.stated_answers import missing_comments
 from analysis.export.folder import Export
+from bot.commands.erased_people import erased_among
 from bot.commands.options import Budget, Cache, Models, Out, Pilot
 from bot.commands.progress import encode_uncached, format_interval, format_number, with_progress_bar
 from bot.commands.selection import selected_export
@@ -58,8 +59,8 @@ def replay(
 ) -> None:
     """Run any model against labels that people gave: in this study, an export or a file."""
     require_replaceable(out, "replay")
-    study = load_settings().study
-    design = candidates.design_if_any(study)
+    settings = load_settings()
+    study, design = settings.study, candidates.design_if_any(settings.study)
     with ExitStack() as stack:
         # A path that does not exist is taken for a file of labels if it has a suffix, so that the error fits.
         if source and not source.is_dir() and (source.suffix or source.exists()):
@@ -74,8 +75,17 @@ def replay(
             if not (trials := labelled.from_export(export, budget)):
                 raise InputError(_why_no_trials(export))
             notices += missing_comments(export)
-        test = fair_test(list(labelled.with_others(trials, earlier_readers)), tried, learn_from)
-        done = replaying.replay(test.trials, test.candidates, partial(with_progress_bar, description="Replaying"))
+        erased = erased_among(settings, {trial.participant for trial in trials})
+        if not (kept := [trial for trial in trials if trial.participant not in erased]):
+            raise InputError(f"This study has erased everyone in {source}, so there is nothing to replay.")
+        if erased:
+            notices.append(
+                f"Left out {len(trials) - len(kept):,} of {len(trials):,} readings, as this study has erased their "
+                f"readers. Replace {source} with a new export."
+            )
+        test = fair_test(list(labelled.with_others(kept, earlier_readers)), tried, learn_from)
+        tried = [each.with_private_files(partial(erased_among, settings)) for each in test.candidates]
+        done = replaying.replay(test.trials, tried, partial(with_progress_bar, description="Replaying"))
     level, mark = summary.level_of(export), labelled.mark_of(done.trials, export)
     means = summary.means(done, level)
     save_replay(out, export, mark, means, summary.differences(done, level), done.per_trial())
@@ -124,3 +134,5 @@ def _print_means(done: replaying.Replay, means: pd.DataFrame, level: float) -> N
             rows.append(cells)
         header = [text for bound in bounds for text in (bound if has_bounds else "mean", f"{level:.0%} interval")]
         table(f"{measure}: {question}", ["model", "n", *header], rows)
+        if of_measure["n"].min() < len(done.trials):
+            say(f"n is below {len(done.trials):,}: {measure} is missing where {STANDARD[measure].why_missing}.\n")

@@ -29,7 +29,8 @@ def _definitions(study: Study) -> Iterator[tuple[Part, str, object]]:
     """Each part of the study, with everything whose change would alter what its data mean."""
     design = study.design
     for arm in design.arms:
-        yield "arm", arm.name, (arm, study.digests_of(arm), design.encoder, design.budget, design.labelling)
+        model = study.digests_of(arm), study.redacted_settings.get(arm.name)
+        yield "arm", arm.name, (arm, model, design.encoder, design.budget, design.labelling)
     for question in design.questions:
         if question.column:
             # How little may be read before an attention check does not change what its answer means.

@@ -107,7 +107,7 @@ class EventQueue:
     async def run(self) -> None:
         """Process events until cancelled."""
         try:
-            for arm, sample in self._runner.plugin_samples().items():
+            for arm, sample in (await self._runner.plugin_samples()).items():
                 self._workers.prepare(arm, sample)
             while True:
                 batch = await self._next_batch()

@@ -27,7 +27,8 @@ from surveys.runtime import assignment
 from surveys.runtime.clock import Clock
 from surveys.runtime.readings import KEPT_READINGS, FinishedReading, ModelFailure, ModelInputs, Readings
 from surveys.runtime.workers import Request
-from surveys.store.database import Database
+from surveys.store import erasure
+from surveys.store.database import Database, Unavailable
 from surveys.store.transaction import Connection, Transaction
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
@@ -99,10 +100,20 @@ class TurnRunner:
             self._plugin_inputs.pop(key, None)
         return batch.outcomes
 
-    def plugin_samples(self) -> dict[str, ModelInputs]:
+    async def plugin_samples(self) -> dict[str, ModelInputs]:
         """For each arm that is decided in a worker, the inputs of an example reading on which to load its model."""
         design, article = self.study.design, self.study.articles[self.study.scored[0]]
-        models = {arm.name: pin(arm, self.study.plugins, self._folder).for_serving() for arm in design.arms}
+        models = {arm.name: pin(arm, self.study.plugins, self._folder) for arm in design.arms}
+
+        def with_private_files(connection: Connection) -> dict[str, PinnedModel]:
+            erased_among = partial(erasure.erased_among, connection)
+            return {arm: model.with_private_files(erased_among) for arm, model in models.items()}
+
+        if any(model.files for model in models.values()):
+            try:
+                models = await self._database.read(with_private_files)
+            except Unavailable:
+                return {}  # each model is then loaded for its first reader
         return {
             arm: ModelInputs(model, article, design.budget, "", ())
             for arm, model in models.items()
@@ -199,7 +210,7 @@ class TurnRunner:
         arm = study.design.arm(trial.arm)
         if (study.version, arm.name) not in self._models:
             self._models[study.version, arm.name] = pin(arm, study.plugins, self._folder)
-        model = self._models[study.version, arm.name].for_serving(transaction.erased_among)
+        model = self._models[study.version, arm.name].with_private_files(transaction.erased_among)
         earlier = tuple(
             FinishedReading(transaction.study(version).articles[read.article], read, labels)
             for version, read, labels in (transaction.earlier_readings(person) if model.looks_back else ())

@@ -15,7 +15,7 @@ from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, consents, participants, trials, versions, withdrawals
 from surveys.store.versions import Versions
 from surveys.study.design import PRACTICE_ARM
-from surveys.study.version import Study, without_secrets
+from surveys.study.version import Study, redact_secrets
 
 PEOPLE_PER_BATCH = 100
 
@@ -75,7 +75,7 @@ class Records:
         # All versions are read, as a newer one may tell which of an older one's parameters were secrets.
         load = partial(Versions().get, connection)
         stored = map(load, connection.scalars(select(versions.c.id)).all())
-        self._studies = {study.version: study for study in without_secrets(stored)}
+        self._studies = {study.version: study for study in redact_secrets(stored)}
 
     def study(self, version: str) -> Study:
         """A stored version of the study, less any secret among its arms' parameters."""

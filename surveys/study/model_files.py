@@ -1,4 +1,4 @@
-"""An arm's `files`: their digests, and the private copy of them that a running study uses.
+"""An arm's `files`: their digests, and the private copy of them that models read.
 
 The bot copies the files to a temporary folder when it starts, and models read that copy. So the originals can be
 replaced at any time, and the change takes effect at the next restart, under a new version.
@@ -14,9 +14,8 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -25,12 +24,13 @@ from articles import read_text
 from articles.files import write_atomically
 from articles.ingest.tables import JSON_LINES
 from hare_core.errors import InputError
+from surveys.outputs import scratch_folder
 from surveys.study.export_csv import MAX_BYTES
 
 # Given some participant codes, it returns those whose people have been erased.
 ErasedAmong = Callable[[Collection[str]], Collection[str]]
 
-_PARTICIPANT_CODE = re.compile(r"\bP[A-Z2-9]{10}\b")
+PARTICIPANT_CODE = re.compile(r"\bP[A-Z2-9]{10}\b")
 _CSV_ROW = re.compile(r'(?:[^"\n]+|"[^"]*"|")*+\n?')  # a quoted cell may have several lines
 
 
@@ -63,18 +63,15 @@ def path_in_copy(copy: Path, original: Path) -> Path:
 
 
 class PrivateCopy:
-    """A copy of some files in a temporary folder, which is deleted when the process ends."""
+    """A copy of some files in a scratch folder, which is deleted when the process ends."""
 
     def __init__(self, digests: Mapping[Path, str]) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="hare-files-"))
         self.people_removed = 0
-        try:
+        with ExitStack() as stack:
+            self.folder = stack.enter_context(scratch_folder())
             for original, digest in digests.items():
                 _copy(original, path_in_copy(self.folder, original), digest)
-        except InputError:
-            shutil.rmtree(self.folder, ignore_errors=True)
-            raise
-        atexit.register(shutil.rmtree, self.folder, ignore_errors=True)
+            atexit.register(stack.pop_all().close)
         tables = (path for path in self.folder.rglob("*") if path.suffix.lower() in (".csv", *JSON_LINES))
         self._codes_by_file = {path: _participant_codes(path) for path in tables}
 
@@ -137,14 +134,14 @@ def _changed(path: Path) -> InputError:
 
 def _participant_codes(path: Path) -> set[str]:
     with suppress(InputError):  # it is not a text that an export or a file of labels could be
-        return set(_PARTICIPANT_CODE.findall(read_text(path, MAX_BYTES)))
+        return set(PARTICIPANT_CODE.findall(read_text(path, MAX_BYTES)))
     return set()
 
 
 def _csv_without(path: Path, erased: set[str]) -> bytes:
     """The file without the rows that mention these people. Its delimiter, whichever it is, stays as it was."""
     rows = _CSV_ROW.findall(read_text(path, MAX_BYTES))
-    return "".join(row for row in rows if erased.isdisjoint(_PARTICIPANT_CODE.findall(row))).encode("utf-8-sig")
+    return "".join(row for row in rows if erased.isdisjoint(PARTICIPANT_CODE.findall(row))).encode("utf-8-sig")
 
 
 def _labels_without(path: Path, erased: set[str]) -> bytes:

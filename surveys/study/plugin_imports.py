@@ -21,6 +21,14 @@ def located(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
+def loaded_modules() -> Iterator[tuple[str, Path]]:
+    """The name and the file of each module that this process has imported."""
+    for name, module in list(sys.modules.items()):
+        # `vars` is used because some libraries' modules import more when they are asked for an attribute.
+        if isinstance(module, ModuleType) and (file := vars(module).get("__file__")):
+            yield name, located(Path(file))
+
+
 def imported_modules(plugin: Path, folder: Path) -> dict[Path, str]:
     """The source of each module in the study folder, or beside the plug-in, that it imports directly or indirectly.
 
@@ -33,9 +41,7 @@ def imported_modules(plugin: Path, folder: Path) -> dict[Path, str]:
         is_library = _INSTALLED.intersection(path.parts) or any(map(path.is_relative_to, _OUR_PACKAGES))
         return path.suffix == ".py" and in_study and not is_library and path.is_file()
 
-    # `vars` is used because some libraries' modules import more when they are asked for an attribute.
-    loaded = (vars(module).get("__file__") for module in list(sys.modules.values()) if isinstance(module, ModuleType))
-    unread, sources = [plugin, *(Path(file) for file in loaded if file)], dict[Path, str]()
+    unread, sources = [plugin, *(path for _, path in loaded_modules())], dict[Path, str]()
     while unread:
         if (path := located(unread.pop())) not in sources and is_own(path):
             sources[path] = read_text(path)

@@ -56,7 +56,7 @@ class PinnedModel:
     source: str  # empty for a built-in model
     files: dict[str, str]  # the digest of each, by name
     modules: dict[Path, str] = field(default_factory=dict)  # the source of each that a plug-in imports from the folder
-    copy: Path | None = None  # while serving, the folder of the private copy of `files`
+    copy: Path | None = None  # the folder of the private copy of `files`, if it reads one
     # How many erased people have been taken out of that copy. It is still the same model, and so has the same repr.
     people_removed: int = field(default=0, repr=False)
 
@@ -70,13 +70,12 @@ class PinnedModel:
         """Whether it may use the person's earlier readings, which take two queries to fetch."""
         return self.name.is_plugin or self.name == _FORECAST
 
-    def for_serving(self, erased_among: ErasedAmong | None = None) -> Self:
+    def with_private_files(self, erased_among: ErasedAmong) -> Self:
         """The same model, reading a private copy of its files, from which erased people have been removed."""
         if not self.files:
             return self
         copy = private_copy(tuple(self._digests_by_path().items()))
-        if erased_among:
-            copy.remove_erased(erased_among)
+        copy.remove_erased(erased_among)
         return replace(self, copy=copy.folder, people_removed=copy.people_removed)
 
     def with_defaults(self) -> Self:
@@ -87,7 +86,7 @@ class PinnedModel:
         """Make this process the model's own: keep later edits from reaching it, and import it. Raises InputError."""
         sys.meta_path.insert(0, PinnedImports(self.modules))
         if self.copy:
-            delete_if_orphaned(self.copy)
+            delete_if_orphaned(self.copy.parent)  # a scratch folder is inside a container of its own
             if self.name.is_plugin:
                 refuse_changed_originals(self._digests_by_path())
         self.builder()
@@ -97,7 +96,7 @@ class PinnedModel:
         model = _model_class(self.name, self.folder, self.source)
         if known := self.known_labels():
             model = _fitted_forecast(known)
-        build = hare_core.builder(model, _without_stored_credentials(model, self.parameters), self._paths())
+        build = hare_core.builder(model, _parameters_to_build_with(model, self.parameters), self._paths())
         return known.inform(build) if known else build
 
     def known_labels(self) -> KnownLabels | None:
@@ -163,7 +162,7 @@ class ModelDescription(NamedTuple):
     """What can be learnt about a model only by loading it."""
 
     parameters: dict[str, Any]  # those given, and the defaults that may be stored
-    secret_parameters: set[str]  # those whose defaults are credentials or come from the environment
+    secret_parameters: set[str]  # those whose defaults are credentials or may come from the environment
     digests: dict[str, str]  # of the modules that it imports from the study folder
 
 
@@ -226,13 +225,14 @@ def _describe(pinned: PinnedModel) -> ModelDescription:
     if pinned.name.file is None:
         return ModelDescription(parameters, set(), {})
 
-    modules = imported_modules(located(pinned.folder / pinned.name.file), pinned.folder)
+    plugin = located(pinned.folder / pinned.name.file)
+    modules = imported_modules(plugin, pinned.folder)
     digests = {
         Path(os.path.relpath(path, pinned.folder)).as_posix() + _IMPORTED_BY + str(pinned.name): text_digest(source)
         for path, source in modules.items()
     }
     defaults = {name: value for name, value in parameters.items() if name not in given}
-    secret = secrets.defaults_from_environment(model, [pinned.source, *modules.values()]) & parameters.keys()
+    secret = secrets.defaults_from_environment(model, {plugin: pinned.source} | modules) & parameters.keys()
     secret |= defaults.keys() - secrets.without_credentials(defaults).keys()
     stored = {
         name: value
@@ -258,7 +258,7 @@ def _can_be_stored(value: Any) -> bool:
     return value is None or type(value) in (bool, int, str) or isinstance(value, PurePath)
 
 
-def _without_stored_credentials(model: type, parameters: dict[str, Any]) -> dict[str, Any]:
+def _parameters_to_build_with(model: type, parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters, less any credential that an older version stored. It may be revoked, unlike today's default."""
     if not any(is_credential(name, value) for name, value in parameters.items()):
         return parameters

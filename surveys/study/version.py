@@ -7,8 +7,9 @@ began with.
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -53,6 +54,8 @@ class Study:
     articles: dict[str, Article]
     # The digests of the arms' source code and files (see plugins.py), and each plug-in's secret parameters, by name.
     plugins: dict[str, str]
+    # By arm, a number that stands for the settings that `redact_secrets` took out, where versions differ in those.
+    redacted_settings: dict[str, int] = field(default_factory=dict)
 
     def digests_of(self, arm: Arm) -> dict[str, str]:
         """The digests of all the code and files that decide what the arm's model does."""
@@ -202,12 +205,15 @@ def load_study(folder: Path) -> Study:
     return Study(version, design, texts, plugins)
 
 
-def without_secrets(studies: Iterable[Study]) -> list[Study]:
+def redact_secrets(studies: Iterable[Study]) -> list[Study]:
     """The same versions, less the secrets that their plug-ins' parameters may hold. Give all versions at once.
 
     A version that does not list a plug-in's secret parameters is an older one, which stored every default. A value of
     it counts as a secret if it looks like a credential, if it is in the environment now, or if a newer version
     lists its name. It does not if a newer version stores the same value.
+
+    Such a value may still be a setting that changes the model's decisions. Unless it is surely a key, old versions
+    that differ in it get different `redacted_settings`, and so remain different variants of their arm.
     """
     studies = list(studies)
     newer = [
@@ -230,15 +236,33 @@ def without_secrets(studies: Iterable[Study]) -> list[Study]:
         kept = {name: value for name, value in arm.parameters.items() if not is_secret(arm.model, name, value)}
         return arm.model_copy(update={"parameters": kept})
 
-    def cleaned_design(study: Study) -> Design:
-        return study.design.model_copy(update={"arms": tuple(cleaned(arm, study) for arm in study.design.arms)})
+    redacted, settings_by_arm = [], defaultdict[str, dict[str, str]](dict)
+    for study in studies:
+        arms = tuple(cleaned(arm, study) for arm in study.design.arms)
+        redacted.append(replace(study, design=study.design.model_copy(update={"arms": arms})))
+        for stored, arm in zip(study.design.arms, arms, strict=True):
+            if study.secret_parameters(arm) is None:
+                settings_by_arm[repr((arm, study.digests_of(arm)))][study.version] = _settings_removed(stored, arm)
 
-    return [replace(study, design=cleaned_design(study)) for study in studies]
+    def numbered(study: Study) -> Iterator[tuple[str, int]]:
+        for arm in study.design.arms:
+            by_version = settings_by_arm[repr((arm, study.digests_of(arm)))]
+            if study.version in by_version and len(distinct := sorted(set(by_version.values()))) > 1:
+                yield arm.name, distinct.index(by_version[study.version])
+
+    return [replace(study, redacted_settings=dict(numbered(study))) for study in redacted]
+
+
+def _settings_removed(stored: Arm, redacted: Arm) -> str:
+    """The parameters that were taken out of the arm, other than keys and unset ones, as a text to compare."""
+    values = stored.parameters
+    removed = sorted(name for name in values.keys() - redacted.parameters.keys() if values[name] is not None)
+    return repr([(name, values[name]) for name in removed if not secrets.holds_a_key(name, values)])
 
 
 def changes(old: Study, new: Study) -> Iterator[str]:
     """What differs between two versions, a phrase each."""
-    before, after = map(_parts, without_secrets([old, new]))
+    before, after = map(_parts, redact_secrets([old, new]))
     for model in sorted({arm.model for arm in old.design.arms} & {arm.model for arm in new.design.arms}):
         if model in MODELS and old.plugins.get(model) != new.plugins.get(model):
             yield f"model {model} changed with this release"

@@ -79,4 +79,4 @@ async def test_the_copy_of_its_files_does_not_outlive_the_bot(sample_study, tmp_
         await scene.reader()
         assert list(temporary.rglob("labels.txt"))
         await getattr(scene.bot, end)()
-        await until(lambda: not list(temporary.glob("hare-files-*")))
+        await until(lambda: not list(temporary.glob(".writing-hare-*")))

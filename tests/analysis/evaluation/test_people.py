@@ -222,6 +222,49 @@ def test_a_model_that_has_every_reading_is_left_out_and_the_others_are_replayed(
     assert "absent.jsonl" in hare("replay", "--from", path, "--learn-from", "absent.jsonl", status=1)
 
 
+@pytest.fixture
+def rehearsed(hare, sample_study, monkeypatch):
+    """The study, after two simulated volunteers have labelled two articles each."""
+    (sample_study / "study.toml").write_text('articles_per_person = 2\narms = [{ model = "control" }]')
+    monkeypatch.setenv("HARE_STUDY", str(sample_study))
+    hare("rehearse", "--volunteers", 2, "--seed", 1)
+    return sample_study
+
+
+@pytest.mark.parametrize("file", ["bare", "bare/sentences.csv", "bare/labels.jsonl"])
+def test_labels_are_recognised_in_an_export_without_texts(hare, rehearsed, memoriser, file):
+    hare("export", rehearsed / "bare", "--pilot", "--no-texts")
+    assert "--no-texts" in hare("replay", "--pilot", "--learn-from", rehearsed / "bare", status=1)
+    memoriser(file)
+    assert "mine is left out: its files hold the labels of 4 readings" in hare("replay", "--pilot")
+
+
+def test_an_erased_persons_labels_are_not_replayed_or_given_to_a_model(hare, rehearsed, lines, sample):
+    hare("export", rehearsed / "old", "--pilot")
+    gone, kept = pd.read_csv(rehearsed / "old/participants.csv")["participant"]
+    hare("erase", gone)
+    assert "Left out 2 of 4 readings, as this study has erased" in hare("replay", "--from", rehearsed / "old")
+    assert {person for person, _ in replayed_readings("control")[0]} == {kept}
+
+    (rehearsed / "mine.py").write_text(f"""import hare_core
+class Mine(hare_core.Model):
+    def show(self, i):
+        text = (self.document.reading.files["old"] / "labels.jsonl").read_text()
+        assert {kept!r} in text and {gone!r} not in text
+        return True
+""")
+    hare("replay", "--from", save(lines, sample), "--model", "mine.py:Mine", "--learn-from", rehearsed / "old")
+    (rehearsed / "study.toml").write_text('arms = [{ model = "mine.py:Mine", files = ["old"] }]')
+    hare("replay", "--from", save(lines, sample))
+    hare("evaluate", rehearsed, "--readers", 1)
+
+
+def test_a_table_with_fewer_readings_than_were_replayed_says_why(hare, lines, sample):
+    assert "n is below" not in hare("replay", "--from", save(lines, sample), "--budget", 0.5)
+    lines[0]["readers"][0]["labels"] = [0] * 20
+    assert "n is below 16" in hare("replay", "--from", save(lines, sample), "--budget", 0.5)
+
+
 def test_a_typed_plugin_gets_its_arms_files_or_an_explanation(hare, lines, sample, sample_study, memoriser):
     save(lines[:1], sample, sample_study / "seen.jsonl")
     command = ["replay", "--from", save(lines[1:], sample), "--model", "memory.py:Memoriser(needs='seen.jsonl')"]

@@ -2,17 +2,22 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from hare_core import Model, Reading
 from hare_core.errors import InputError
+from surveys.outputs import delete_abandoned_scratch
 from surveys.study.design import Arm
 from surveys.study.model_files import PrivateCopy, file_digest, path_in_copy, private_copy
 from surveys.study.plugins import pin_as_it_is, pinned_source
 from surveys.study.version import load_study
 from tests.support.people import CONTROL
+from tests.support.process import until
 
 pytestmark = pytest.mark.slow
 
@@ -181,6 +186,34 @@ async def test_a_plug_in_that_keeps_what_it_has_read_forgets_an_erased_person_to
     await ann.withdraw()
     assert await second_sentence(run, "second") == 2
     assert code in (run.folder / "export/trials.csv").read_text("utf-8"), "the experimenter's own file is not touched"
+
+
+async def test_a_worker_loads_once_where_somebody_in_its_files_was_erased_before_the_start(run):
+    await run.restart(CONTROL)
+    ann = await labelled_by(run, "ann")
+    shutil.copytree(await run.export(), run.folder / "export")
+    await ann.withdraw()
+    top = "with open(HERE / 'loads', 'a') as loads: loads.write('.')"
+    write(run.folder, "mine.py", PLUGIN.format(top=top, inside="", k=2))
+    await run.restart(MINE.format(["export"]))
+    await run.event_queue()
+    await until(lambda: (run.folder / "loads").read_text() == "..")
+    assert await second_sentence(run, "first") == 2
+    assert (run.folder / "loads").read_text() == "..", "once to check the study, and once in the worker"
+
+
+def test_the_copy_of_a_killed_process_is_deleted_by_the_next_command(tmp_path):
+    write(tmp_path, "labels.csv", "text")
+    script = f"""
+import os, pathlib
+from surveys.study.model_files import PrivateCopy, file_digest
+file = pathlib.Path({str(tmp_path / "labels.csv")!r})
+print(PrivateCopy({{file: file_digest(file)}}).folder, end="", flush=True)
+os._exit(0)
+"""
+    copy = Path(subprocess.check_output([sys.executable, "-c", script], text=True))
+    delete_abandoned_scratch()
+    assert copy.is_absolute() and not copy.exists()
 
 
 def test_only_an_erased_persons_rows_and_labels_leave_the_copy(tmp_path):

@@ -1,6 +1,7 @@
 """A plug-in's secrets are never stored, printed or versioned."""
 
 import json
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from hare_core.errors import InputError
+from surveys.export.variants import number_variants
 from surveys.runtime.turn_runner import TurnRunner
 from surveys.store import versions
 from surveys.study.design import Arm
 from surveys.study.plugins import pin_as_it_is
-from surveys.study.version import load_study, without_secrets
+from surveys.study.version import load_study, redact_secrets
 from tests.support.commands import hare
 
 OLD, NEW = "sk-old-0123456789", "sk-new-9876543210"
@@ -76,6 +78,50 @@ def test_a_default_from_the_environment_is_left_out_however_it_gets_there(tmp_pa
     Path(".env").write_text("SETTING=42")
     (tmp_path / "settings_of_mine.py").write_text("import os\nVALUE = os.environ['SETTING']")
     assert stored_parameters(tmp_path, top, default) == {"n": 2}
+
+
+@pytest.fixture
+def library(tmp_path_factory, monkeypatch):
+    """A package outside the study folder, which reads the environment."""
+    (package := tmp_path_factory.mktemp("library") / "mylib").mkdir()
+    (package / "config.py").write_text("import os\nVALUE = os.environ['SETTING']")
+    (package / "models.py").write_text("""
+import hare_core
+from .config import VALUE
+class Base(hare_core.Model):
+    def __init__(self, document, seed, setting=VALUE, n=2): pass
+""")
+    monkeypatch.setenv("SETTING", "42")
+    monkeypatch.syspath_prepend(package.parent)
+    yield
+    for name in [name for name in sys.modules if name.startswith("mylib")]:
+        del sys.modules[name]
+
+
+@pytest.mark.parametrize(
+    ("top", "default"),
+    [
+        ("from mylib.config import VALUE", "VALUE"),
+        ("from mylib.config import *", "int(VALUE)"),
+        ("import mylib.config", "mylib.config.VALUE"),
+        ("from mylib import config as c\nVALUE = c.VALUE + '0'", "VALUE"),
+        ("import importlib", "importlib.import_module('mylib.config').VALUE"),
+    ],
+)
+def test_a_default_from_a_library_is_left_out(library, tmp_path, top, default):
+    assert stored_parameters(tmp_path, top, default) == {"n": 2}
+
+
+@pytest.mark.parametrize("source", ["class Mine(Base): pass", "Mine = Base"])
+def test_of_a_librarys_class_only_the_literal_defaults_are_stored(library, tmp_path, source):
+    (tmp_path / "mine.py").write_text(f"from mylib.models import Base\n{source}")
+    assert pin_as_it_is(Arm(name="mine", model="mine.py:Mine"), tmp_path).with_defaults().parameters == {"n": 2}
+
+
+def test_a_constant_from_the_study_folder_or_the_standard_library_is_stored(library, tmp_path):
+    (tmp_path / "constants_of_mine.py").write_text("import math\nSIZE = math.floor(7.5)")
+    top = "import mylib.config\nimport constants_of_mine"
+    assert stored_parameters(tmp_path, top, "constants_of_mine.SIZE") == {"setting": 7, "n": 2}
 
 
 def test_other_defaults_and_given_values_are_stored_even_beside_a_secret(tmp_path, monkeypatch):
@@ -176,4 +222,24 @@ def test_without_a_newer_version_a_secret_is_told_by_its_name_or_by_the_environm
     old = with_every_default(load_study(sample_study), **values)
     monkeypatch.setenv("MY_PLACE", values["at"])
     Path(".env").write_text(f"MY_KEY={NEW}")
-    assert without_secrets([old])[0].design.arms[0].parameters == {"topic": "gardening", "max_tokens": 9}
+    assert redact_secrets([old])[0].design.arms[0].parameters == {"topic": "gardening", "max_tokens": 9}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "values", "variants"),
+    [
+        ("at", [0.5, 0.7, 0.5], [1, 2, 1, 3]),
+        ("at", ["a-long-name-of-a-model", "the-name-of-another-model"], [1, 2, 3]),
+        ("key", ["title", "headline"], [1, 2, 3]),
+        ("at", [0.5, 0.5], [1, 1, 1]),
+        ("key", [None, OLD, NEW], [1, 1, 1, 1]),
+    ],
+)
+def test_old_versions_that_differ_only_in_a_hidden_setting_stay_apart(location, sample_study, name, values, variants):
+    (sample_study / "study.toml").write_text(MINE)
+    new = load_study(sample_study)
+    old = [with_every_default(new, api_key=OLD, **{name: value}) for value in values]
+    studies = redact_secrets(replace(study, version=str(n)) for n, study in enumerate([*old, new]))
+    assert all(study.design.arms[0].parameters == {"max_tokens": 9} for study in studies)
+    assert [number for (_, part, _), number in number_variants(studies).items() if part == "arm"] == variants
