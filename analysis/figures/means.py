@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.figures.rows import ROW_HEIGHT, Rows, counts_margin, show_counts
 from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, wrap
-from analysis.prose.phrases import as_percent, listed
+from analysis.prose.phrases import as_percent, listed, quoted
 from analysis.statistics.breakdowns import Groups
 from analysis.statistics.comparisons import NEVER_TOGETHER
 from analysis.statistics.mixed import Floats
@@ -51,13 +51,13 @@ def differences(results: Results, *, wide: bool = False) -> Plot:
     table = results.differences[results.differences["measure"].isin([measure.name for measure in measures])]
     arms = [arm for arm in results.arms if arm in set(table["model"])]
     from_zero = [measure.words for measure in measures if results.against(measure) != results.baseline]
-    against = results.baseline + (f" ({listed(from_zero)}: from 0)" if from_zero else "")
-    if len(results.arms) == 1 and from_zero:
+    against = quoted(results.baseline) + (f" ({listed(from_zero)}: from 0)" if from_zero else "")
+    if from_zero and not (table["baseline"] == results.baseline).any():
         measures, against = [measure for measure in measures if measure.words in from_zero], "0"
     note = f"Difference from {against}, with corrected {as_percent(results.level)} intervals. "
     note += "Blue is the primary measure, and grey is exploratory"
     if (table["method"] == NEVER_TOGETHER).any():
-        note += ". Arms that never ran together are not compared"
+        note += ". Arms that never ran together are not compared with each other"
     with _panels(results, measures, Rows(arms), wide, note, 0.06) as (plot, panels):
         for measure, axes in zip(measures, panels, strict=True):
             rows = table[table["measure"] == measure.name]

@@ -1,11 +1,11 @@
-"""Plain answers to two questions: is a model better than reading from the top, and is that because it listened?"""
+"""Plain answers: is a model better than reading from the top, is that by listening, and does it beat its sham?"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.prose.phrases import count, listed, with_interval
+from analysis.prose.phrases import count, quoted, with_interval
 from analysis.statistics.results import Results
 from surveys.study.design import PAPER_ARMS
 from surveys.study.measures import Measure
@@ -35,38 +35,46 @@ def helped(results: Results) -> Iterator[str]:
 
 
 def listened(results: Results) -> Iterator[str]:
-    """Sentences on whether each model gains from its reader's answers: by personal gain, and against a sham twin."""
+    """Sentences on whether each model gains from its reader's answers, by its personal gain."""
     measure = results.measure("personal_gain")
     rows, means = _rows(results, results.against_zero, measure), results.means[measure]
-    shams = [arm for arm in rows["model"] if results.arm(arm).sham]
     always_zero = [arm for arm in rows["model"] if arm in means.same_for_all]
-    yield from _each_model(results, measure, rows[~rows["model"].isin([*shams, *always_zero])], _LISTENING)
+    yield from _each_model(results, measure, rows[~rows["model"].isin(always_zero)], _LISTENING)
     if rows["p"][~rows["model"].isin(always_zero)].isna().any():
         yield "A trial has a personal gain only if someone else read the same article in the same arm."
     if always_zero:
-        yield f"{listed(always_zero)} gained nothing from listening: exactly 0 in every trial."
-    for _, row in rows[rows["model"].isin(shams)].dropna(subset="p").iterrows():
-        suspicion = ", which listening cannot explain" if row["p"] < results.alpha else ""
-        yield f"{row['model']}, which was told coin flips, had {_estimate(results, measure, row)}{suspicion}."
+        yield f"{quoted(*always_zero)} gained nothing from listening: exactly 0 in every trial."
+    yield from _gains_of_shams(results)
     meaning = "a summary's advantage for its own reader, less that of other readers' summaries of the same article"
     yield from _what_the_numbers_are(results, measure, meaning)
-    yield from against_sham(results, results.measure("advantage"))
 
 
-def against_sham(results: Results, measure: Measure) -> Iterator[str]:
-    """A sentence for each arm that has a sham twin, on whether it did better than the twin on this measure."""
-    for _, row in _rows(results, results.against_sham, measure).iterrows():
-        twin = f"its sham twin, {row['baseline']}, on {measure.words}"
-        outcomes = _Outcomes(f"beat {twin}", f"not shown to beat {twin}", f"did worse than {twin}")
-        if pd.isna(row["p"]):
-            yield f"{row['model']} has too few trials to compare with {twin}."
-        else:
-            yield _sentence(results, measure, row, outcomes)
+def beat_its_sham(results: Results) -> Iterator[str]:
+    """Sentences on whether each model did better than its sham twin, on the primary measure and on advantage."""
+    for measure in dict.fromkeys([results.primary, *(gain for gain in results.gains if gain.column == "advantage")]):
+        for _, row in _rows(results, results.against_sham, measure).iterrows():
+            twin = f"its sham twin, {quoted(row['baseline'])}, on {measure.words}"
+            outcomes = _Outcomes(f"beat {twin}", f"not shown to beat {twin}", f"did worse than {twin}")
+            if pd.isna(row["p"]):
+                yield f"{quoted(row['model'])} has too few trials to compare with {twin}."
+            else:
+                yield _sentence(results, measure, row, outcomes)
+    yield "A sham twin is the same model, told coin flips in place of the reader's answers."
 
 
-def _rows(results: Results, comparisons: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """The comparisons on this measure that the verdict speaks of."""
-    return comparisons[(comparisons["measure"] == measure.name) & comparisons["model"].isin(results.judged)]
+def _gains_of_shams(results: Results) -> Iterator[str]:
+    """A sentence on each sham arm's personal gain, which is 0 unless having read a sentence changes its label."""
+    measure = results.measure("personal_gain")
+    for _, row in _rows(results, results.summary, measure).dropna(subset="low").iterrows():
+        if row["model"] in results.shams:
+            gain = with_interval(row["mean"], row["low"], row["high"], measure.places, results.level)
+            suspicion = "" if row["low"] <= 0 <= row["high"] else ", which listening cannot explain"
+            yield f"As a check on the measure, the sham arm {quoted(row['model'])} had {gain}{suspicion}."
+
+
+def _rows(results: Results, table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """The rows for this measure that the verdict speaks of."""
+    return table[(table["measure"] == measure.name) & table["model"].isin(results.judged)]
 
 
 def _each_model(results: Results, measure: Measure, rows: pd.DataFrame, outcomes: _Outcomes) -> Iterator[str]:
@@ -82,11 +90,11 @@ def _each_model(results: Results, measure: Measure, rows: pd.DataFrame, outcomes
     if len(grouped):
         highest = grouped.sort_values("difference").iloc[-1]
         yield (
-            f"{listed(grouped['model'])} were {outcomes.unclear}. The highest of these was {highest['model']}: "
-            f"{_estimate(results, measure, highest)}."
+            f"{quoted(*grouped['model'])} were {outcomes.unclear}. The highest of these was "
+            f"{quoted(highest['model'])}: {_estimate(results, measure, highest)}."
         )
     if untested := list(rows["model"][rows["p"].isna()]):
-        yield f"{listed(untested)} had too few trials with {measure.words} to tell."
+        yield f"{quoted(*untested)} had too few trials with {measure.words} to tell."
 
 
 def _sentence(results: Results, measure: Measure, row: "pd.Series[float]", outcomes: _Outcomes) -> str:
@@ -94,7 +102,7 @@ def _sentence(results: Results, measure: Measure, row: "pd.Series[float]", outco
         outcome = f"was {outcomes.unclear}"
     else:
         outcome = outcomes.better if (row["difference"] < 0) == measure.less_is_better else outcomes.worse
-    return f"{row['model']} {outcome}: {_estimate(results, measure, row)}."
+    return f"{quoted(str(row['model']))} {outcome}: {_estimate(results, measure, row)}."
 
 
 def _estimate(results: Results, measure: Measure, row: "pd.Series[float]") -> str:

@@ -1,13 +1,16 @@
 """What a reader must know before trusting the numbers."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import combinations
 
 from analysis.export.folder import Origin
 from analysis.prose.departures import from_the_plan, redefined
-from analysis.prose.phrases import as_percent, count, listed
+from analysis.prose.phrases import as_percent, count, listed, quoted
 from analysis.statistics.accounting import interruptions, stopping
 from analysis.statistics.estimates import Basis
 from analysis.statistics.results import Results
+from surveys.study.design import Design
 
 # With fewer participants or articles than this, the intervals are called rough.
 _FEW = 5
@@ -31,6 +34,7 @@ def notes(results: Results) -> list[str]:
         *substituted_measure(results),
         *_too_little_data(results),
         *_models_that_hid_little(results),
+        *_shams_without_twin(results),
         *_periods(results),
         *changes(results),
     ]
@@ -38,13 +42,15 @@ def notes(results: Results) -> list[str]:
 
 def origin(results: Results) -> Iterator[str]:
     """Sentences that say if the data are simulated or pilots, and if only some designs or one channel are analysed."""
-    people = results.export.participants
-    match results.export.origin:
+    people, trials = results.people, results.assigned
+    match results.origin:
         case Origin.SIMULATED:
             yield "These data are SIMULATED: no person took part, and they say nothing about how people read."
         case Origin.PARTLY_SIMULATED:
-            simulated = people["simulated"].sum()
-            yield f"These are PILOT data, and {simulated:,} of {len(people):,} participants are SIMULATED."
+            yield (
+                f"These are PILOT data, and {people['simulated'].sum():,} of {count(len(people), 'participant')} are "
+                f"SIMULATED, with {trials['simulated'].sum():,} of the {count(len(trials), 'trial')}."
+            )
         case Origin.PILOT:
             yield "These are PILOT data, from trying the study out, not its real trials."
     if len(results.abandoned):
@@ -54,8 +60,9 @@ def origin(results: Results) -> Iterator[str]:
         )
     if results.channel:
         yield (
-            f"Only the {results.channel} channel is analysed: {len(results.people):,} of {len(people):,} participants. "
-            "Withdrawals leave no trace of their channel, so all are counted."
+            f"Only the {results.channel} channel is analysed: {len(people):,} of "
+            f"{count(len(results.export.participants), 'participant')}. Withdrawals leave no trace of their "
+            "channel, so all are counted."
         )
 
 
@@ -63,7 +70,7 @@ def faults(results: Results) -> Iterator[str]:
     """Sentences on the trials that a fault interrupted, if there are any."""
     if by_arm := interruptions(results):
         total = sum(interrupted for interrupted, _ in by_arm.values())
-        arms = listed(f"{interrupted:,} of {assigned:,} under {arm}" for arm, (interrupted, assigned) in by_arm.items())
+        arms = listed(f"{failed:,} of {assigned:,} under {quoted(arm)}" for arm, (failed, assigned) in by_arm.items())
         yield (
             f"A fault in a model or the program interrupted {total:,} of {count(len(results.assigned), 'trial')}: "
             f"{arms}. Their unfinished measures are missing, so the results are biased if the fault depended on the "
@@ -77,19 +84,39 @@ def substituted_measure(results: Results) -> Iterator[str]:
         yield f"The default primary measure needs labels, so {results.primary.words} takes its place."
 
 
+def _shams_without_twin(results: Results) -> Iterator[str]:
+    compared = {results.baseline, *(twin for _, twin in results.sham_twins)}
+    for sham in results.shams:
+        if sham in results.judged and sham not in compared:
+            yield (
+                f"The sham arm {quoted(sham)} is compared with nothing, since no arm ran beside it with the same "
+                "model, parameters, feedback and files. To compare the others with it, name it as the baseline."
+            )
+
+
+def never_together(results: Results) -> Iterator[str]:
+    """A sentence on what can be said of arms that never ran together, if there are any."""
+    ran = set(results.assigned["model"])
+    if not all(results.comparisons.ran_together(*pair) for pair in combinations(ran, 2)):
+        sentence = "Two arms that never ran together are not compared with each other, as no draw chose between them"
+        if results.against_zero["p"].count():
+            sentence += "; each model is still tested against 0, which needs no other arm"
+        yield f"{sentence}."
+
+
 def _periods(results: Results) -> Iterator[str]:
     """Sentences on what follows from a change of arms in mid-study."""
     if not results.arms_changed:
         return
     periods = (
-        f"{listed(period.arms)} ({count(len(period.trials_of(results.assigned)), 'trial')})"
+        f"with {quoted(*period.arms)} ({count(len(period.trials_of(results.assigned)), 'trial')})"
         for period in results.periods
     )
     yield (
-        f"The arms changed during the study: first {'; then '.join(periods)}. Each mean uses all of its arm's trials, "
-        "but each difference only those from the periods in which both arms ran. Arms that never ran together were "
-        "not assigned at random against each other, and are not compared."
+        f"The arms changed during the study, which ran {listed(periods, '; ')}. Each mean uses all of its arm's "
+        "trials, but a difference between two arms only those from the periods in which both ran."
     )
+    yield from never_together(results)
 
 
 def changes(results: Results) -> Iterator[str]:
@@ -97,14 +124,17 @@ def changes(results: Results) -> Iterator[str]:
     assigned = results.export.trials.loc[results.assigned.index]
     if changed := redefined(results):
         treatment = "pooled" if results.pool else "analysed apart"
-        yield f"The definition of {listed(changed)} changed during the study, and the versions are {treatment}."
-    settings: dict[str, list[str]] = {
-        "budget": [as_percent(design.budget) for design in results.designs],
-        "labelling": [design.labelling for design in results.designs],
+        yield f"The definition of {quoted(*changed)} changed during the study, and the versions are {treatment}."
+    settings: dict[str, Callable[[Design], str]] = {
+        "budget": lambda design: as_percent(design.budget),
+        "labelling": lambda design: quoted(design.labelling),
     }
-    for name, values in settings.items():
-        if len(distinct := dict.fromkeys(values)) > 1:
-            yield f"The {name} changed during the study: {', then '.join(distinct)}."
+    versions = results.export.study.versions
+    for name, value_in in settings.items():
+        n_trials = Counter(value_in(versions[version]) for version in assigned["study_version"])
+        if len(n_trials) > 1:
+            values = listed(f"{value} in {count(n, 'trial')}" for value, n in n_trials.most_common())
+            yield f"The {name} changed during the study: it was {values}."
     texts = assigned.filter(["article_version", "quiz_variant"]).groupby(assigned["article"]).nunique()
     if edited := int((texts > 1).any(axis=1).sum()):
         yield (
@@ -146,11 +176,12 @@ def _too_little_data(results: Results) -> Iterator[str]:
                 which = "every measure" if len(affected) == estimated else ", ".join(affected)
                 by_measures.setdefault(which, []).append(arm)
         if by_measures:
-            cases = "; ".join(f"{listed(arms)} ({which})" for which, arms in by_measures.items())
+            cases = "; ".join(f"{quoted(*arms)} ({which})" for which, arms in by_measures.items())
             yield f"{meaning}: {cases}."
 
 
 def _models_that_hid_little(results: Results) -> Iterator[str]:
     for arm, hidden, passed in stopping(results)[["model", "hidden", "passed"]].to_numpy():
         if 100 * hidden < _HARDLY_ANY_PERCENT * passed and arm not in results.controls:
-            yield f"{arm} hid only {hidden:,} of the {count(passed, 'sentence')} passed, so it was nearly the control."
+            share = f"{hidden:,} of the {count(passed, 'sentence')} passed"
+            yield f"{quoted(arm)} hid only {share}, so it was nearly the control."

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import hare_core
-from analysis.prose.phrases import as_percent, count, listed
+from analysis.prose.phrases import as_percent, count, quoted
 from analysis.statistics.results import Results
-from analysis.statistics.selection import find_arm, split_by_wording
+from analysis.statistics.selection import split_by_wording
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from surveys.study.design import PAPER_ARMS, Analysis, Arm, Design
 from surveys.study.questions import PAPER_RATINGS
@@ -39,8 +39,8 @@ def from_the_plan(results: Results) -> Iterator[str]:
     baseline, primary = planned.baseline, planned.primary_measure
     if results.primary.column != primary:
         yield f"the primary measure is {results.primary.column}, where the plan declared {primary}"
-    if baseline not in results.names.values() or results.baseline != find_arm(baseline, results.names):
-        yield f"the baseline is {results.baseline}, where the plan declared {baseline}"
+    if results.baseline != results.current_labels.get(baseline):
+        yield f"the baseline is {quoted(results.baseline)}, where the plan declared {quoted(baseline)}"
     if applied.level != declared.level:
         used, wanted = as_percent(applied.level), as_percent(declared.level)
         yield f"the intervals' level is {used}, where the plan declared {wanted}"
@@ -91,14 +91,14 @@ def from_the_paper(designs: list[Design]) -> Iterator[str]:
             r.name for r in ratings if r.name in PAPER_RATINGS and (r.start, r.top) != (1, 5)
         ],
     }
-    yield from (departure.format(listed(dict.fromkeys(names))) for departure, names in differing.items() if names)
+    yield from (departure.format(quoted(*dict.fromkeys(names))) for departure, names in differing.items() if names)
     added = {
         "a budget limits the reading": any(design.budget for design in designs),
         "read sentences are labelled again": any(design.labelling == "all" for design in designs),
         "nothing is labelled after the reading": len(labelled) < len(designs),
         "a quiz follows the reading": any(design.quiz for design in designs),
         "assignment is balanced": "balanced" in assignments,
-        "each person keeps one arm": "between" in assignments,
+        "arms are assigned to people, not to trials": "between" in assignments,
         "readers choose their articles": any(design.choose_from for design in designs),
         "an unscored practice article comes first": any(design.practice_article for design in designs),
         "unread sentences are shown with their context": any(design.show_context for design in labelled),

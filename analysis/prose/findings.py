@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.export.folder import Origin
 from analysis.prose import answers
-from analysis.prose.phrases import as_percent, count, listed, number
+from analysis.prose.phrases import as_percent, count, listed, number, quoted
 from analysis.statistics.accounting import interruptions
 from analysis.statistics.comparisons import NEVER_TOGETHER
 from analysis.statistics.estimates import FROM_THE_TOP
@@ -43,27 +43,30 @@ def verdict(results: Results) -> str:
 
 
 def findings(results: Results) -> list[Finding]:
-    """Whether a model helps, whether that is because it listens, and how the arms compare on the primary measure.
+    """The questions that this study can answer, each with its answer.
 
-    The first two need labels and a model other than the control. The third is left out if it repeats one of them.
+    Whether a model helps, and whether by listening, need labels. Whether it beats its sham twin needs such an arm.
+    How the arms compare on the primary measure is left out if that would only repeat the other answers.
     """
-    primary, models = results.primary, [arm for arm in results.judged if arm not in results.controls]
+    primary, models = results.primary, [arm for arm in results.judged if arm in results.models]
     subject = "the model" if len(models) == 1 else "a model"
     sentences: dict[str, list[str]] = {}
     if models and results.has_labels:
         sentences[f"Is {subject} better than reading from the top?"] = list(answers.helped(results))
         sentences["Does it gain from listening to its reader?"] = list(answers.listened(results))
-    against_zero = primary.zero_for_control and results.against(primary) in (FROM_THE_TOP, *results.controls)
-    if not (sentences and primary in results.gains and against_zero):
+    if any(arm in results.judged for arm, _ in results.sham_twins):
+        sentences[f"Does {subject} beat its sham twin?"] = list(answers.beat_its_sham(results))
+    against_zero = results.against(primary) in (FROM_THE_TOP, *results.controls)
+    if not (sentences and primary in results.gains and (against_zero or _primary_differences(results).empty)):
         question = f"How do the arms compare on {primary.words}, the primary measure?"
         sentences[question] = list(_primary_measure(results))
 
     for answer in sentences.values():
-        answer[0] = f"{_INTRODUCTIONS[results.export.origin]} {answer[0]}"
+        answer[0] = f"{_INTRODUCTIONS[results.origin]} {answer[0]}"
     first, *_ = sentences.values()
     for arm, (interrupted, assigned) in interruptions(results).items():
         if arm in results.judged:
-            share = f"{interrupted:,} of {arm}'s {count(assigned, 'trial')}"
+            share = f"{interrupted:,} of the {count(assigned, 'trial')} under {quoted(arm)}"
             first.append(f"A fault interrupted {share}, which may bias this.")
     *_, last = sentences.values()
     if assumes_no_shift(results):
@@ -78,16 +81,27 @@ def assumes_no_shift(results: Results) -> bool:
     return any(design.labelling == "unread" for design in results.designs)
 
 
+def _primary_differences(results: Results) -> pd.DataFrame:
+    """The verdict's differences on the primary measure. There are none if the only one is from a model's sham twin."""
+    rows = results.differences[results.differences["role"] == "primary"]
+    rows = rows[rows["model"].isin(results.judged)]
+    pairs = set(zip(rows["model"], rows["baseline"], strict=True))
+    return rows[:0] if pairs <= set(results.sham_twins) else rows
+
+
 def _primary_measure(results: Results) -> Iterator[str]:
     """Sentences on the leading model and its rivals, the comparison with the baseline, and what lies behind both."""
     measure, baseline = results.primary, results.against(results.primary)
-    rows = results.differences[results.differences["role"] == "primary"]
-    rows = rows[rows["model"].isin(results.judged)]
+    rows = _primary_differences(results)
     apart = list(rows["model"][rows["method"] == NEVER_TOGETHER])
     tested = rows.dropna(subset="p")
-    summary = results.summary[(results.summary["role"] == "primary") & results.summary["model"].isin(results.judged)]
-    # An arm that is 0 by definition has no result of its own, and so cannot lead.
-    estimates = summary[~summary["model"].isin(results.means[measure].zero)].dropna(subset="low")
+    # A sham arm is no candidate, and an arm that is 0 by definition has no result of its own. So neither can lead.
+    candidates = [arm for arm in results.judged if arm not in (*results.shams, *results.means[measure].zero)]
+    if not candidates:
+        yield "there is no model to judge, since every arm is a control or a sham arm."
+        return
+    summary = results.summary[results.summary["role"] == "primary"]
+    estimates = summary[summary["model"].isin(candidates)].dropna(subset="low")
     if estimates.empty:
         yield f"no arm has enough trials with {measure.words}, so there are too few trials to compare."
         return
@@ -97,13 +111,11 @@ def _primary_measure(results: Results) -> Iterator[str]:
     if len(tested):
         yield _against_baseline(results, tested, untested=len(rows) - len(tested) - len(apart))
     elif len(rows) > len(apart):
-        yield f"There are too few trials to compare any model with {baseline}."
-    elif rows.empty:
+        yield f"There are too few trials to compare any model with {_baseline_in_words(results)}."
+    elif len(results.judged) == 1:
         yield "There is no other arm to compare it with."
     if apart:
-        yield f"{listed(apart)} never ran together with {baseline}, and so cannot be compared with it."
-    if measure not in results.gains:
-        yield from answers.against_sham(results, measure)
+        yield f"{quoted(*apart)} never ran together with {quoted(baseline)}, and so cannot be compared with it."
     differing = list(_split_by_significance(tested, results.alpha)[1]["model"])
     yield from _ceiling(results, [baseline, leader], decided=bool(differing) or is_clear_of_some)
     if results.has_labels:
@@ -117,17 +129,17 @@ def _ranking(results: Results, means: "pd.Series[float]", leader: str) -> tuple[
     values = {arm: number(mean, measure.places, "+" if measure.scale[0] < 0 else "") for arm, mean in means.items()}
     direction = " (less is better)" if measure.less_is_better else ""
     if len(means) == 1:
-        return f"{leader} had a mean {measure.words} of {values[leader]}{direction}.", False
+        return f"{quoted(leader)} had a mean {measure.words} of {values[leader]}{direction}.", False
     if not results.comparisons.ran_together(*means.index):
-        each = listed(f"{value} under {arm}" for arm, value in values.items())
+        each = listed(f"{value} under {quoted(str(arm))}" for arm, value in values.items())
         return f"the arms did not all run together, and are not ranked: {measure.words} was {each}{direction}.", False
     rivals = results.comparisons.compare(measure, [(arm, leader) for arm in means.index if arm != leader])
     close, behind = (list(side["model"]) for side in _split_by_significance(rivals, results.alpha))
-    sentence = f"{leader} led on {measure.words}, at {values[leader]}{direction}"
+    sentence = f"{quoted(leader)} led on {measure.words}, at {values[leader]}{direction}"
     if close:
-        sentence += f", but cannot be told from {listed(close, last='or')}"
+        sentence += f", but cannot be told from {quoted(*close, last='or')}"
     elif behind:
-        sentence += f", clear of {listed(behind)}"
+        sentence += f", clear of {quoted(*behind)}"
     return f"{sentence}.", bool(behind)
 
 
@@ -136,10 +148,17 @@ def _split_by_significance(differences: pd.DataFrame, alpha: float) -> tuple[pd.
     return differences[differences["p"] >= alpha], differences[differences["p"] < alpha]
 
 
+def _baseline_in_words(results: Results) -> str:
+    baseline = results.against(results.primary)
+    if baseline == FROM_THE_TOP:
+        return baseline
+    return f"the sham arm {quoted(baseline)}" if baseline in results.shams else quoted(baseline)
+
+
 def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> str:
     """A sentence on which models differ from the baseline. `untested` counts those with too few trials."""
-    measure, baseline = results.primary, results.against(results.primary)
-    if baseline == FROM_THE_TOP or baseline in results.means[measure].zero:
+    measure, baseline = results.primary, _baseline_in_words(results)
+    if results.against(measure) in (FROM_THE_TOP, *results.means[measure].zero):
         baseline += ", which is 0 by definition"
 
     def signed(value: float) -> str:
@@ -149,7 +168,7 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
     directions = []
     for word, side in ("higher", found[found["difference"] > 0]), ("lower", found[found["difference"] < 0]):
         arms = [
-            f"{arm} ({signed(gap)}, from {signed(low)} to {signed(high)})"
+            f"{quoted(arm)} ({signed(gap)}, from {signed(low)} to {signed(high)})"
             for arm, gap, low, high in side[["model", "difference", "low", "high"]].to_numpy()
         ]
         if arms:
@@ -178,7 +197,7 @@ def _ceiling(results: Results, arms: list[str], decided: bool) -> Iterator[str]:
         if many_at_top and trials[measure.name].mean() >= low + _FAR_UP * (top - low):
             warning = (
                 f"A ceiling {'decided' if decided else 'limits'} this: {len(at_top):,} of {len(trials):,} trials under "
-                f"{arm} reached {top:g}, the highest {measure.words} possible."
+                f"{quoted(arm)} reached {top:g}, the highest {measure.words} possible."
             )
             if measure.column == "coverage" and (whole := int((at_top["percent_read"] == 100).sum())):
                 warning += (
@@ -200,7 +219,7 @@ def _coverage_in_context(results: Results, arms: list[str]) -> Iterator[str]:
         ]
         if pd.notna(quiz := mean.get(("quiz", arm), math.nan)):
             parts.append(f"quiz {number(quiz, 3)}")
-        return f"{number(mean['coverage', arm], 3)} under {arm} ({', '.join(parts)})"
+        return f"{number(mean['coverage', arm], 3)} under {quoted(arm)} ({', '.join(parts)})"
 
     if measured := [arm for arm in arms if pd.notna(mean["coverage", arm])]:
         yield f"Coverage was {listed(map(described, measured))}."

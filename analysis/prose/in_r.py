@@ -47,7 +47,7 @@ def r_code(results: Results) -> str:
         lines.append(_READ_PERSONAL_GAIN)
     lines.append("trials <- subset(trials, !is.na({measure}))")
     if len(results.abandoned):
-        versions, arms = _strings(results.assigned["study_version"].unique()), _strings(results.newest_labels)
+        versions, arms = _strings(results.assigned["study_version"].unique()), _strings(results.current_labels)
         lines.append("# Only the pilots of the current design.")
         lines.append(f"trials <- subset(trials, study_version %in% c({versions}) & model %in% c({arms}))")
     if results.channel and results.assigned["channel"].nunique() < results.export.trials["channel"].nunique():

@@ -23,6 +23,11 @@ def listed(items: Iterable[str], separator: str = ", ", last: str = "and") -> st
     return f"{separator.join(most)}{before_last}{last} {final}"
 
 
+def quoted(*names: str, last: str = "and") -> str:
+    """The names as a list in quotation marks. In a sentence, an arm's bare name can pass for a word, as "mine" does."""
+    return listed((f"“{name}”" for name in names), last=last)
+
+
 def as_percent(value: float | None) -> str:
     """Such as "90%" for 0.9, or "none" for None."""
     return "none" if value is None else f"{100 * value:g}%"

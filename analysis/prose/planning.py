@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 
-from analysis.prose.phrases import count
+from analysis.prose.phrases import count, quoted
 from analysis.statistics.estimates import FROM_THE_TOP
-from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan
+from analysis.statistics.power import MIN_PEOPLE, MIN_TRIALS, Plan, articles_asked
 from surveys.study.design import Design
 
 _ASSIGNMENTS = {"balanced": "balanced assignment", "simple": "simple assignment", "between": "one arm for each person"}
@@ -15,7 +15,7 @@ _ASSIGNMENTS = {"balanced": "balanced assignment", "simple": "simple assignment"
 def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> Iterator[str]:
     """Lines that give the number of volunteers, then its assumptions. `mark` labels trials that are not real."""
     needed = plan.volunteers(difference, power)
-    base = "0" if plan.baseline in (FROM_THE_TOP, *plan.zero) else f"{plan.baseline}'s"
+    base = "0" if plan.baseline in (FROM_THE_TOP, *plan.zero) else f"that of {quoted(plan.baseline)}"
     yield (
         f"{needed:,} volunteers give {power:.0%} power to find that a model's {plan.measure.words} differs from "
         f"{base} by {abs(difference):g}."
@@ -39,7 +39,7 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
     )
     if plan.trials and len(plan.others) > 1:
         lowest, arm = min(zip(plan.power(difference, needed), plan.others, strict=True))
-        yield f"Power is averaged over the arms. It is lowest for {arm}, at {lowest:.0%}."
+        yield f"Power is averaged over the arms. It is lowest for {quoted(arm)}, at {lowest:.0%}."
     if plan.measure.zero_for_control:
         fewer = replace(plan, articles=2 * plan.articles).volunteers(difference, power)
         if fewer < needed:
@@ -47,11 +47,16 @@ def sample_size(plan: Plan, difference: float, power: float, mark: str = "") -> 
 
 
 def about_the_design(plan: Plan, design: Design, measure_was_named: bool) -> Iterator[str]:
-    """Lines on what the plan leaves out: a primary measure that this design cannot have, and the sham comparisons."""
+    """Lines on a primary measure that this design cannot have, on unequal sources, and on the sham comparisons."""
     if not measure_was_named and design.primary_measure != design.analysis.primary_measure:
         yield (
             f'With labelling = "none" there is no {design.analysis.primary_measure}, so the primary measure is '
             f"{design.primary_measure}. Name another as primary_measure in [analysis]."
+        )
+    if len(set(asked := articles_asked(design, plan.articles))) > 1:
+        yield (
+            f"The sources ask for {min(asked)} to {max(asked)} articles a person. Until real trials show the mix, "
+            "the default is to assume the fewest."
         )
     shams = [arm.name for arm in design.arms if arm.sham]
     if shams and plan.baseline not in shams:

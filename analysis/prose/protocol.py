@@ -1,17 +1,22 @@
 """The methods paragraph. Each private function gives the sentences on one topic."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from analysis.export.folder import Origin
-from analysis.prose.cautions import changes, faults, origin, substituted_measure
+from analysis.prose.cautions import changes, faults, never_together, origin, substituted_measure
 from analysis.prose.departures import exclusion_rules, from_the_paper, from_the_plan
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
-from analysis.prose.phrases import as_percent, count, listed
-from analysis.statistics.accounting import repeated_records
+from analysis.prose.phrases import as_percent, count, listed, quoted
+from analysis.statistics.accounting import cause_of_missing, repeated_records, with_labelling
+from analysis.statistics.breakdowns import had_choice
 from analysis.statistics.estimates import FACTORS, Basis
-from analysis.statistics.periods import Period
+from analysis.statistics.periods import Period, timeline
 from analysis.statistics.results import Results
+from hare_core import ModelName
 from surveys.release import RELEASE
+from surveys.study.measures import Measure
+from surveys.study.questions import TextQuestion
 
 _ASSIGNMENT = {"balanced": "at random, balanced over people, articles and arms", "simple": "by a simple random draw"}
 _FEEDBACK = {
@@ -64,8 +69,8 @@ def _people(results: Results) -> str:
     assigned, withdrew = results.assigned, int(results.export.withdrawals["count"].sum())
     repeats = repeated_records(results)
     took_part = len(set(assigned["participant"]) - repeats)
-    who = "volunteer" if results.export.origin is Origin.REAL else "pilot participant"
-    if results.export.origin is Origin.SIMULATED and not withdrew:  # only people withdraw
+    who = "volunteer" if results.origin is Origin.REAL else "pilot participant"
+    if results.origin is Origin.SIMULATED and not withdrew:  # only people withdraw
         who = "simulated reader"
     lengths = assigned.drop_duplicates("article")["n_sentences"]
     return (
@@ -80,7 +85,7 @@ def _channels(results: Results) -> Iterator[str]:
     for channel, trials in results.assigned.groupby("channel"):
         people = count(len(set(trials["participant"]) - repeated_records(results)), "participant")
         if channel == "telegram":
-            place = "a Telegram chat" if results.export.origin is Origin.REAL else "a chat"
+            place = "a Telegram chat" if results.origin is Origin.REAL else "a chat"
             yield f"{people} read in {place}, and answered with buttons; their times are {_SERVERS_CLOCK}."
         elif channel == "browser":
             clocks = trials["clock"].dropna()
@@ -94,16 +99,32 @@ def _channels(results: Results) -> Iterator[str]:
 
 
 def _assignment(results: Results) -> Iterator[str]:
-    """Sentences on how articles and arms were assigned: in each period, if that changed."""
+    """Sentences on how articles and arms were assigned: under each design, if that changed."""
     periods = results.periods
     if len(periods) > 1:
-        yield f"The design was changed while the study ran, which gave {len(periods)} periods."
+        yield f"The study was changed while it ran, and had {len(periods)} designs, numbered here by first use."
     for number, period in enumerate(periods, 1):
         trials = count(len(period.trials_of(results.assigned)), "trial")
         sentence = _assignment_in(results, period)
-        yield f"In period {number} ({trials}), {sentence}" if len(periods) > 1 else sentence[0].upper() + sentence[1:]
-    if shams := [label for label in results.arms if results.arm(label).sham]:
-        yield f"Under {listed(shams)}, as a control, the model was told seeded coin flips, not the answers."
+        yield f"In design {number} ({trials}), {sentence}" if len(periods) > 1 else sentence[0].upper() + sentence[1:]
+    runs = timeline(periods, results.assigned)
+    if len(runs) > len(dict(runs)):
+        in_order = listed(f"{count(n, 'trial')} in design {number}" for number, n in runs)
+        yield f"The study returned to an earlier design: in order of time, people began {in_order}."
+    if moved := _people_moved(results):
+        yield f"Because the design was changed, {count(moved, 'participant')} read in more than one arm."
+    if unchosen := int((results.assigned["offered"].notna() & ~had_choice(results.assigned)).sum()):
+        yield f"In {count(unchosen, 'trial')} only one title was left, and that article was given without a choice."
+    if results.shams:
+        yield f"Under {quoted(*results.shams)}, as a control, the model was told seeded coin flips, not the answers."
+
+
+def _people_moved(results: Results) -> int:
+    """How many of those who read in a design with one arm for each person had more than one arm in the study."""
+    assigned = results.assigned
+    between = [version for period in results.periods if period.assignment == "between" for version in period.versions]
+    n_arms = assigned["model"].astype(str).map(results.names).groupby(assigned["participant"]).transform("nunique")
+    return assigned["participant"][assigned["study_version"].isin(between) & (n_arms > 1)].nunique()
 
 
 def _assignment_in(results: Results, period: Period) -> str:
@@ -116,10 +137,8 @@ def _assignment_in(results: Results, period: Period) -> str:
         return f"in each trial, an article new to the reader was drawn at random and shown by {arms}."
     if period.assignment == "between":
         article = picked if period.choose_from else "articles were new to the reader, and balanced within each arm"
-        return (
-            f"each person was assigned at random to {one_of}, balanced over people, and kept it for all their "
-            f"articles: {arms}; {article}."
-        )
+        kept = "kept it unless the design changed" if _people_moved(results) else "kept it for all their articles"
+        return f"each person was assigned at random to {one_of}, balanced over people, and {kept}: {arms}; {article}."
     if period.choose_from:
         how = "at random, balanced within each article" if period.assignment == "balanced" else _ASSIGNMENT["simple"]
         return f"{picked}, and only then was {one_of} assigned {how}: {arms}."
@@ -130,24 +149,36 @@ def _assignment_in(results: Results, period: Period) -> str:
 def _described(results: Results, label: str) -> str:
     """An arm's label, with its model and parameters."""
     if label not in results.names:  # it was deleted from a pilot, or replaced before it had a trial
-        return label
+        return quoted(label)
     arm = results.arm(label)
     details = [arm.model] if arm.model != arm.name else []
     details += [f"{key} = {value}" for key, value in arm.parameters.items()]
-    return f"{label} ({', '.join(details)})" if details else label
+    return f"{quoted(label)} ({', '.join(details)})" if details else quoted(label)
+
+
+def _questions_before_reading(results: Results) -> Iterator[str]:
+    asked = {q.name: q for design in results.designs for q in design.named_questions if q.when == "before"}
+    if not asked:
+        return
+    questions = (
+        f"“{question.text}” ({name}{', answered by typing or skipped' * isinstance(question, TextQuestion)})"
+        for name, question in asked.items()
+    )
+    yield f"After an article's title and before its first sentence, readers were asked {listed(questions)}."
+    # No built-in model reads `reading.answers`. Whether a plug-in does cannot be told from an export.
+    if plugins := [label for label in results.arms if ModelName.parse(results.arm(label).model).is_plugin]:
+        yield f"These answers were available to the model under {quoted(*plugins)}."
+    else:
+        yield "None of the study's models uses these answers."
 
 
 def _procedure(results: Results) -> Iterator[str]:
     designs, arms = results.designs, {label: results.arm(label) for label in results.arms}
-    before = {q.name: q.text for design in designs for q in design.named_questions if q.when == "before"}
-    if before:
-        questions = listed((f"{name}, “{text}”" for name, text in before.items()), "; ")
-        yield f"After an article's title and before its first sentence, readers were asked about {questions}."
-        yield "The models could use these answers."
+    yield from _questions_before_reading(results)
     yield "Readers were not told the model, saw one sentence at a time, and could stop at any point."
     kinds = dict.fromkeys(arm.feedback for arm in arms.values())
     for kind in kinds:
-        under = listed(label for label, arm in arms.items() if arm.feedback == kind)
+        under = quoted(*(label for label, arm in arms.items() if arm.feedback == kind))
         subject = f"Under {under} they" if len(kinds) > 1 else "They"
         yield f"{subject} {_FEEDBACK[kind]}."
     if budgets := dict.fromkeys(as_percent(design.budget) for design in designs if design.budget):
@@ -164,7 +195,7 @@ def _procedure(results: Results) -> Iterator[str]:
             f"on {count(len({question.article for question in quiz}), 'article')}."
         )
     labelled = dict.fromkeys(_LABELLING[design.labelling] for design in designs)
-    yield f"{'Finally they' if results.has_labels else 'They'} {'; later in the study they '.join(labelled)}."
+    yield f"{'Finally they' if results.has_labels else 'They'} {'; in other trials they '.join(labelled)}."
 
 
 def _definitions(results: Results) -> Iterator[str]:
@@ -189,6 +220,7 @@ def _definitions(results: Results) -> Iterator[str]:
 def _measures(results: Results) -> Iterator[str]:
     if results.has_labels:
         yield from _definitions(results)
+    yield from _untimed_sentences(results)
     yield from substituted_measure(results)
     measured = results.trials.dropna(subset=results.primary.name)
     yield (
@@ -196,6 +228,36 @@ def _measures(results: Results) -> Iterator[str]:
         f"{count(measured['participant'].nunique(), 'reader')}; the other measures are exploratory, and missing values "
         "were left out."
     )
+    by_causes = defaultdict[str, list[str]](list)
+    for measure in dict.fromkeys([results.primary, *results.gains]):
+        if causes := _trials_without(results, measure):
+            by_causes[listed(causes)].append(measure.words)
+    for trials, measures in by_causes.items():
+        yield f"There is no {listed(measures, last='or')} for {trials}."
+
+
+def _untimed_sentences(results: Results) -> Iterator[str]:
+    """A sentence on the times that `reading_seconds` filled in, if it filled in any."""
+    sentences, timed = results.sentences, results.trials.dropna(subset="reading_seconds")
+    read = sentences[(sentences["state"] == "read") & sentences["trial"].isin(timed["trial"])]
+    if len(untimed := read[read["seconds"].isna()]):
+        yield (
+            f"The time was lost for {len(untimed):,} of the {count(len(read), 'sentence')} read, in "
+            f"{count(untimed['trial'].nunique(), 'trial')}; for reading seconds, each was imputed from its length and "
+            "that trial's mean time per character."
+        )
+
+
+def _trials_without(results: Results, measure: Measure) -> list[str]:
+    """A phrase for each cause of a missing value of this measure, such as "2 trials left unfinished"."""
+    trials = with_labelling(results) if measure.needs_labels else results.trials
+    is_complete = trials["status"][trials[measure.name].isna()] == "complete"
+    causes = {
+        "without labelling": len(results.trials) - len(trials),
+        "left unfinished": int((~is_complete).sum()),
+        f"in which {cause_of_missing(measure)}": int(is_complete.sum()),
+    }
+    return [f"{count(n, 'trial')} {cause}" for cause, n in causes.items() if n]
 
 
 def _exclusions(results: Results) -> Iterator[str]:
@@ -233,7 +295,7 @@ def _statistics(results: Results) -> Iterator[str]:
             "jackknife pseudo-values, which leave each article's mean unchanged."
         )
     if any(period.assignment == "between" and len(period.arms) > 1 for period in results.periods):
-        yield "As each person had one arm, differences between arms were judged against the variation between people."
+        yield "Where each person had one arm, differences between arms were judged against the variation among people."
     fits = {measure: [fitted.fit for fitted in means.fits.values()] for measure, means in results.means.items()}
     bases = {means.basis(arm) for means in results.means.values() for arm in results.arms}
     if Basis.T in bases or any(len(fit.intercepts) < len(FACTORS) for each in fits.values() for fit in each):
@@ -248,15 +310,21 @@ def _comparisons(results: Results) -> Iterator[str]:
     """Sentences on the tests that were made. A test that the data did not allow is not mentioned."""
     differences = results.differences.dropna(subset="p")
     families, made = [differences], []
-    if (differences["baseline"] == results.baseline).any():
-        made.append(f"each arm was compared with {results.baseline}")
+    with_baseline = differences["model"][differences["baseline"] == results.baseline].unique()
+    # For an arm that never ran with the baseline, a row can only be a test against the baseline's 0.
+    compared = [arm for arm in with_baseline if results.comparisons.ran_together(arm, results.baseline)]
+    if not {(arm, results.baseline) for arm in compared} <= set(results.sham_twins):
+        subject = "each other arm" if len(compared) == len(results.arms) - 1 else quoted(*compared)
+        verb = "were" if 1 < len(compared) < len(results.arms) - 1 else "was"
+        made.append(f"{subject} {verb} compared with {quoted(results.baseline)}")
     if len(against_zero := results.against_zero.dropna(subset="p")):
         tested = listed(measure.words for measure in results.gains if measure.name in set(against_zero["measure"]))
-        owner = "each model's" if len(results.arms) > 1 else "the arm's"
-        made.append(f"{owner} {tested} {'were' if ' and ' in tested else 'was'} compared with 0")
+        models = quoted(*dict.fromkeys(against_zero["model"]))
+        made.append(f"the {tested} of {models} {'were' if ' and ' in tested else 'was'} compared with 0")
         families.append(against_zero)
     if len(against_sham := results.against_sham.dropna(subset="p")):
-        made.append(listed(f"{arm} was compared with its sham twin, {twin}" for arm, twin in results.sham_twins))
+        pairs = dict.fromkeys(zip(against_sham["model"], against_sham["baseline"], strict=True))
+        made += [f"{quoted(arm)} was compared with its sham twin, {quoted(twin)}" for arm, twin in pairs]
         families.append(against_sham)
     if not made:
         return
@@ -264,10 +332,8 @@ def _comparisons(results: Results) -> Iterator[str]:
     correction = ", with Bonferroni's correction within each measure" if several else ""
     yield f"At a two-sided level of {results.alpha:g}{correction}, {listed(made, '; ')}."
     if results.arms_changed:
-        yield (
-            "Two arms were compared only on the trials of the periods in which both ran; arms that never ran together "
-            "were not compared."
-        )
+        yield "Two arms were compared only on the trials of the designs that had both."
+        yield from never_together(results)
 
 
 def _plan(results: Results) -> Iterator[str]:

@@ -11,7 +11,7 @@ from analysis import figures
 from analysis.figures.means import MAX_POINTS
 from analysis.figures.style import Plot
 from analysis.prose.findings import NO_SHIFT, assumes_no_shift
-from analysis.prose.phrases import as_percent, listed
+from analysis.prose.phrases import as_percent, listed, quoted
 from analysis.report.tables import Table
 from analysis.statistics import accounting, breakdowns, relabelling
 from analysis.statistics.estimates import estimate_means
@@ -93,7 +93,7 @@ def _benefits(results: Results) -> Section:
         rows = results.against_zero.drop(columns="baseline").rename(columns={"difference": "mean"})
         tables.append(Table("against_zero", caption, rows, mark, _TEST_DETAILS))
     if results.sham_twins:
-        twins = listed(f"{arm} minus {twin}" for arm, twin in results.sham_twins)
+        twins = listed(f"{quoted(arm)} minus {quoted(twin)}" for arm, twin in results.sham_twins)
         caption = (
             f"Each model minus its sham twin, the same model told coin flips in place of the answers: {twins}. "
             f"The {percent} intervals and p are Bonferroni-corrected within each measure."
@@ -113,15 +113,21 @@ def _differences(results: Results) -> Iterator[Section]:
     if results.differences.empty:
         return
     # `against` is the sentence that says what each model is compared with.
-    against = f"Each model minus {results.baseline}"
+    against = f"Each model minus {quoted(results.baseline)}"
     if from_zero := [measure.words for measure in results.measures if results.against(measure) != results.baseline]:
-        lone_arm = f"With one arm, only {listed(from_zero)} can be tested, against 0"
-        against = f"{against}, or minus 0 for {listed(from_zero)}" if len(results.arms) > 1 else lone_arm
+        lone_model = f"With one model, only {listed(from_zero)} are tested here, against 0"
+        uses_baseline = (results.differences["baseline"] == results.baseline).any()
+        against = f"{against}, or minus 0 for {listed(from_zero)}" if uses_baseline else lone_model
     caption = (
         f"{against}. The {as_percent(results.level)} intervals and p are Bonferroni-corrected within each measure."
     )
     if results.arms_changed:
-        caption += " Each row uses only the periods in which both arms ran, and is empty if they never ran together."
+        caption += (
+            " A difference between two arms uses only the periods in which both ran, and is empty if there are none."
+            " Where the baseline is 0 by definition, all of the model's trials are used."
+        )
+    if set(results.shams) - {results.baseline}:
+        caption += " A sham arm is a control for its twin, and has no row here."
     yield Section(
         "Differences",
         f"{against}. A filled point's interval leaves out zero. The primary measure is {results.primary.words}; "
@@ -227,8 +233,8 @@ def _groups(results: Results) -> Iterator[Section]:
 
 
 def _offers(results: Results) -> Iterator[Section]:
-    if results.trials["offered"].notna().any():
-        caption = "How often each article was offered and chosen, and the arms that it was then given."
+    if breakdowns.had_choice(results.trials).any():
+        caption = "How often each article was offered beside others and chosen, and the arms that it was then given."
         text = "Readers chose their articles, so the results are about articles that people wanted to read."
         yield Section("Articles chosen", text, [Table("offers", caption, breakdowns.offers(results), results.mark)], {})
 

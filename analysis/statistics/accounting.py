@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.statistics.results import Results
+from surveys.study.measures import Measure
 
 _UNFINISHED = {
     "reading": "Unfinished: reading",
@@ -48,8 +49,12 @@ def flow(results: Results) -> pd.DataFrame:
 
 def why_missing(results: Results) -> str:
     """A sentence that says how a complete trial can lack the primary measure."""
-    cause = results.primary.why_missing or "the question was not asked, or not in this wording"
-    return f"A complete trial has no {results.primary.words} if {cause}."
+    return f"A complete trial has no {results.primary.words} if {cause_of_missing(results.primary)}."
+
+
+def cause_of_missing(measure: Measure) -> str:
+    """A clause that says why a complete trial may have no value of this measure."""
+    return measure.why_missing or "the question was not asked, or not in this wording"
 
 
 def interruptions(results: Results) -> dict[str, tuple[int, int]]:
@@ -65,7 +70,7 @@ def attrition(results: Results) -> pd.DataFrame:
     skipped = trials["ratings_not_asked"].fillna("").str.get_dummies(";")
     ratings = dict.fromkeys(measure.column for measure in results.measures if measure.rating)
     # A withdrawal records only its arm's name, so it is counted under the newest definition.
-    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(results.newest_labels)).sum()
+    withdrew = withdrawals["count"].groupby(withdrawals["model"].map(results.current_labels)).sum()
     columns = {
         "assigned": _count_by_arm(assigned),
         "excluded": _count_by_arm(assigned) - _count_by_arm(trials),

@@ -136,9 +136,17 @@ def choices(results: Results) -> list[Groups]:
     return found
 
 
+def had_choice(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """For each trial, whether its reader picked the article from several titles."""
+    return trials["offered"].str.contains(";", na=False)
+
+
 def offers(results: Results) -> pd.DataFrame:
-    """Under `choose_from`, per article: how often it was offered and chosen, and its trials in each arm."""
-    trials = results.trials.dropna(subset="offered")
+    """Under `choose_from`, per article: how often it was offered and chosen, and its trials in each arm.
+
+    A reader's last remaining article is left out, since there was nothing to choose it from.
+    """
+    trials = results.trials[had_choice(results.trials)]
     offered = trials["offered"].str.split(";").explode().value_counts().sort_index()
     by_arm = trials.groupby(["article", "model"], observed=False).size().unstack().reindex(offered.index, fill_value=0)
     table = pd.DataFrame({"offered": offered, "chosen": by_arm.sum(axis=1)}).join(by_arm.add_prefix("under_"))

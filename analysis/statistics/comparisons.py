@@ -1,12 +1,17 @@
-"""Differences between arms, each from the trials in which the two were assigned side by side. See periods.py."""
+"""Which arms are compared, and their differences.
+
+Each difference comes from the trials in which the two arms were assigned side by side: see periods.py. The report
+and `hare plan` both take the choice of comparisons from here, so that a plan is for the tests that will be made.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
 from analysis.statistics.estimates import FROM_THE_TOP, Basis, Means, estimate_means
 from analysis.statistics.periods import Period
+from surveys.study.design import Arm
 from surveys.study.measures import Measure
 
 # The `method` of a comparison that cannot be made.
@@ -14,6 +19,31 @@ NEVER_TOGETHER = "never ran together"
 
 Pair = tuple[str, str]  # an arm, and the arm that it is compared with
 Periods = tuple[Period, ...]
+
+
+def baseline_for(measure: Measure, arms: Mapping[str, Arm], baseline: str, was_named: bool) -> str:
+    """The label of the arm that the others are compared with on this measure, or FROM_THE_TOP for a test against 0.
+
+    A measure that is 0 for the control is tested against 0, unless the experimenter named the baseline (`was_named`)
+    and there is another arm to compare with it. `arms` is by label.
+    """
+    has_others = any(arm.name != arms[baseline].name and not arm.sham for arm in arms.values())
+    against_zero = measure.zero_for_control and arms[baseline].model != "control" and not (was_named and has_others)
+    return FROM_THE_TOP if against_zero else baseline
+
+
+def compared_arms(measure: Measure, arms: Mapping[str, Arm], baseline: str) -> list[str]:
+    """The labels of the arms that are tested against this baseline, and so count in the correction for many tests.
+
+    A sham arm is a control for its twin, and no candidate. It is therefore tested neither against the baseline nor
+    against 0, which is what comparing a control with it would amount to on a measure that is 0 for the control.
+    """
+    skips_controls = measure.zero_for_control and baseline in arms and arms[baseline].sham
+    return [
+        label
+        for label, arm in arms.items()
+        if label != baseline and not arm.sham and not (skips_controls and arm.model == "control")
+    ]
 
 
 class Comparisons:

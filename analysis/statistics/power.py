@@ -17,7 +17,7 @@ volunteers, and reads the power off the t distribution. There are two cases, as 
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -25,6 +25,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from analysis.export.folder import Origin
+from analysis.statistics.comparisons import baseline_for, compared_arms
 from analysis.statistics.estimates import FACTORS, FROM_THE_TOP, LEVEL, Means
 from analysis.statistics.mixed import CUSHION, Codes, Floats, Layout
 from analysis.statistics.personalisation import effect_on_total
@@ -32,7 +34,7 @@ from analysis.statistics.results import Results
 from analysis.statistics.schedules import Assignment, schedule
 from analysis.statistics.selection import find_arm
 from hare_core.errors import InputError
-from surveys.study.design import Arm, Design
+from surveys.study.design import Design
 from surveys.study.measures import PERSONAL_GAIN, STANDARD, Measure
 from surveys.study.version import Study
 
@@ -68,7 +70,8 @@ class Plan:
     participant, article: the variance between people, and between articles.
     loadings: how strongly people and articles move each arm; 1 for an arm that is not listed.
     trials: how many trials the variances were estimated from; 0 if they are assumed.
-    zero: the arms whose value is known to be 0, and which are not tested.
+    zero: the arms whose value is known to be 0.
+    untested: the arms that take trials but are not compared with the baseline, such as sham arms.
     like_baseline: the arms that run the same model as the baseline, such as its sham twin.
     """
 
@@ -85,11 +88,13 @@ class Plan:
     level: float = LEVEL
     zero: Sequence[str] = ()
     like_baseline: Sequence[str] = ()
+    untested: Sequence[str] = ()
 
     @property
     def others(self) -> list[str]:
-        """The arms that are tested against the baseline."""
-        return [arm for arm in self.residuals if arm != self.baseline and arm not in self.zero]
+        """The arms that are tested against the baseline. An arm that is known to be 0 is not tested against 0."""
+        known = self.zero if self.baseline in (FROM_THE_TOP, *self.zero) else ()
+        return [arm for arm in self.residuals if arm not in (self.baseline, *self.untested, *known)]
 
     def loading(self, arm: str) -> float:
         return self.loadings.get(arm, 1)
@@ -177,7 +182,7 @@ class Plan:
         residual_terms = cushioned**2 / residual_df
         trial_terms = (from_trials / both_cushioned) ** 2 * (residual_terms + residual_terms[base])
         article_terms = from_articles**2 / max(1, article.max())
-        others = np.arange(len(residuals)) != base
+        others = np.isin(list(self.residuals), self.others)
         df = np.minimum(true[others] ** 2 / (trial_terms + article_terms)[others], people_df)
         return self._power_of_t_test(difference, true[others], estimated[others], df)
 
@@ -241,14 +246,14 @@ def plan_study(
     design = study.design if study else results.export.design
     articles = len(study.scored if study else results.export.study.current_articles)
     chosen = _measure(results, design, measure or design.primary_measure)
-    arms = {results.newest_labels.get(arm.name, arm.name): arm for arm in design.arms}
+    arms = {results.current_labels.get(arm.name, arm.name): arm for arm in design.arms}
     zero = [label for label, arm in arms.items() if chosen.zero_for_control and arm.model == "control"]
-    baseline = _baseline(chosen, design, arms, baseline)
-    if not arms.keys() - {baseline, *zero}:
-        raise InputError("There is nothing to compare: study.toml needs the baseline and one more arm.")
+    label = find_arm(baseline or design.baseline, {label: arm.name for label, arm in arms.items()})
+    baseline = baseline_for(chosen, arms, label, was_named=bool(baseline or design.analysis.baseline))
+    if not compared_arms(chosen, arms, baseline):  # A model's only comparison may be the one with its sham twin.
+        baseline = next((label for label, arm in arms.items() if arm.sham), baseline)
     if not articles:
         raise InputError("The study has no articles yet. Add some with `hare add`.")
-    most_each = min(articles, design.articles_per_person or articles)
     if trials_each is not None and not 0.1 <= trials_each <= articles:
         raise InputError(f"Trials per volunteer must be from 0.1 to {articles}, the number of articles.")
     span = chosen.scale[1] - chosen.scale[0]
@@ -262,14 +267,17 @@ def plan_study(
         residuals=dict.fromkeys(arms, variance * (1 - sum(shares.values()))),
         baseline=baseline,
         articles=articles,
-        trials_each=trials_each or min(most_each, PAPER_TRIALS_EACH),
+        trials_each=trials_each or min(*articles_asked(design, articles), PAPER_TRIALS_EACH),
         assignment=Assignment(design.assignment, design.choose_from),
         participant=variance * shares["participant"],
         article=variance * shares["article"],
         level=design.analysis.level,
         zero=zero,
         like_baseline=[label for label, arm in arms.items() if baseline in arms and arm.model == arms[baseline].model],
+        untested=[label for label in arms if label not in compared_arms(chosen, arms, baseline)],
     )
+    if not plan.others:
+        raise InputError("There is nothing to compare: study.toml needs the baseline and one more arm.")
     measured = results.trials.dropna(subset=chosen.name) if chosen in results.measures else results.trials[:0]
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
         if chosen.zero_for_control:
@@ -277,15 +285,32 @@ def plan_study(
         else:
             estimated = _with_shared_fit(plan, results.means[chosen])
         if estimated:
-            # The plan itself allows for trials whose personal gain is missing for want of another reader.
-            n_measured = results.trials["advantage" if chosen == PERSONAL_GAIN else chosen.column].count()
-            observed_each = min(most_each, n_measured / (results.people["repeat"] != 1).sum())
-            plan = replace(estimated, trials=len(measured), trials_each=trials_each or observed_each)
+            trials_each = trials_each or _observed_trials_each(results, chosen, design, articles)
+            plan = replace(estimated, trials=len(measured), trials_each=trials_each)
     if not math.isfinite(plan.participant):
         raise InputError(
             f"There are too few trials to tell how much {chosen.words} varies. Give --sd, such as a third of its mean."
         )
     return plan
+
+
+def articles_asked(design: Design, articles: int) -> list[int]:
+    """How many of the `articles` each open source asks a person to read. Without sources, how many the study does."""
+    quotas = [source.articles_per_person for source in design.sources if source.cap != 0] or [None]
+    return [min(articles, quota or design.articles_per_person or articles) for quota in quotas]
+
+
+def _observed_trials_each(results: Results, measure: Measure, design: Design, articles: int) -> float:
+    """The measured trials that a volunteer can be expected to give, to judge by the trials so far."""
+    asked = articles_asked(design, articles)
+    # The plan itself allows for trials whose personal gain is missing for want of another reader.
+    n_measured = int(results.trials["advantage" if measure == PERSONAL_GAIN else measure.column].count())
+    if results.origin in (Origin.SIMULATED, Origin.PARTLY_SIMULATED):
+        # Simulated readers come through no source and never leave, so they show only what share of trials is measured.
+        return min(asked) * n_measured / len(results.assigned)
+    per_person = n_measured / int((results.people["repeat"] != 1).sum())
+    # Real trials show how people divide among the sources, and a pilot's do not.
+    return min(per_person, max(asked) if results.origin is Origin.REAL else min(asked))
 
 
 def _measure(results: Results, design: Design, name: str) -> Measure:
@@ -307,13 +332,6 @@ def _without_untested_arms(plan: Plan, means: Means) -> Plan:
     """The plan, with the arms that have ignored their readers counted as 0, unless that leaves nothing to test."""
     narrower = replace(plan, zero=[*plan.zero, *means.same_for_all])
     return narrower if narrower.others else plan
-
-
-def _baseline(measure: Measure, design: Design, arms: Mapping[str, Arm], named: str | None) -> str:
-    """The label of the arm that the report would compare the others with, or FROM_THE_TOP. `arms` is by label."""
-    label = find_arm(named or design.baseline, {label: arm.name for label, arm in arms.items()})
-    was_chosen = bool(named or design.analysis.baseline) and len(arms) > 1
-    return FROM_THE_TOP if measure.zero_for_control and not was_chosen and arms[label].model != "control" else label
 
 
 def _with_shared_fit(plan: Plan, means: Means) -> Plan | None:

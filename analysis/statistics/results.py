@@ -1,16 +1,17 @@
 """An export with the analyst's choices made: the arms, the measures and their estimates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 
 import pandas as pd
 
 from analysis.export.folder import Export
-from analysis.statistics.comparisons import Comparisons, Pair
+from analysis.statistics.comparisons import Comparisons, Pair, baseline_for, compared_arms
 from analysis.statistics.estimates import FROM_THE_TOP, Means
 from analysis.statistics.exclusions import Exclusions, find_exclusions
-from analysis.statistics.periods import find_periods, from_abandoned_designs
+from analysis.statistics.periods import current_labels, find_periods, from_abandoned_designs
 from analysis.statistics.personalisation import with_personal_gain
 from analysis.statistics.selection import Defaults, counted, find_arm, split_arms_by_variant, split_by_wording
 from hare_core.errors import InputError, suggestion
@@ -27,7 +28,9 @@ class Results:
     channel: only the people who took part in this way, "telegram" or "browser".
 
     An arm's label is its name in study.toml, with a suffix such as "(v2)" if it was redefined in mid-study. `arms`
-    lists the labels, `names` maps each label to its name, and `newest_labels` maps each name to its latest label.
+    lists the labels, `names` maps each label to its name, and `current_labels` maps each name to the label of its
+    present definition. `controls` are the labels of the arms that hide nothing, `shams` of those whose model is told
+    coin flips, and `models` of the rest: the candidates.
 
     `assigned` has every trial but the practice article's, and `trials` has those that are not excluded. In both,
     `model` holds the labels, and there is a column for each of `measures`. A pilot's trials of a design that was
@@ -37,7 +40,7 @@ class Results:
     def __init__(
         self, export: Export, *, pool: bool = False, baseline: str | None = None, channel: str | None = None
     ) -> None:
-        self.export, self.pool, self.channel, self.mark = export, pool, channel, export.mark
+        self.export, self.pool, self.channel = export, pool, channel
         design, trials, self.people = export.design, export.trials, export.participants
         if channel is not None:
             if channel not in (used := sorted(set(self.people["channel"].dropna()))):
@@ -47,20 +50,26 @@ class Results:
         self.abandoned = trials[is_abandoned & (trials["model"] != PRACTICE_ARM)]
         only_abandoned = set(trials["participant"]) - set(trials["participant"][~is_abandoned])
         self.people = self.people[~self.people["participant"].isin(only_abandoned)]
+        # Choosing a channel or the current design can leave out all the people, or all the simulated readers.
+        self.origin = replace(export, trials=trials[~is_abandoned], participants=self.people).origin
+        self.mark = self.origin.value
         trials = with_personal_gain(trials[~is_abandoned & (trials["model"] != PRACTICE_ARM)], export)
         names = list(dict.fromkeys([*(arm.name for arm in design.arms), *sorted(set(trials["model"]))]))
         self.assigned, self.names = split_arms_by_variant(
             trials.assign(model=pd.Categorical(trials["model"], names)), pool
         )
         self.arms = list(self.names)
-        self.newest_labels = {name: label for label, name in self.names.items()}
-        self.controls = [label for label in self.arms if self.arm(label).model == "control"]
+        self.current_labels = current_labels(self.assigned, self.names, export)
+        self._definitions = {label: self.arm(label) for label in self.arms}
+        self.controls = [label for label, arm in self._definitions.items() if arm.model == "control"]
+        self.shams = [label for label, arm in self._definitions.items() if arm.sham]
+        self.models = [label for label in self.arms if label not in (*self.controls, *self.shams)]
         self.periods = find_periods(self.assigned, self.names, export)
 
         self.level = design.analysis.level
-        self.baseline = find_arm(baseline or design.baseline, self.names)
-        # A lone arm has nothing to be the baseline of.
-        self._baseline_chosen = bool(baseline or design.analysis.baseline) and len(names) > 1
+        wanted = baseline or design.baseline
+        self.baseline = self.current_labels.get(wanted) or find_arm(wanted, self.names)
+        self._baseline_was_named = bool(baseline or design.analysis.baseline)
 
         columns = dict(self._measure_columns())
         place = {name: index for index, name in enumerate(STANDARD)}
@@ -87,8 +96,7 @@ class Results:
 
     def against(self, measure: Measure) -> str:
         """The baseline's label; or FROM_THE_TOP, if the measure is tested against 0 without a control arm."""
-        against_zero = measure.zero_for_control and not self._baseline_chosen and self.baseline not in self.controls
-        return FROM_THE_TOP if against_zero else self.baseline
+        return baseline_for(measure, self._definitions, self.baseline, self._baseline_was_named)
 
     @property
     def alpha(self) -> float:
@@ -101,8 +109,8 @@ class Results:
 
     @property
     def judged(self) -> list[str]:
-        """The arms that the verdict is about: all of a real study's, but only the newest definitions in a pilot."""
-        return list(self.newest_labels.values()) if self.export.study.pilot else self.arms
+        """The arms that the verdict is about: all of a real study's, but only the current definitions in a pilot."""
+        return list(self.current_labels.values()) if self.export.study.pilot else self.arms
 
     @property
     def arms_changed(self) -> bool:
@@ -126,10 +134,9 @@ class Results:
         def as_sham(arm: Arm) -> Arm:
             return arm.model_copy(update={"name": "", "sham": True})
 
-        arms = {label: self.arm(label) for label in self.arms}
         return [
             (label, twin)
-            for (label, arm), (twin, other) in permutations(arms.items(), 2)
+            for (label, arm), (twin, other) in permutations(self._definitions.items(), 2)
             if other.sham and not arm.sham and as_sham(arm) == as_sham(other)
             if self.comparisons.ran_together(label, twin)
         ]
@@ -150,20 +157,30 @@ class Results:
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """Each model minus the baseline, corrected for the number of comparisons within each measure."""
-        bases = {measure: self.against(measure) for measure in self.measures}
-        return self._compare({m: [(arm, base) for arm in self.arms if arm != base] for m, base in bases.items()})
+        """Each arm but the shams minus the baseline, corrected for the number of comparisons within each measure."""
+        pairs = {}
+        for measure in self.measures:
+            base = self.against(measure)
+            pairs[measure] = [(arm, base) for arm in compared_arms(measure, self._definitions, base)]
+        return self._compare(pairs)
 
     @cached_property
     def against_zero(self) -> pd.DataFrame:
         """As `differences`, for each model's `gains` against 0, whichever arm is the baseline."""
-        pairs = [(arm, FROM_THE_TOP) for arm in self.arms if arm not in self.controls]
+        pairs = [(arm, FROM_THE_TOP) for arm in self.models]
         return self._compare({measure: pairs if measure in self.gains else [] for measure in self.measures})
 
     @cached_property
     def against_sham(self) -> pd.DataFrame:
-        """As `differences`, for each model minus its sham twin."""
-        return self._compare(dict.fromkeys(self.measures, self.sham_twins))
+        """As `differences`, for each model minus its sham twin.
+
+        Where the twin is the baseline, the row is the one in `differences`, so that no difference has two intervals.
+        """
+        key = ["measure", "model", "baseline"]
+        rows = self._compare(dict.fromkeys(self.measures, self.sham_twins)).set_index(key)
+        if len(rows) and self.baseline in self.shams:
+            rows.update(self.differences.set_index(key))
+        return rows.reset_index()
 
     @cached_property
     def sentences(self) -> pd.DataFrame:

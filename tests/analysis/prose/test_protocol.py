@@ -23,8 +23,8 @@ def test_an_analysis_as_planned_says_so(sample_export, altered):
     ("now", "options", "departure"),
     [
         ({"primary_measure": "ease"}, {}, "the primary measure is ease, where the plan declared coverage"),
-        ({"baseline": "lr"}, {}, "the baseline is lr, where the plan declared control"),
-        ({}, {"baseline": "lr"}, "the baseline is lr, where the plan declared control"),
+        ({"baseline": "lr"}, {}, "the baseline is “lr”, where the plan declared “control”"),
+        ({}, {"baseline": "lr"}, "the baseline is “lr”, where the plan declared “control”"),
         ({"level": 0.8}, {}, "the intervals' level is 80%, where the plan declared 90%"),
         ({"min_median_seconds": 0.1}, {}, "was under 0.1 s was added after the first trial"),
         ({"exclude_failed_attention": True}, {}, "failed an attention check was added"),
@@ -70,12 +70,46 @@ def test_the_methods_describe_the_budget_the_labelling_and_the_feedback(full, sa
     for phrase in (
         "budget of 50%",
         "the read ones again",
-        "Under swipe they marked only",
-        "Under linger they only moved",
+        "Under “swipe” they marked only",
+        "Under “linger” they only moved",
     ):
         assert phrase in designed and phrase not in usual
     assert "(0 = none, 10 = lots)" in designed and "level of 0.05" in designed
     assert "assume no shift" in usual and "assume no shift" not in designed
+
+
+def test_the_methods_say_which_times_were_imputed(sample_export, sample, altered):
+    def lose_two_times(sentences):
+        read = sentences.query("state == 'read'")
+        longest = read[read["trial"] == read["trial"].mode()[0]]
+        sentences.loc[longest.index[:2], "seconds"] = ""
+
+    methods = prose.methods(Results(altered(sample_export, sentences=lose_two_times)))
+    assert (
+        "The time was lost for 2 of the" in methods and "in 1 trial; for reading seconds, each was imputed" in methods
+    )
+    assert "imputed" not in prose.methods(sample)
+
+
+def test_the_methods_say_why_advantage_is_missing(sample_export, altered):
+    def lose_some(trials):
+        trials[["coverage", "advantage"]] = "0.5"
+        trials.loc[:4, ["coverage", "advantage"]] = ""
+        trials.loc[:1, "status"] = "labelling"
+
+    methods = prose.methods(Results(altered(sample_export, trials=lose_some)))
+    assert "no coverage or advantage for 2 trials left unfinished and 3 trials in which no sentence was acc" in methods
+
+
+def test_partly_simulated_data_are_counted_among_those_analysed(sample_export, sample, altered):
+    def one_person(cells):
+        cells.loc[cells["participant"] == sample.people["participant"][0], ["simulated", "channel"]] = "0", "browser"
+
+    export = altered(sample_export, trials=one_person, participants=one_person)
+    assert "12 of 13 participants are SIMULATED, with 120 of the 130 trials" in prose.notes(Results(export))[0]
+    people, readers = Results(export, channel="browser"), Results(export, channel="rehearsal")
+    assert (people.mark, readers.mark) == ("PILOT DATA", "SIMULATED DATA")
+    assert "simulated" not in (prose.verdict(people) + prose.methods(people)).lower()
 
 
 def test_a_trial_put_back_by_hand_is_reported_and_a_check_failed_in_practice_is_not(edited_export, altered):

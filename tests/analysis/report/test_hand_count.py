@@ -101,6 +101,6 @@ def test_the_answers_heard_are_set_beside_the_later_labels(report, sentences):
 
 def test_the_page_names_the_design_and_holds_no_typed_text(report):
     page = (report("") / "report.html").read_text("utf-8")
-    assert "budget of 50%" in page and "10 questions on 5 articles" in page and "fluency, again and exit" in page
+    assert "budget of 50%" in page and "10 questions on 5 articles" in page and "“fluency”, “again” and “exit”" in page
     assert "95% interval" in page and "90% interval" not in page
     assert COMMENT not in page and "assume no shift" not in page

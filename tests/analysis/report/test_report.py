@@ -152,7 +152,7 @@ def test_the_command_pools_and_changes_the_baseline_when_asked_and_says_so(edite
     hare("report", "--from", edited_export, "--pool", "--baseline", "show_modulo")
     assert set(pd.read_csv("report/differences.csv")["model"]) == {"control", "hide_next"}
     methods = Path("report/methods.txt").read_text("utf-8")
-    assert "the baseline is show_modulo, where the plan declared control" in methods and "(--pool)" in methods
+    assert "the baseline is “show_modulo”, where the plan declared “control”" in methods and "(--pool)" in methods
 
 
 def test_a_study_in_two_channels_is_shown_by_channel_and_for_one_alone(two_channels):
@@ -176,15 +176,19 @@ def test_plan_prints_its_assumptions_and_follows_the_study_file(sample_study):
     assert Path("report/power.png").exists()
 
 
-def test_the_guides_recipe_gives_the_number_that_it_quotes(sample_study):
+def test_the_guides_recipe_plans_for_one_model_with_or_without_its_sham(sample_study):
     recipe = (ROOT / "docs/experimenters.md").read_text("utf-8").partition("## Does my model help?")[2]
     toml = re.sub(r"(?m)^\[\[arms]]\n(?:.+\n)+", "", (sample_study / "study.toml").read_text("utf-8"))
-    for line in re.findall(r"(?m)^\w+ = .*", recipe):
+    for line in re.findall(r"(?m)^\w+ = .*", recipe.partition("```sh")[0]):
         toml, found = re.subn(rf"(?m)^(# )?{line.split()[0]} = .*", line, toml, count=1)
         assert found
-    (sample_study / "study.toml").write_text(f'{toml}\n[[arms]]\nmodel = "lr"\n', "utf-8")
-    said = hare(*re.findall(r"(?m)^hare (.*)", recipe)[0].split(), HARE_STUDY=sample_study)
-    assert f"{re.findall(r'([0-9]+) volunteers', recipe)[0]} volunteers give 80% power" in said and "1 arm," in said
+    for arm in 'model = "lr"', 'name = "twin"\nmodel = "lr"\nsham = true':
+        toml += f"\n[[arms]]\n{arm}\n"
+        (sample_study / "study.toml").write_text(toml, "utf-8")
+        for command in re.findall(r"(?m)^hare (plan .*)", recipe):
+            said = hare(*command.split(), HARE_STUDY=sample_study)
+            assert "differs from 0 by 0.1" in said and "divided among" not in said
+    assert "--baseline twin" in said
 
 
 def test_report_and_plan_replace_their_own_files_and_none_of_the_users(edited_export):

@@ -137,9 +137,27 @@ def test_personal_gain_has_no_power_until_articles_have_a_second_reader(empty_ex
 
 def test_a_sham_twin_is_planned_for_with_the_articles_that_it_shares(empty_export, altered):
     arms = [{"name": "sham", "model": "lr", "sham": True}, {"name": "lr"}]
-    assert plan_for(empty_export, altered, "coverage", arms=arms).baseline == "lr"
+    assert plan_for(empty_export, altered, "coverage", arms=arms).others == ["lr"]
     plan = plan_for(empty_export, altered, "advantage", arms=arms, analysis={"baseline": "sham"})
     assert plan.volunteers(0.1) < replace(plan, like_baseline=()).volunteers(0.1)
+
+
+@pytest.mark.parametrize("measure", ["advantage", "coverage"])
+@pytest.mark.parametrize("baseline", [None, "mine", "deaf"])
+def test_the_plan_is_for_the_tests_that_the_report_makes(measure, baseline, twins_export):
+    results = Results(read_export(twins_export), baseline=baseline)
+    plan, tests = plan_study(results, measure, baseline=baseline), results.differences.query("measure == @measure")
+    assert plan.others == list(tests["model"]) and {plan.baseline} == set(tests["baseline"])
+    assert len(plan.power(0.1, 50)) == len(tests)
+
+
+@pytest.mark.parametrize(("usual", "quotas", "asked"), [(10, [3], 3), (2, [4], 4), (2, [4, None], 2), (3, [], 3)])
+def test_volunteers_read_as_many_articles_as_their_source_asks(usual, quotas, asked, sample_export, altered):
+    sources = [{"name": f"s{n}", "articles_per_person": quota} for n, quota in enumerate(quotas)]
+    design = {"articles_per_person": usual, "sources": [*sources, {"name": "shut", "cap": 0, "articles_per_person": 1}]}
+    results = Results(altered(sample_export, lambda study: study["design"].update(design)))
+    assert plan_study(results, "percent_read", sd=10).trials_each == asked
+    assert plan_study(results, "percent_read").trials_each == asked
 
 
 def test_without_labels_the_plan_is_for_a_measure_that_exists(empty_export, altered):
@@ -163,5 +181,5 @@ def test_the_baseline_may_be_an_arm_that_has_only_just_been_added(empty_export, 
     create_study(tmp_path / "study", sample=True)
     (tmp_path / "study" / "study.toml").write_text('arms = [{name = "lr"}, {name = "twin", model = "lr", sham = true}]')
     results, edited = Results(read_export(empty_export)), load_study(tmp_path / "study")
-    assert plan_study(results, "advantage", study=edited).others == ["lr", "twin"]
+    assert plan_study(results, "advantage", study=edited).others == ["lr"]
     assert plan_study(results, "advantage", study=edited, baseline="twin").others == ["lr"]

@@ -27,8 +27,8 @@ def test_changed_arms_and_questions_are_pooled_only_when_asked(edited):
     assert edited.arms == ["control", "hide_next (v1)", "hide_next (v2)", "show_modulo"]
     assert pooled.arms == ["control", "hide_next", "show_modulo"]
     assert pooled.summary.groupby("measure")["n"].sum()["trust"] == 36
-    assert "hide_next and trust changed during the study, and the versions are pooled" in prose.methods(pooled)
-    assert all(arm in prose.methods(edited) for arm in ("hide_next (v1) (n = 2)", "hide_next (v2) (n = 4)"))
+    assert "“hide_next” and “trust” changed during the study, and the versions are pooled" in prose.methods(pooled)
+    assert all(arm in prose.methods(edited) for arm in ("“hide_next (v1)” (n = 2)", "“hide_next (v2)” (n = 4)"))
 
 
 def test_intervals_on_the_results_trials_are_those_of_the_summary(edited):
@@ -125,7 +125,7 @@ def test_attrition_and_its_bounds_agree_with_a_count_by_hand(leaky):
 
 
 def test_thin_arms_are_named(leaky):
-    assert "One trial, so no interval: lr (coverage)." in prose.notes(leaky)
+    assert "One trial, so no interval: “lr” (coverage)." in prose.notes(leaky)
     assert "too few trials to compare" in prose.verdict(leaky)
 
 
