@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from surveys.export.variants import Variants
 from surveys.study import columns
 from surveys.study.columns import Columns
+from surveys.study.questions import TextQuestion
 from surveys.study.version import Study
 
 _FORMATS = """\
@@ -40,10 +41,14 @@ def csv_files(studies: list[Study], variants: Variants, private: bool) -> dict[s
         for question in study.design.questions
         if question.column
     ]
-    files = {
-        "trials.csv": columns.trial_columns(wordings),
+    trials, people = dict(columns.trial_columns(wordings)), dict(columns.participant_columns(wordings))
+    typed = [question for study in studies for question in study.design.questions if isinstance(question, TextQuestion)]
+    trials["trial"] = columns.with_comments(trials["trial"], (q for q in typed if q.is_per_trial))
+    people["participant"] = columns.with_comments(people["participant"], (q for q in typed if not q.is_per_trial))
+    files: dict[str, Columns] = {
+        "trials.csv": trials,
         "sentences.csv": columns.SENTENCES,
-        "participants.csv": columns.participant_columns(wordings),
+        "participants.csv": people,
         "withdrawals.csv": columns.WITHDRAWALS,
     }
     if any(study.design.quiz for study in studies):

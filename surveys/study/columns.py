@@ -6,12 +6,12 @@ files against the same definitions. The measures' columns come from measures.py,
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from surveys.study.measures import MEASURES, STANDARD, Scale
 from surveys.study.personal_gain import Gains
-from surveys.study.questions import PAPER_RATINGS, Question
+from surveys.study.questions import PAPER_RATINGS, Question, TextQuestion
 
 _FROM_ZERO: Scale = (0, inf)
 _FLAG: Scale = (0, 1)
@@ -248,6 +248,16 @@ def participant_columns(wordings: Iterable[tuple[int, Question]]) -> Columns:
     """The columns of participants.csv, which has only the questions that are asked once."""
     answers = _answer_columns((number, question) for number, question in wordings if not question.is_per_trial)
     return PARTICIPANTS | answers | _variant_columns(answers)
+
+
+def with_comments(key: Column, comments: Iterable[TextQuestion]) -> Column:
+    """The column by which comments.csv is joined, with these typed questions added to its meaning.
+
+    They have no column of their own, and a reader of the shared files must still learn that they were asked.
+    """
+    asked = dict.fromkeys(f"`{each.name}`: {markdown_text(each.text)} {_WHEN_ASKED[each.when]}" for each in comments)
+    joins = "It joins comments.csv, which only `hare export --private` writes, with the typed answers to:"
+    return replace(key, meaning=" ".join([key.meaning, joins, *asked])) if asked else key
 
 
 def _answer_columns(wordings: Iterable[tuple[int, Question]]) -> dict[str, Column]:
