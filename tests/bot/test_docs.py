@@ -75,8 +75,9 @@ def test_the_experimenters_guide_followed_to_the_letter(links):
             toml.write_text(toml.read_text("utf-8") + block, encoding="utf-8")
         else:
             for line in block.splitlines():
-                key = line.partition(" ")[0]
-                toml.write_text(re.sub(f"(?m)^{key} = .*", line, toml.read_text("utf-8"), count=1), encoding="utf-8")
+                edited, found = re.subn(f"(?m)^(# )?{line.split()[0]} = .*", line, toml.read_text("utf-8"), count=1)
+                assert found, line
+                toml.write_text(edited, encoding="utf-8")
 
     assert "t.me/BOT?start=p_{{%PROLIFIC_PID%}}" in hare("check")
     hare("export", "pilots", "--pilot")

@@ -17,9 +17,10 @@ CAREFUL, CARELESS, DROPOUT, RETURNED = (f"5f3c9a1e0b7d4c2a8e6f1b0{n}" for n in (
 
 @pytest.mark.slow
 async def test_the_guides_prolific_study_followed_to_the_letter(tmp_path):
-    source = re.search(r"```toml\n(.*?)```", STEPS, re.S)[1]
+    source, setting = re.findall(r"```toml\n(.*?)```", STEPS, re.S)
+    design = f'arms = [{{ model = "control" }}]\n{setting}{source}'
     check, *commands = (shlex.split(line) for line in re.findall(r"(?m)^\$ hare (.*)", STEPS))
-    async with served(short_study(tmp_path / "study", f'arms = [{{ model = "control" }}]\n{source}', count=4)) as site:
+    async with served(short_study(tmp_path / "study", design, count=4)) as site:
         link = re.search(rf"{site.url}\?start=\S+", await site.bot.command(*check))[0]
         people = {}
         for recruit in (CAREFUL, CARELESS, DROPOUT, RETURNED):
