@@ -10,13 +10,14 @@ from articles.attribution import Attribution
 from articles.files import read_text
 from hare_core.errors import InputError, suggestion
 
-MIN_SENTENCES = 4  # one for each concept
+MIN_SENTENCES = 4  # The paper's models cluster an article's sentences into at least four topics.
 MAX_SENTENCES = 2_000
 MAX_SENTENCE = 3_000  # characters
 MAX_CHARACTERS = 1_000_000
 MAX_TITLE = 300
 
 _FIELDS = ("id", "title", "source", "url", "license", "licence", "credit", "fingerprint", "review")
+# A header line is "# name: value". The space after # may be missing if the name is a known one.
 _FIELD = re.compile(rf"#(?: |(?=(?:{'|'.join(_FIELDS)}) ?:))(\w+) ?: ?(.*)", re.IGNORECASE)
 _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,63}")
 # Terminal escapes and control characters. Joiners and direction marks stay: Persian, Hebrew and emoji need them.

@@ -64,6 +64,8 @@ class Identify:
 
 
 class Command(Enum):
+    """The person asked for one of these: by a command such as /help in a chat, or by a link on a page."""
+
     HELP = auto()
     PRIVACY = auto()
     WITHDRAW = auto()
@@ -150,6 +152,8 @@ class Visitor:
 
 @immutable
 class Event:
+    """Something that happened to one visitor. `at` is when it reached us, in seconds since 1970."""
+
     visitor: Visitor
     action: EventAction
     at: float
@@ -171,6 +175,7 @@ class Identity:
     has_other_records: bool = False
     # For a guest: the record that was begun with this link's id and the visitor's session.
     pseudonym_of_session: str | None = field(default=None, repr=False)
+    # Whether their source wants a recruiting id that they have not given.
     lacks_id: bool = False
     joined_at: float = 0.0
     # What follows ?start= in their source's link today, without an id.

@@ -65,7 +65,8 @@ def _with_quiz_numbered(design: Design) -> Design:
 def describe_study(records: Records, versions: ExportedVersions, design: Design) -> dict[str, object]:
     """The contents of study.json. `design` is the newest one, with the [analysis] section that the export applied."""
     designs = {study.version: _public(study.design) for study in versions.met}
-    first = None if records.pilot else records.first_version()
+    # The analysis that was declared is the one in force when the first real trial began.
+    first_version = None if records.pilot else records.first_version()
     return {
         "id": records.study_id(),
         "title": design.title,
@@ -73,7 +74,7 @@ def describe_study(records: Records, versions: ExportedVersions, design: Design)
         "pilot": records.pilot,
         "has_texts": versions.with_texts,
         "design": _public(design),
-        "declared": first and designs[first]["analysis"],
+        "declared": first_version and designs[first_version]["analysis"],
         "versions": designs,
         "variants": {
             version: {

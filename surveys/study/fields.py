@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 _NOT_TEXT = {"na", "nan", "null", "none", "true", "false"}
 
 
-def _name(name: str) -> str:
+def _check_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise ValueError(f"{name!r} must be a letter followed by up to 39 letters, digits or underscores")
     if name.lower() in _NOT_TEXT:
@@ -17,11 +17,11 @@ def _name(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(_check_name)]
 Count = Annotated[int, Field(ge=1)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Label = Annotated[Words, Field(max_length=64)]
-Brief = Annotated[Words, Field(max_length=200)]
+Label = Annotated[Words, Field(max_length=64)]  # for a button or a link
+Brief = Annotated[Words, Field(max_length=200)]  # for one line; Telegram allows no more in the notice after a tap
 Paragraph = Annotated[Words, Field(max_length=600)]
 
 
