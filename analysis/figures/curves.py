@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.figures.means import sample_trials
 from analysis.figures.rows import shorten
@@ -58,6 +58,7 @@ def power(plan: Plan, difference: float, target: float = 0.8, mark: str = "") ->
         axes.set(xlabel=f"Volunteers ({source})", ylabel="Power", xlim=(0, 2 * needed), ylim=(0, 1.01))
         title = f"{plan.measure.label}: a difference of {abs(difference):g}, on {plan.articles} articles"
         axes.set_title(wrap(title, COLUMN - 0.7, 8, "bold", 3))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return plot
 

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from analysis.figures.rows import ROW_HEIGHT, Rows, counts_margin, show_counts
-from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, wrap
+from analysis.figures.rows import ROW_HEIGHT, Rows, counts_margin, show_counts, width_in_inches
+from analysis.figures.style import BLUE, COLUMN, GREY, INK, PAGE, Plot, figure, say_empty, widest, wrap
 from analysis.prose.phrases import as_percent, listed, quoted
 from analysis.statistics.breakdowns import Groups
 from analysis.statistics.comparisons import NEVER_TOGETHER
@@ -25,6 +25,8 @@ _ADDED_COLUMNS = {measure.column for measure in ADDED_MEASURES}
 _SMALLEST_GAIN = 0.01
 # The heights in inches of a line of text, and of a panel's tick labels.
 _LINE, _TICKS = 0.115, 0.22
+# The least space in inches between two tick labels.
+_TICK_GAP = 0.02
 
 
 def figure4(results: Results, *, wide: bool = False) -> Plot:
@@ -153,7 +155,7 @@ def _panels(
             rows.arrange(axes, named=index % columns == 0)
             axes.set_title(title, size=size)
             axes.grid(axis="x")
-            axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+            axes.xaxis.set_major_formatter(lambda value, _: _tick_label(value))
             axes.xaxis.set_label_coords(0.5, 0)
             panels.append(axes)
         plot.write(page / 2, bottoms[-1] + 0.03, note, ha="center")
@@ -184,5 +186,14 @@ def _fit_ticks(axes: Axes, low: float, high: float, drawn: Floats, wide: bool) -
     low, high = np.nanmin([low, *drawn.ravel()]), np.nanmax([high, *drawn.ravel()])
     margin = 0.06 * (high - low) or 1
     ticks = MaxNLocator(4 if wide else 3, steps=[1, 2, 5, 10]).tick_values(low - margin, high + margin)
-    axes.set_xticks([round(tick, 10) for tick in ticks if low - margin <= tick <= high + margin])
+    shown = [round(tick, 10) for tick in ticks if low - margin <= tick <= high + margin]
+    step = ticks[1] - ticks[0]
+    inches_apart = width_in_inches(axes) * step / (high - low + 2 * margin)
+    if len(shown) > 3 and widest(map(_tick_label, shown), 7) + _TICK_GAP > inches_apart:
+        shown = [tick for tick in shown if round(tick / step) % 2 == 0]  # every other one, and always 0
+    axes.set_xticks(shown)
     axes.set_xlim(low - margin, high + margin)
+
+
+def _tick_label(value: float) -> str:
+    return f"{value:g}".replace("-", "−")

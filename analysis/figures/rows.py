@@ -30,7 +30,7 @@ class Rows:
         # The names are plain text, which draws faster than tick labels: an axis makes five artists for each tick.
         axes.yaxis.set_visible(False)
         beside = axes.get_yaxis_transform()
-        gap = 0.05 / _width_in_inches(axes)
+        gap = 0.05 / width_in_inches(axes)
         for row, label in enumerate(self.labels if named else ()):
             axes.figure.text(-gap, row, label, transform=beside, ha="right", va="center", size=self.size)
 
@@ -43,7 +43,7 @@ def counts_margin(most: float) -> float:
 def show_counts(axes: Axes, counts: Floats) -> None:
     """Writes each row's count to the right of the axes, under the heading "n"."""
     beside = axes.get_yaxis_transform()
-    gap = 0.04 / _width_in_inches(axes)
+    gap = 0.04 / width_in_inches(axes)
     for place, count in [(-0.9, "n"), *((row, f"{count:.0f}") for row, count in enumerate(counts))]:
         axes.text(1 + gap, place, count, transform=beside, va="center", size=6.5, color="#555555")
     if not counts.any():
@@ -59,5 +59,5 @@ def shorten(name: str, inches: float, size: float) -> str:
     return short
 
 
-def _width_in_inches(axes: Axes) -> float:
+def width_in_inches(axes: Axes) -> float:
     return axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi

@@ -54,6 +54,12 @@ def test_a_panel_of_gains_is_scaled_to_its_intervals(full):
         assert left < low and high < right and high - low > 0.7 * (right - left)
 
 
+def test_a_narrow_panel_drops_the_ticks_whose_labels_would_touch(sample_export):
+    results = Results(analysis.read_export(sample_export))
+    results.summary.loc[results.summary["measure"] == "coverage_gain", ["low", "mean", "high"]] = -0.044, 0, 0.045
+    assert list(figure4(results).axes[-1].get_xticks()) == [-0.04, 0, 0.04]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("study", ["sample", "edited", "full"])
 def test_no_text_leaves_its_figure_or_runs_into_other_text(study, request, monkeypatch):
