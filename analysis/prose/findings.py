@@ -1,4 +1,9 @@
-"""The verdict that opens the report: what the data do and do not show, question by question."""
+"""The verdict that opens the report: what the data do and do not show, question by question.
+
+answers.py words the answers on advantage, personal gain and sham twins. This module chooses the questions, and words
+the answer on the primary measure. The first sentence of each answer follows an introduction such as "In this study,",
+and so begins in lower case. An "arm" here is its label in `Results.arms`.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,6 +19,7 @@ from analysis.statistics.comparisons import NEVER_TOGETHER
 from analysis.statistics.estimates import FROM_THE_TOP
 from analysis.statistics.results import Results
 
+# The assumption behind `labelling = "unread"`, where only the unread sentences are labelled after the reading.
 NO_SHIFT = (
     "Coverage, advantage and personal gain assume no shift in labels: that people accept the same sentences while "
     "labelling as they would have while reading."
@@ -63,6 +69,7 @@ def findings(results: Results) -> list[Finding]:
 
     for answer in sentences.values():
         answer[0] = f"{_INTRODUCTIONS[results.origin]} {answer[0]}"
+    # A fault is mentioned in the first answer, where nobody can miss it. The assumptions close the last one.
     first, *_ = sentences.values()
     for arm, (interrupted, assigned) in interruptions(results).items():
         if arm in results.judged:
@@ -93,7 +100,7 @@ def _primary_measure(results: Results) -> Iterator[str]:
     """Sentences on the leading model and its rivals, the comparison with the baseline, and what lies behind both."""
     measure, baseline = results.primary, results.against(results.primary)
     rows = _primary_differences(results)
-    apart = list(rows["model"][rows["method"] == NEVER_TOGETHER])
+    never_together = list(rows["model"][rows["method"] == NEVER_TOGETHER])
     tested = rows.dropna(subset="p")
     # A sham arm is no candidate, and an arm that is 0 by definition has no result of its own. So neither can lead.
     candidates = [arm for arm in results.judged if arm not in (*results.shams, *results.means[measure].zero)]
@@ -109,13 +116,14 @@ def _primary_measure(results: Results) -> Iterator[str]:
     sentence, is_clear_of_some = _ranking(results, estimates.set_index("model")["mean"], leader)
     yield sentence
     if len(tested):
-        yield _against_baseline(results, tested, untested=len(rows) - len(tested) - len(apart))
-    elif len(rows) > len(apart):
+        yield _against_baseline(results, tested, untested=len(rows) - len(tested) - len(never_together))
+    elif len(rows) > len(never_together):
         yield f"There are too few trials to compare any model with {_baseline_in_words(results)}."
     elif len(results.judged) == 1:
         yield "There is no other arm to compare it with."
-    if apart:
-        yield f"{quoted(*apart)} never ran together with {quoted(baseline)}, and so cannot be compared with it."
+    if never_together:
+        arms = quoted(*never_together)
+        yield f"{arms} never ran together with {quoted(baseline)}, and so cannot be compared with it."
     differing = list(_split_by_significance(tested, results.alpha)[1]["model"])
     yield from _ceiling(results, [baseline, leader], decided=bool(differing) or is_clear_of_some)
     if results.has_labels:
@@ -186,7 +194,10 @@ def _against_baseline(results: Results, tested: pd.DataFrame, untested: int) -> 
 
 
 def _ceiling(results: Results, arms: list[str], decided: bool) -> Iterator[str]:
-    """A warning about the first of these arms that is at the top of the scale. `decided`: a difference was found."""
+    """A warning about the first of these arms whose trials crowd at the top of the scale (a ceiling effect).
+
+    decided: whether the verdict has reported a difference, which the ceiling may then have caused.
+    """
     measure, (low, top) = results.primary, results.primary.scale
     if measure.less_is_better:
         return

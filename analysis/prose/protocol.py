@@ -1,4 +1,8 @@
-"""The methods paragraph. Each private function gives the sentences on one topic."""
+"""The methods paragraph. Each private function gives the sentences on one topic.
+
+It describes what happened, not what study.toml allows: a sentence appears only if the export's trials bear it out.
+"The paper" is Bohn and Ling's, which `methods` cites. The text calls a `Period` (statistics/periods.py) a design.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +23,7 @@ from surveys.study.measures import Measure
 from surveys.study.questions import TextQuestion
 
 _ASSIGNMENT = {"balanced": "at random, balanced over people, articles and arms", "simple": "by a simple random draw"}
+# What readers did, by an arm's `feedback` and by the study's `labelling`. Each follows the word "they".
 _FEEDBACK = {
     "answer": "accepted or rejected each sentence",
     "reject_only": "marked only the sentences that they rejected, and moving on counted as an accept",
@@ -68,6 +73,7 @@ def releases(results: Results) -> str:
 def _people(results: Results) -> str:
     assigned, withdrew = results.assigned, int(results.export.withdrawals["count"].sum())
     repeats = repeated_records(results)
+    # `repeats` are further records of people who started twice, and are not counted as people.
     took_part = len(set(assigned["participant"]) - repeats)
     who = "volunteer" if results.origin is Origin.REAL else "pilot participant"
     if results.origin is Origin.SIMULATED and not withdrew:  # only people withdraw
@@ -128,6 +134,7 @@ def _people_moved(results: Results) -> int:
 
 
 def _assignment_in(results: Results, period: Period) -> str:
+    """A sentence, beginning in lower case, on how articles and arms were assigned in this period."""
     arms = listed(_described(results, label) for label in period.arms)
     one_of = f"one of {count(len(period.arms), 'arm')}"
     picked = f"the reader picked each article from up to {period.choose_from} titles that were new to them"
@@ -309,6 +316,7 @@ def _statistics(results: Results) -> Iterator[str]:
 def _comparisons(results: Results) -> Iterator[str]:
     """Sentences on the tests that were made. A test that the data did not allow is not mentioned."""
     differences = results.differences.dropna(subset="p")
+    # A family is a table of tests that are corrected together within each measure. `made` has a clause for each.
     families, made = [differences], []
     with_baseline = differences["model"][differences["baseline"] == results.baseline].unique()
     # For an arm that never ran with the baseline, a row can only be a test against the baseline's 0.

@@ -47,7 +47,11 @@ def compared_arms(measure: Measure, arms: Mapping[str, Arm], baseline: str) -> l
 
 
 class Comparisons:
-    """Estimates the arms' means from the trials of any periods, and fits each model only once."""
+    """Estimates the arms' means from the trials of any periods, and makes each fit only once.
+
+    controls: the labels of the arms that hide nothing.
+    level: that of the intervals, such as 0.9.
+    """
 
     def __init__(
         self, trials: pd.DataFrame, periods: Sequence[Period], controls: Collection[str], level: float
@@ -56,7 +60,7 @@ class Comparisons:
         self._means: dict[tuple[Measure, Periods], Means] = {}
 
     def means(self, measure: Measure, periods: Periods | None = None) -> Means:
-        """The estimates from these periods' trials, or from all."""
+        """The estimates from these periods' trials. Without any period, they are from all the trials."""
         periods = periods or self._periods
         if (measure, periods) not in self._means:
             versions = [version for period in periods for version in period.versions]
@@ -70,8 +74,9 @@ class Comparisons:
 
     def compare(self, measure: Measure, pairs: Sequence[Pair]) -> pd.DataFrame:
         """A row for each pair, as from `Means.compare`, with Bonferroni's correction for all of them."""
-        if not pairs:
+        if not pairs:  # an empty table with the usual columns
             return self.means(measure).compare(FROM_THE_TOP, self._level, arms=[])
+        # Pairs with the same periods and the same baseline are estimated from one fit.
         groups = defaultdict[tuple[Periods, str], list[str]](list)
         for arm, base in pairs:
             groups[self._periods_for(measure, arm, base), base].append(arm)
@@ -96,6 +101,7 @@ class Comparisons:
         return self.ran_together(arm, base)
 
     def _rows(self, measure: Measure, periods: Periods, base: str, arms: list[str], tests: int | None) -> pd.DataFrame:
+        """Each arm minus `base`, corrected for `tests` tests. Without a period in common, the rows have no numbers."""
         rows = self.means(measure, periods).compare(base, self._level, arms=arms, tests=tests)
         if not periods:
             rows[rows.select_dtypes("number").columns] = float("nan")

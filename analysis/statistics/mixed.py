@@ -78,6 +78,7 @@ class Fit:
     residuals: the variance of each arm's noise.
     slopes: the derivative of `covariance` by each variance parameter; zero for one that was estimated at zero.
     uncertainty: the covariance matrix of the variance parameters.
+    deviance: as in `Solution`, with the cushion's penalty.
     loadings: what the offsets are multiplied by in each arm. All are 1 unless the fit is `scaled`.
     """
 
@@ -234,6 +235,8 @@ def _fit_in_units(layout: Layout, values: Floats, centres: Floats, units: Floats
         solution = solve(point)
         return solution.deviance, solution.gradient
 
+    # The search starts with a fifth of the raw variance in each factor (4 knees) and most of it in the noise. The
+    # bounds only keep the arithmetic finite, except that a factor's variance may rest at zero.
     start = np.concatenate([np.full(n_factors, np.log1p(4)), np.log(0.7 * raw_variance)])
     lowest = np.concatenate([np.zeros(n_factors), np.log(1e-6 * raw_variance)])
     highest = np.concatenate([np.full(n_factors, np.log1p(1e3 / knee)), np.log(1e3 * raw_variance)])
@@ -256,6 +259,7 @@ def _fit_in_units(layout: Layout, values: Floats, centres: Floats, units: Floats
         residuals=units**2 * residuals[residual_of],
         slopes=np.outer(units, units) * slopes,
         uncertainty=2 * _invert_where_curved((hessian + hessian.T) / 2),
+        # Dividing by `units` shifted the deviance. Undoing that makes fits in different units comparable.
         deviance=best.deviance + float(2 * (sizes - 1) @ np.log(units)),
         loadings=units / np.sqrt(np.mean(units**2)),
     )
