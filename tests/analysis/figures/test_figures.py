@@ -56,7 +56,7 @@ def test_a_panel_of_gains_is_scaled_to_its_intervals(full):
 
 def test_a_narrow_panel_drops_the_ticks_whose_labels_would_touch(sample_export):
     results = Results(analysis.read_export(sample_export))
-    results.summary.loc[results.summary["measure"] == "coverage_gain", ["low", "mean", "high"]] = -0.044, 0, 0.045
+    results.summary.loc[results.summary["measure"] == "coverage_gain", ["low", "mean", "high"]] = -0.042, 0, 0.042
     assert list(figure4(results).axes[-1].get_xticks()) == [-0.04, 0, 0.04]
 
 

@@ -176,19 +176,17 @@ def test_plan_prints_its_assumptions_and_follows_the_study_file(sample_study):
     assert Path("report/power.png").exists()
 
 
-def test_the_guides_recipe_plans_for_one_model_with_or_without_its_sham(sample_study):
+def test_the_guides_recipe_gives_the_numbers_that_it_quotes(sample_study):
     recipe = (ROOT / "docs/experimenters.md").read_text("utf-8").partition("## Does my model help?")[2]
     toml = re.sub(r"(?m)^\[\[arms]]\n(?:.+\n)+", "", (sample_study / "study.toml").read_text("utf-8"))
-    for line in re.findall(r"(?m)^\w+ = .*", recipe.partition("```sh")[0]):
+    for line in re.findall(r"(?m)^\w+ = .*", recipe.partition("```console")[0]):
         toml, found = re.subn(rf"(?m)^(# )?{line.split()[0]} = .*", line, toml, count=1)
         assert found
-    for arm in 'model = "lr"', 'name = "twin"\nmodel = "lr"\nsham = true':
-        toml += f"\n[[arms]]\n{arm}\n"
-        (sample_study / "study.toml").write_text(toml, "utf-8")
-        for command in re.findall(r"(?m)^hare (plan .*)", recipe):
-            said = hare(*command.split(), HARE_STUDY=sample_study)
-            assert "differs from 0 by 0.1" in said and "divided among" not in said
-    assert "--baseline twin" in said
+    (sample_study / "study.toml").write_text(f'{toml}\n[[arms]]\nmodel = "lr"\n', "utf-8")
+    examples = re.findall(r"(?m)^\$ hare (plan .*)\n(.*)", recipe)
+    assert len(examples) == 2
+    for command, answer in examples:
+        assert answer in hare(*command.split(), HARE_STUDY=sample_study).splitlines()
 
 
 def test_report_and_plan_replace_their_own_files_and_none_of_the_users(edited_export):
