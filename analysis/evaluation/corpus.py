@@ -1,5 +1,6 @@
 """The articles to evaluate on. Embeddings stay on disk until their article's turn, so any number fit."""
 
+import gc
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -73,8 +74,13 @@ class _RankingsOnDemand(Mapping[str, Floats]):
 
 def import_feature_libraries() -> None:
     """Import what a `FileArticle`'s concepts and rankings need, so that forked workers do not each import it."""
-    import_module("articles.prepare.ranking")
-    import_module("sklearn.cluster")
+    gc.disable()  # it would waste time looking through objects that are never freed
+    try:
+        import_module("articles.prepare.ranking")
+        import_module("sklearn.cluster")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 Entry = articles.Article | FileArticle

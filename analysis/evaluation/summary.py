@@ -109,11 +109,13 @@ def _rows_of_bounds(factors: Sequence[Codes], quantity: _Quantity, level: float)
 def _estimate(factors: Sequence[Codes], values: Floats, quantity: _Quantity, level: float) -> Interval:
     measure, known = quantity.measure, ~np.isnan(values)
     columns = {**dict(zip(FACTORS, factors, strict=True)), "model": "one", measure.name: values}
-    trials = pd.DataFrame(columns if quantity.others_gain is None else columns | {"others_gain": quantity.others_gain})
+    if quantity.others_gain is not None:
+        columns["others_gain"] = quantity.others_gain
     known_factors = [codes[known] for codes in factors]
     if _has_enough_clusters(known_factors) and np.ptp(values[known]) > 1e-9:
-        return clustered(known_factors, values_to_fit(trials, measure)[known], level)
-    fit = estimate_means(trials, measure, unfiltered=["one"] * quantity.is_control)
+        to_fit = values if quantity.others_gain is None else values_to_fit(pd.DataFrame(columns), measure)
+        return clustered(known_factors, to_fit[known], level)
+    fit = estimate_means(pd.DataFrame(columns), measure, unfiltered=["one"] * quantity.is_control)
     return Interval(*fit.intervals(level).iloc[0][list(Interval._fields)])
 
 

@@ -93,7 +93,7 @@ class Belief:
     def observe(self, i: int, rows: Flags | slice, accepted: Flags) -> None:
         """Updates, in place, the readings `rows`, in which sentence `i` was shown and got the answers `accepted`."""
         acceptance = self.prior.acceptance(i)
-        likelihood = np.stack([1 - acceptance, acceptance])[accepted.astype(np.intp)]
+        likelihood = np.where(accepted[:, None, None], acceptance, 1 - acceptance)
         posterior = self.posterior[rows] * likelihood
         # The floor keeps out subnormal numbers, which are slow, and lets a reader change their mind.
         self.posterior[rows] = np.maximum(posterior / posterior.sum(axis=(1, 2), keepdims=True), 1e-20)
@@ -128,11 +128,13 @@ def _similarity_to_clusters(products: Floats, rng: np.random.Generator) -> Float
     while len(to_centres) < ReaderKind.concepts and (nearest := to_centres.min(axis=0)).sum() > 1e-9:
         candidates = distances(rng.choice(len(products), size=3, p=nearest / nearest.sum()))
         to_centres = np.vstack([to_centres, candidates[np.minimum(candidates, nearest).sum(axis=1).argmin()]])
+    labels = to_centres.argmin(axis=0)
     for _ in range(5):
-        labels = to_centres.argmin(axis=0)
         members = labels == np.unique(labels)[:, None]
         mixtures = members / members.sum(axis=1, keepdims=True)
         dots = mixtures @ products
         centre_squares = (dots * mixtures).sum(axis=1, keepdims=True)
-        to_centres = centre_squares - 2 * dots
+        previous, labels = labels, (centre_squares - 2 * dots).argmin(axis=0)
+        if np.array_equal(labels, previous):
+            break
     return np.asarray(dots / np.sqrt((centre_squares * squares).clip(1e-30))).T

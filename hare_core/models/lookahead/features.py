@@ -33,7 +33,7 @@ def features_of_showing(belief: Belief, i: int) -> Features:
     weights /= still_reading
     # The probabilities of reading at least, and exactly, 1, 2, ... more sentences. The last includes all longer ones.
     at_least = lengths[:, ::-1].cumsum(axis=1)[:, ::-1] / still_reading
-    at_least = np.take_along_axis(at_least, shown[:, None] + np.arange(left), axis=1)
+    at_least = at_least[np.arange(readings)[:, None], shown[:, None] + np.arange(left)]
     exactly = at_least.copy()
     exactly[:, :-1] -= at_least[:, 1:]
 

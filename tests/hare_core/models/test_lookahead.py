@@ -72,3 +72,11 @@ def test_the_rule_has_weights_for_each_column_of_the_features_and_finds_them_by_
 def test_gaps_in_a_long_article_are_short_enough_for_a_tap():
     shown = list(reading(create("lookahead", made_up(0, n=300)), [False] * 300))
     assert max(after - before - 1 for before, after in pairwise([-1, *shown])) == 3
+
+
+def test_a_reader_gets_the_same_sentences_after_other_readers_as_alone():
+    used, rng = made_up(0, n=14), np.random.default_rng(0)
+    readers = (rng.random((30, 14)) < rng.random((30, 1))).tolist()
+    alone = [list(reading(create("lookahead", made_up(0, n=14)), accepts)) for accepts in readers]
+    assert [list(reading(create("lookahead", used), accepts)) for accepts in readers] == alone
+    assert len(set(map(tuple, alone))) > 1
