@@ -263,6 +263,8 @@ def _settings_removed(stored: Arm, redacted: Arm) -> str:
 def changes(old: Study, new: Study) -> Iterator[str]:
     """What differs between two versions, a phrase each."""
     before, after = map(_parts, redact_secrets([old, new]))
+    for name in old.articles.keys() ^ new.articles.keys():  # an attribution comes and goes with its article
+        (before if name in old.articles else after).pop(f"attribution of {name}", None)
     for model in sorted({arm.model for arm in old.design.arms} & {arm.model for arm in new.design.arms}):
         if model in MODELS and old.plugins.get(model) != new.plugins.get(model):
             yield f"model {model} changed with this release"
