@@ -10,7 +10,7 @@ from articles.attribution import Attribution
 from articles.files import read_text
 from hare_core.errors import InputError, suggestion
 
-MIN_SENTENCES = 4  # The paper's models cluster an article's sentences into at least four topics.
+MIN_SENTENCES = 4  # The paper's models cluster an article's sentences into four concepts.
 MAX_SENTENCES = 2_000
 MAX_SENTENCE = 3_000  # characters
 MAX_CHARACTERS = 1_000_000
