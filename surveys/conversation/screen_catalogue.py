@@ -190,8 +190,9 @@ def _at_any_time(context: Context) -> Catalogue:
             yield "Between two typed answers", _screen_at(context, Stage.COMMENT_SAVED)
             yield "If they send more after a comment", _message(context, words.comment_added)
             yield "If that makes the comment too long", _message(context, words.comment_full)
-            yield "If they edit a message", _message(context, words.edit_not_saved)
             yield "If they write after the last screen", _message(context, words.not_saved)
+    if context.channel_kind is ChannelKind.TELEGRAM and (context.study.keeps_typed_text or context.study.keeps_ids):
+        yield "If they edit a message", _message(context, words.edit_not_saved)
     yield "Help", Notice(render.help_text(context))
     yield "Privacy, after the consent text", _message(context, words.your_code)
     yield "Privacy or withdrawal, before consent", _message(context, words.nothing_stored)

@@ -211,7 +211,7 @@ async def test_nothing_is_kept_of_someone_who_declines_or_withdraws(staged):
         decliner, leaver, stayer = stage.person(), stage.person(), stage.person()
         await decliner.open()
         await walk(decliner, "No thanks")
-        await decliner.sees("Nothing about you was stored")
+        await decliner.sees("That is fine. Nothing")
         for person in (leaver, stayer):
             await person.reach("read")
             await person.press("Accept")

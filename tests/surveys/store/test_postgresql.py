@@ -13,7 +13,7 @@ from surveys.store import meta
 from surveys.store.database import Unavailable, open_database
 from surveys.store.postgresql import read_address
 from tests.support.people import Run
-from tests.support.postgres import PgBouncer, find_pgbouncer, relay
+from tests.support.postgres import PgBouncer, Postgres, find_pgbouncer, relay
 from tests.support.process import until
 
 
@@ -115,14 +115,16 @@ async def test_a_silent_server_holds_up_neither_a_cancelled_write_nor_closing(po
         assert (await asyncio.wait([writing, asyncio.create_task(database.close())], timeout=15))[1] == set()
 
 
-async def test_postgresql_is_used_again_after_it_crashes(postgres, postgres_url, sample_study):
-    async with open_database(postgres_url) as database:
-        person = await (await Run(database, sample_study).restart()).reading()
-        postgres.stop()
-        try:
-            for _ in range(2):
-                with pytest.raises(Unavailable):
-                    await person.tap("Accept")
-        finally:
-            postgres.start()
-        assert (await person.tap("Accept")).remarks.new
+async def test_postgresql_is_used_again_after_it_crashes(postgres, sample_study):
+    # A server of its own, because recovering from a crash syncs every database that other tests have made.
+    with Postgres(postgres.programs) as server:
+        async with open_database(server.new_database()) as database:
+            person = await (await Run(database, sample_study).restart()).reading()
+            server.stop()
+            try:
+                for _ in range(2):
+                    with pytest.raises(Unavailable):
+                        await person.tap("Accept")
+            finally:
+                server.start()
+            assert (await person.tap("Accept")).remarks.new

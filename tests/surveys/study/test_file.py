@@ -131,22 +131,28 @@ def test_the_file_reads_the_same_however_it_was_saved(sample_study, encoding):
 
 
 def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study):
+    blank = re.compile(r"\{\w+\}")
+    # Each text becomes its key, and keeps its blanks, since a blank such as {method} brings in other keys.
     wording = "\n".join(
-        f'{name} = "<{name}>{" {code}" * name.endswith("_code")}{" {to_label}" * name.endswith("instructions")}"'
-        for name in Wording.model_fields
+        f'{name} = "<{name}>{"".join(blank.findall(text))}"' for name, text in Wording().model_dump().items()
     )
     (sample_study / "mine.py").write_text("from hare_core.models.heuristics import Control")
     shown = ""
     feedbacks = "answer", "reject_only", "dwell"
     implicit = ", ".join(f'{{ name = "{each}", model = "lr", feedback = "{each}" }}' for each in feedbacks)
-    for arms in ('{ model = "mine.py:Control" }', implicit):
+    for design in (
+        'arms = [{ model = "mine.py:Control", feedback = "dwell" }]\nlabelling = "all"',
+        'arms = [{ model = "lr", feedback = "reject_only", sham = true }]\nlabelling = "none"\nchoose_from = 2',
+        f"arms = [{implicit}]",
+        f'arms = [{implicit}]\nassignment = "between"',
+    ):
         (sample_study / "study.toml").write_text(
             f"""
             require_link = true
             show_context = true
             budget = 0.5
             practice_article = "cup-final"
-            arms = [{arms}]
+            {design}
             ratings = [{{ name = "r", text = "?", low = "-", high = "+" }}]
             comments = [{{ name = "c", text = "?" }}]
             comprehension = {{ text = "?", options = ["-", "+"], correct = "+" }}

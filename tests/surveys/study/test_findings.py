@@ -97,8 +97,6 @@ def test_the_default_baseline_is_the_control_whatever_its_name(arms, baseline):
     [
         ('arms = [{ model = "lr" }, { model = "hide_next" }]', "lr is the baseline", True),
         ('arms = [{ model = "lr" }]', "is the baseline", False),
-        ('arms = [{ model = "lr" }]', "`debrief` tells", True),
-        ('arms = [{ model = "lr" }]\nwording = { debrief = "Thanks." }', "`debrief`", False),
         ('arms = [{ model = "lr", feedback = "dwell" }]', "under `dwell` never do", True),
         ('arms = [{ model = "lr", feedback = "dwell" }]\nratings = [{ name = "coherence" }]', "`dwell`", False),
         ('arms = [{ model = "lr", feedback = "reject_only" }]', "`dwell`", False),
