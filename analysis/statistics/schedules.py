@@ -1,7 +1,7 @@
 """Who would read what in which arm, if the bot assigned the trials of a study that has not been run.
 
 power.py needs such a schedule to work out a standard error. The draws are made by the bot's own functions, in
-surveys/runtime/assignment.py.
+surveys/study/assignment.py.
 """
 
 import random
@@ -13,8 +13,7 @@ from operator import itemgetter
 import numpy as np
 
 from analysis.statistics.mixed import Codes
-from surveys.runtime.assignment import choose, choose_arm, choose_between, offer
-from surveys.store.assignment_counts import FIRST_TRIALS
+from surveys.study.assignment import choose, keys_of_trial, offer
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,9 @@ def schedule(counts: Sequence[int], articles: int, arms: int, seed: int, assignm
         unseen, arms_had = [str(article) for article in range(articles)], list[str]()
         for _ in range(count):
             offered = offer(unseen, assignment.choose_from, rng) if assignment.choose_from else ()
-            candidates = [assignment.pick(offered)] if offered else unseen
-            if assignment.is_between:
-                article, arm = choose_between(candidates, names, arms_had, cells, rng)
-            elif offered and assignment.kind == "balanced":
-                article, arm = candidates[0], choose_arm(candidates[0], names, arms_had, cells, rng)
-            else:
-                article, arm = choose(candidates, names, arms_had, cells, rng, assignment.kind == "balanced")
-            cells[article, arm] += 1
-            cells[FIRST_TRIALS, arm] += not arms_had
+            picked = assignment.pick(offered) if offered else None
+            article, arm = choose(assignment.kind, unseen, names, arms_had, cells, rng, picked)
+            cells.update((key, arm) for key in keys_of_trial(article, len(arms_had) + 1))
             unseen.remove(article)
             arms_had.append(arm)
             rows.append((person, int(article), int(arm)))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from surveys.conversation.states import TrialStatus
 from surveys.export.agreement import agreement
@@ -17,7 +18,7 @@ from surveys.study.design import PRACTICE_ARM, Arm, Design
 _ASSIGNMENT = {
     "balanced": "Within people: an arm was drawn for each trial, balanced over people and articles",
     "simple": "Within people: an arm was drawn for each trial, without balancing",
-    "between": "Between people: each person kept one arm",
+    "between": "Between people: each person kept one arm for as long as the study had it",
 }
 _LABELLING = {
     "unread": "After the reading, people labelled the sentences that they had not read",
@@ -163,8 +164,8 @@ def _article_rows(versions: ExportedVersions) -> Iterator[list[str]]:
 
 
 def _in_turn(descriptions: Iterable[str]) -> str:
-    """The distinct descriptions of a setting, which has several if it was changed in mid-study."""
-    return ". Later: ".join(dict.fromkeys(descriptions))
+    """A setting's description in each version, given once more whenever it changed in mid-study."""
+    return ". Later: ".join(description for description, _ in groupby(descriptions))
 
 
 def _as_text(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:

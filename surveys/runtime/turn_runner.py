@@ -23,7 +23,6 @@ from surveys.conversation.context import Environment
 from surveys.conversation.events import Assigned, Decided, Event, Offered, Reply, TrialFailed
 from surveys.conversation.records import Erased, TrialStatusChanged
 from surveys.conversation.states import Cohort, Guest, Person, Stage, Trial
-from surveys.runtime import assignment
 from surveys.runtime.clock import Clock
 from surveys.runtime.readings import KEPT_READINGS, FinishedReading, ModelFailure, ModelInputs, Readings
 from surveys.runtime.workers import Request
@@ -31,6 +30,7 @@ from surveys.store import erasure
 from surveys.store.database import Database, Unavailable
 from surveys.store.transaction import Connection, Transaction
 from surveys.store.versions import Versions
+from surveys.study import assignment
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.plugins import PinnedModel, pin
 from surveys.study.version import Study
@@ -168,13 +168,14 @@ class TurnRunner:
         design, state, rng = self.study.design, person.state, self._rng
         if design.practice_article and not state.history:
             return Assigned(design.practice_article, PRACTICE_ARM, rng.getrandbits(31))
-        candidates, offered = flow.unseen_articles(state, self.study), tuple[str, ...]()
-        if state.picked in candidates:
-            candidates, offered = [str(state.picked)], state.offered
+        unseen, offered, picked = flow.unseen_articles(state, self.study), tuple[str, ...](), None
+        if state.picked in unseen:
+            offered, picked = state.offered, state.picked
         elif design.choose_from:
-            offered = assignment.offer(candidates, design.choose_from, rng)
+            offered = assignment.offer(unseen, design.choose_from, rng)
             if len(offered) > 1:
                 return Offered(offered)
+            picked = offered[0]
 
         cohort, idle_seconds = turns.cohort(person, event), 60 * design.idle_minutes
         if abs(event.at - self._idle_checked_at.get(cohort, 0)) > IDLE_CHECK_SHARE * idle_seconds:
@@ -183,12 +184,7 @@ class TurnRunner:
         counts = transaction.counts(cohort)
         arms = [arm.name for arm in design.arms]
         own_arms = [arm for _, arm in state.history if arm != PRACTICE_ARM]
-        if design.assignment == "between":
-            article, arm = assignment.choose_between(candidates, arms, own_arms, counts, rng)
-        elif offered and design.assignment == "balanced":
-            article, arm = candidates[0], assignment.choose_arm(candidates[0], arms, own_arms, counts, rng)
-        else:
-            article, arm = assignment.choose(candidates, arms, own_arms, counts, rng, design.assignment == "balanced")
+        article, arm = assignment.choose(design.assignment, unseen, arms, own_arms, counts, rng, picked)
         return Assigned(article, arm, rng.getrandbits(31), offered)
 
     def _decide(self, person: Person, trial: Trial, transaction: Transaction) -> Decided | TrialFailed | Request:

@@ -11,8 +11,7 @@ column says whether it is in the counts now:
     OPEN -> IDLE    at someone's assignment, its reader had given no answer for the study's idle_minutes
     IDLE -> OPEN    its reader came back
 
-The table also counts each arm's first trials, under the article FIRST_TRIALS. Where everyone keeps one arm, that is the
-number of people in the arm.
+The table also counts each arm's first trials, under the article FIRST_TRIALS (see study/assignment.py).
 
 Erasing a person takes their trials out of the counts. The counts can also include trials that never took place: see
 `level_new_arms`.
@@ -26,9 +25,7 @@ from sqlalchemy import ColumnElement, Connection, Table, Update, bindparam, dele
 
 from surveys.store import meta
 from surveys.store.schema import counts, participants, trials
-
-# No article has this id.
-FIRST_TRIALS = ""
+from surveys.study.assignment import FIRST_TRIALS, keys_of_trial
 
 
 class Claim(StrEnum):
@@ -68,11 +65,6 @@ def _add_to_row(table: Table) -> Update:
     """The statement for `add`. Building it costs more than running it."""
     row = (column == bindparam(f"key_{column.name}") for column in table.primary_key)
     return update(table).where(*row).values(n=table.c.n + bindparam("change"))
-
-
-def keys_of_trial(article: str, number: int) -> tuple[str, ...]:
-    """The values of `article` under which a person's trial with this number is counted."""
-    return (article, FIRST_TRIALS) if number == 1 else (article,)
 
 
 def count_trial(connection: Connection, cohort: str, article: str, arm: str, number: int, change: int) -> None:

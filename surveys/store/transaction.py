@@ -28,6 +28,7 @@ from surveys.store import assignment_counts, erasure, people, recruits
 from surveys.store.assignment_counts import Claim
 from surveys.store.schema import answers, consents, participants, trials
 from surveys.store.versions import Versions
+from surveys.study.assignment import keys_of_trial
 from surveys.study.design import PRACTICE_ARM
 from surveys.study.questions import SKIP, NamedQuestion
 from surveys.study.sources import Source
@@ -227,7 +228,7 @@ class Transaction:
         if scored:
             assignment_counts.count_trial(self._connection, cohort.value, trial.article, trial.arm, trial.order, 1)
             known = self._counts.get(cohort, {})
-            for article in assignment_counts.keys_of_trial(trial.article, trial.order):
+            for article in keys_of_trial(trial.article, trial.order):
                 known[article, trial.arm] = known.get((article, trial.arm), 0) + 1
 
     def _update_trial(self, person: Person, trial: Trial, status: TrialStatus, at: float) -> None:

@@ -5,21 +5,20 @@ import pytest
 from sqlalchemy import func, select
 
 from surveys.conversation.states import Cohort
-from surveys.runtime.assignment import choose
-from surveys.store.assignment_counts import FIRST_TRIALS
 from surveys.store.schema import counts
+from surveys.study.assignment import FIRST_TRIALS, choose
 
 ARTICLES, ARMS = list("abcdefghij"), list("12345678")
 
 
-def assign(seed, balanced):
+def assign(seed, kind="balanced"):
     """The paper's size, with people who read different numbers of articles."""
     rng, cells, people = random.Random(seed), Counter(), []
     for quota in [10, 9, 8, 7, 6, 6, 5, 5, 4, 4, 3, 2, 1]:
         people.append(own := [])
         for _ in range(quota):
             unseen = [article for article in ARTICLES if article not in dict(own)]
-            own.append(choose(unseen, ARMS, [arm for _, arm in own], cells, rng, balanced))
+            own.append(choose(kind, unseen, ARMS, [arm for _, arm in own], cells, rng))
             cells[own[-1]] += 1
     return people
 
@@ -31,7 +30,7 @@ def spread(values, among):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_arms_and_articles_come_out_even(seed):
-    people = assign(seed, balanced=True)
+    people = assign(seed)
     trials = [trial for own in people for trial in own]
     assert spread([article for article, _ in trials], ARTICLES) <= 1
     assert spread([arm for _, arm in trials], ARMS) <= 2
@@ -40,13 +39,13 @@ def test_arms_and_articles_come_out_even(seed):
 
 
 def test_no_arm_or_article_is_favoured_first():
-    first = [assign(seed, balanced=True)[0][0] for seed in range(400)]
+    first = [assign(seed)[0][0] for seed in range(400)]
     assert min(Counter(arm for _, arm in first).values()) > 30
     assert len({article for article, _ in first}) == 10
 
 
 def test_the_simple_draw_ignores_the_counts():
-    assert max(spread([arm for own in assign(seed, False) for _, arm in own], ARMS) for seed in range(5)) > 4
+    assert max(spread([arm for own in assign(seed, "simple") for _, arm in own], ARMS) for seed in range(5)) > 4
 
 
 async def counted(run):

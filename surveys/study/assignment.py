@@ -9,27 +9,47 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from surveys.store.assignment_counts import FIRST_TRIALS
+# Under this article, which does not exist, `counts` holds each arm's first trials. Where everyone keeps one arm, that is
+# the number of people in the arm.
+FIRST_TRIALS = ""
 
 Counts = Mapping[tuple[str, str], int]
 T = TypeVar("T")
 
 
+def keys_of_trial(article: str, number: int) -> tuple[str, ...]:
+    """The articles under which a person's trial with this number is counted."""
+    return (article, FIRST_TRIALS) if number == 1 else (article,)
+
+
 def choose(
+    kind: str,
     unseen: Sequence[str],
     arms: Sequence[str],
     own_arms: Sequence[str],
     counts: Counts,
     rng: random.Random,
-    balanced: bool = True,
+    picked: str | None = None,
+) -> tuple[str, str]:
+    """The next (article, arm). `kind` is study.toml's `assignment`, and `picked` the article that the reader chose."""
+    articles = [picked] if picked else unseen
+    if kind == "simple":
+        return rng.choice(articles), rng.choice(arms)
+    if kind == "between":
+        return _choose_between(articles, arms, own_arms, counts, rng)
+    if picked:
+        return picked, _choose_arm(picked, arms, own_arms, counts, rng)
+    return _choose_within(articles, arms, own_arms, counts, rng)
+
+
+def _choose_within(
+    unseen: Sequence[str], arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random
 ) -> tuple[str, str]:
     """An (article, arm) for a study in which each person meets several arms.
 
-    Balanced, it takes one of the least used articles, and there the arm with the least sum of this person's, this
-    article's and everyone's trials.
+    It takes one of the least used articles, and there the arm with the least sum of this person's, this article's and
+    everyone's trials.
     """
-    if not balanced:
-        return rng.choice(unseen), rng.choice(arms)
     by_article, by_arm = _totals(counts)
     by_arm.update(own_arms)
     fewest = min(by_article[article] for article in unseen)
@@ -37,7 +57,7 @@ def choose(
     return _draw_least(pairs, lambda pair: (by_arm[pair[1]] + counts.get(pair, 0),), rng)
 
 
-def choose_between(
+def _choose_between(
     unseen: Sequence[str], arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random
 ) -> tuple[str, str]:
     """An (article, arm) for a study in which each person keeps one arm.
@@ -53,7 +73,7 @@ def choose_between(
     return _draw_least(pairs, lambda pair: (size[pair[1]], counts.get(pair, 0), by_article[pair[0]]), rng)
 
 
-def choose_arm(article: str, arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random) -> str:
+def _choose_arm(article: str, arms: Sequence[str], own_arms: Sequence[str], counts: Counts, rng: random.Random) -> str:
     """The arm for an article that the reader picked: the one with the fewest trials of that article.
 
     Readers favour some articles, so the balance within each article comes before that within the person.
