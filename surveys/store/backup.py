@@ -119,8 +119,7 @@ def read_backup(path: Path) -> Iterator[Backup]:
     if not path.is_file():
         raise InputError(f"There is no backup at {path}, so nothing was changed.")
     refusal = f"{path} is damaged, or was not written by `hare backup`, so nothing was changed."
-    # An SQLite study's write runs in another thread, and reads the backup from there.
-    memory = sqlite3.connect(":memory:", check_same_thread=False)
+    memory = sqlite3.connect(":memory:")
     engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool)
     with closing(memory), engine.connect() as connection:
         try:

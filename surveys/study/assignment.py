@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-# Under this article, which does not exist, `counts` holds each arm's first trials. Where everyone keeps one arm, that is
-# the number of people in the arm.
+# Under this article, which does not exist, `counts` holds each arm's first trials. Where everyone keeps one arm, that
+# is the number of people in the arm.
 FIRST_TRIALS = ""
 
 Counts = Mapping[tuple[str, str], int]

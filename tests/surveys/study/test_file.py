@@ -143,7 +143,7 @@ def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study
     for design in (
         'arms = [{ model = "mine.py:Control", feedback = "dwell" }]\nlabelling = "all"',
         'arms = [{ model = "lr", feedback = "reject_only", sham = true }]\nlabelling = "none"\nchoose_from = 2',
-        f'arms = [{implicit}]\nlabelling = "unread"',
+        'arms = [{ model = "lr" }, { model = "control" }]',
         f'arms = [{implicit}]\nassignment = "between"',
     ):
         (sample_study / "study.toml").write_text(
