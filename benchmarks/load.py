@@ -41,11 +41,14 @@ class Result:
     median: float
     p99: float
     mebibytes: float
+    # The longest wait in the warm-up, while everyone was joining at once.
+    longest_at_start: float
 
     def __str__(self) -> str:
         return (
-            f"{self.rate:5.0f} answers/s  {self.cpu_ms:5.2f} ms CPU each  "
-            f"wait median {self.median:6.3f} s, p99 {self.p99:6.3f} s  {self.mebibytes:4.0f} MiB"
+            f"{self.rate:5.0f} answers/s  {self.cpu_ms:6.3f} ms CPU each  "
+            f"wait median {self.median:6.3f} s, p99 {self.p99:6.3f} s  {self.mebibytes:4.0f} MiB  "
+            f"longest at the start {self.longest_at_start:4.1f} s"
         )
 
 
@@ -78,6 +81,7 @@ async def measure(
     tasks = [asyncio.create_task(reader) for reader in readers]
     try:
         await asyncio.sleep(warm_up)
+        longest_at_start = max(load.waits, default=0.0)
         load.waits.clear()
         before, peak, start = cpu_seconds(processes), 0, time.perf_counter()
         while (elapsed := time.perf_counter() - start) < seconds:
@@ -92,7 +96,7 @@ async def measure(
             task.cancel()
         await asyncio.wait(tasks)
     median, p99 = np.percentile(waits, [50, 99])
-    return Result(len(waits) / elapsed, 1000 * spent / len(waits), median, p99, peak / MIB)
+    return Result(len(waits) / elapsed, 1000 * spent / len(waits), median, p99, peak / MIB, longest_at_start)
 
 
 def cpu_seconds(processes: Sequence[psutil.Process]) -> float:

@@ -37,7 +37,8 @@ PEERS = Path(__file__).with_name("peers")
 ROUND_TRIP, PACE = 0.1, 4.0
 # As many as oTree keeps up with, so that its cost is not measured while it is drowning.
 FEW, MANY, CROWD = 400, 1000, 8000
-WARM_UP = 15
+# Seconds before measuring. All readers join within the first PACE seconds, and a crowd needs this long to get through.
+WARM_UP = 30
 
 
 @asynccontextmanager
@@ -152,7 +153,7 @@ async def otree(load: Load, seconds: float, peers: Path) -> Result:
                         await asyncio.sleep(0.2)
                 people = await (await http.post(f"/api/get_session/{session['code']}", json={})).json(content_type=None)
                 readers = [reader(person["code"]) for person in people["participants"]]
-                return await measure(load, readers, [pid], 2 * WARM_UP, seconds)
+                return await measure(load, readers, [pid], WARM_UP, seconds)
 
 
 async def main(peers: Path, seconds: float, only: str) -> None:

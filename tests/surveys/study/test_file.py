@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bot.telegram.layout import oversized
 from hare_core.errors import InputError
+from surveys.conversation.descriptions import PASSAGES
 from surveys.conversation.screen_catalogue import list_screens
 from surveys.conversation.states import ChannelKind
 from surveys.study import file
@@ -131,8 +132,8 @@ def test_the_file_reads_the_same_however_it_was_saved(sample_study, encoding):
 
 
 def test_the_script_holds_every_piece_of_wording_and_no_other_words(sample_study):
-    blank = re.compile(r"\{\w+\}")
-    # Each text becomes its key, and keeps its blanks, since a blank such as {method} brings in other keys.
+    blank = re.compile("|".join(f"{{{name}}}" for name in (*PASSAGES, "to_label", "code")))
+    # Each text becomes its key. It keeps the blanks that bring in other keys, such as {method}, and {code}.
     wording = "\n".join(
         f'{name} = "<{name}>{"".join(blank.findall(text))}"' for name, text in Wording().model_dump().items()
     )
