@@ -28,6 +28,7 @@ from surveys.runtime.readings import KEPT_READINGS, FinishedReading, ModelFailur
 from surveys.runtime.workers import Request
 from surveys.store import erasure
 from surveys.store.database import Database, Unavailable
+from surveys.store.people import StateCodec
 from surveys.store.transaction import Connection, Transaction
 from surveys.store.versions import Versions
 from surveys.study import assignment
@@ -79,7 +80,7 @@ class TurnRunner:
         self.study, self.clock = study, clock or Clock()
         self._database, self._folder, self._key, self._debounce = database, folder, key, debounce
         self._rng = rng or secrets.SystemRandom()
-        self._versions = Versions(study)
+        self._versions, self._states = Versions(study), StateCodec()
         self._guests: LRUCache[str, Guest] = LRUCache(KEPT_GUESTS)
         self._models: dict[tuple[str, str], PinnedModel] = {}  # by version and arm
         self._idle_checked_at: dict[Cohort, float] = {}
@@ -125,7 +126,8 @@ class TurnRunner:
         return set(self._plugin_inputs)
 
     def _run_batch(self, events: Sequence[Event], connection: Connection) -> _Batch:
-        transaction = Transaction(connection, self._versions, {event.visitor.pseudonym for event in events})
+        pseudonyms = {event.visitor.pseudonym for event in events}
+        transaction = Transaction(connection, self._versions, self._states, pseudonyms)
         environment = Environment(
             self.study, transaction, self.clock, self._debounce, self._key, _new_token, _new_participant_code, {}
         )

@@ -65,11 +65,14 @@ _END_TRIAL = _UPDATE_TRIAL.values(
 class Transaction:
     """It is also the conversation's `StoredData`. The caller holds the write lock, and calls `flush` at the end."""
 
-    def __init__(self, connection: Connection, versions: Versions, pseudonyms: Collection[str]) -> None:
-        self._connection, self._versions = connection, versions
+    def __init__(
+        self, connection: Connection, versions: Versions, states: people.StateCodec, pseudonyms: Collection[str]
+    ) -> None:
+        self._connection, self._versions, self._states = connection, versions, states
         rows = connection.execute(_SELECT_PEOPLE, {"pseudonyms": list(pseudonyms)})
+        found = (people.from_row(row, states.parse) for row in rows.all())
         # Those of the pseudonyms that are enrolled, as they are after the turns stored so far.
-        self.people = {person.pseudonym: person for person in map(people.from_row, rows.all())}
+        self.people = {person.pseudonym: person for person in found}
         self._unwritten_people: dict[int, Person] = {}
         self._unwritten_answers: list[dict[str, object]] = []
         self._counts: dict[Cohort, dict[tuple[str, str], int]] = {}
@@ -199,7 +202,9 @@ class Transaction:
             self._stored_consents.add(person.consent)
             if not self._connection.scalar(select(consents.c.id).where(consents.c.id == person.consent)):
                 self._connection.execute(insert(consents), {"id": person.consent, "text": text})
-        row = people.fixed_columns(person) | people.terms_columns(person) | people.changing_columns(person)
+        row = (
+            people.fixed_columns(person) | people.terms_columns(person) | people.changing_columns(person, self._states)
+        )
         added = self._connection.execute(_INSERT_PERSON, row)
         return person._replace(id=added.scalar_one())
 
@@ -261,7 +266,8 @@ class Transaction:
             self._connection.execute(_INSERT_ANSWER, self._unwritten_answers)
         if self._unwritten_people:
             rows = [
-                {"person": person.id, **people.changing_columns(person)} for person in self._unwritten_people.values()
+                {"person": person.id, **people.changing_columns(person, self._states)}
+                for person in self._unwritten_people.values()
             ]
             self._connection.execute(_UPDATE_PERSON, rows)
         self._unwritten_answers, self._unwritten_people = [], {}
