@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.growth import command
@@ -29,15 +30,43 @@ TAP = """async () => {
     return performance.now() - start;
 }"""
 
+COMMANDS = (
+    "init new --sample",
+    "add",
+    "check",
+    "rehearse --volunteers {people}",
+    "status --pilot",
+    "status --pilot --people",
+    "export out --pilot",
+    "export bare --pilot --no-texts",
+    "backup copy.db",
+    "restore copy.db",
+    "report --pilot",
+    "plan --difference 0.1 --pilot",
+    "replay --pilot",
+    "evaluate .",
+)
+# The designs that the paper does not have, all in one study, and the commands whose work they change.
+OTHER_DESIGNS = """
+assignment = "between"
+choose_from = 3
+budget = 0.5
+labelling = "all"
+arms = [{ model = "forecast" }, { name = "sham", model = "forecast", sham = true }]
+ratings = [{ name = "interest", text = "Interested?", low = "no", high = "yes", when = "before" }]
+analysis = { primary_measure = "personal_gain" }
+"""
+COMMANDS_FOR_OTHER_DESIGNS = ("rehearse --volunteers {people}", "report --pilot", "plan --difference 0.1 --pilot")
 
-def study(folder: Path, copies: int) -> Path:
+
+def study(folder: Path, copies: int, design: str = "") -> Path:
     """The sample's articles, each under several ids."""
     create_study(folder, sample=True)
     for path in list(folder.glob("texts/*.txt")):
         for n in range(1, copies):
             text = path.read_text("utf-8").replace(f"id: {path.stem}", f"id: {path.stem}-{n}")
             path.with_stem(f"{path.stem}-{n}").write_text(text, encoding="utf-8")
-    (folder / "study.toml").write_text('contact = "lab@university.example"\narticles_per_person = 10')
+    (folder / "study.toml").write_text(f'contact = "lab@university.example"\narticles_per_person = 10\n{design}')
     return folder
 
 
@@ -60,28 +89,24 @@ async def practice(folder: Path, taps: int) -> tuple[str, str]:
         return f"{statistics.median(waits[-20:]) / 1000:7.3f} s{'':9}", f"{time.perf_counter() - start:7.2f} s{'':9}"
 
 
+def time_commands(lines: Sequence[str], sizes: dict[Path, int]) -> None:
+    for line in lines:
+        times = (command(folder, *line.format(people=13 * n).split()) for folder, n in sizes.items())
+        print(f"{line.format(people='13, 130'):34}", *times, flush=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {study(Path(scratch, f"times-{n}"), n): n for n in (1, 10)}
         print(f"{'':34}{'10 articles':>18} {'100 articles':>18}")
-        for line in (
-            "init new --sample",
-            "add",
-            "check",
-            "rehearse --volunteers {people}",
-            "status --pilot",
-            "export out --pilot",
-            "report --pilot",
-            "plan --difference 0.1 --pilot",
-            "replay --pilot",
-            "evaluate .",
-        ):
-            times = (command(folder, *line.format(people=13 * n).split()) for folder, n in sizes.items())
-            print(f"{line.format(people='13, 130'):34}", *times, flush=True)
+        time_commands(COMMANDS, sizes)
         print(f"{'the notebook':34}", *map(notebook, sizes))
         taps, reloads = zip(*(asyncio.run(practice(folder, 22 * n)) for folder, n in sizes.items()), strict=True)
         print(f"{'practice chat, tap 22, 220':34}", *taps)
         print(f"{'practice chat, reload':34}", *reloads)
+        print("With the other designs:")
+        sizes = {study(Path(scratch, f"other-{n}"), n, OTHER_DESIGNS): n for n in (1, 10)}
+        time_commands(COMMANDS_FOR_OTHER_DESIGNS, sizes)
 
 
 if __name__ == "__main__":
