@@ -93,6 +93,11 @@ class Arrivals:
     async def _look_up(self, visit: Visit) -> tuple[list[_Person], list[Place]]:
         """The enrolled people of this browser, and its other places, the most recently used first."""
         replies = await asyncio.gather(*(self._send(visit, each.key, Identify(visit.payload)) for each in visit.places))
+        # Mark whoever has enrolled, even if they have not seen their link yet, so that `Visit.is_shared` counts them.
+        visit.places = tuple(
+            place._replace(is_linked=True) if reply.state else place
+            for place, reply in zip(visit.places, replies, strict=True)
+        )
         found = list(zip(visit.places, replies, strict=True))
         people = [_Person(place, reply.remarks.identity) for place, reply in found if reply.state]
         return people, [place for place, reply in found if not reply.state]

@@ -27,7 +27,7 @@ from surveys.study.sources import Source, read_link
 # A random key, or a longer one from `Site.key_for_pseudonym`.
 _KEY = r"[A-Za-z0-9_-]{32}|[0-9a-f]{96}"
 _PSEUDONYM_LENGTH = 64
-# Follows a key in the cookie, once the key has been shown in a personal link.
+# Follows a key in the cookie if its place `is_linked`.
 LINKED_SUFFIX = ".linked"
 _PLACE = re.compile(rf"({_KEY})({re.escape(LINKED_SUFFIX)})?(?:~([0-9a-f]{{8}}))?")
 # Browsers keep a cookie of up to 4,096 bytes, for up to 400 days. That is room for some 75 places.
@@ -45,7 +45,7 @@ class Place(NamedTuple):
     """One entry of the cookie. Its holder may not have consented yet."""
 
     key: str
-    # Whether a personal link holds `key`. Such a key must never enrol a second person, as the link would open them too.
+    # Whether a personal link may hold `key`. It must then never enrol a second person, whom the link would open too.
     is_linked: bool = False
     # From `Site.id_tag`. By it the browser still knows whose place this is after the server has erased the ids.
     id_tag: str = ""
@@ -90,7 +90,7 @@ class Visit:
     @property
     def is_shared(self) -> bool:
         """Whether someone besides the last user has enrolled in this browser."""
-        # Everyone is shown their personal link with the instructions, so an enrolled person's place is linked.
+        # Before a link lets a new person in, arrivals.py marks the place of everyone enrolled as linked.
         return any(place.is_linked for place in self.places[1:])
 
     def use(self, place: Place, who: str = "") -> None:

@@ -125,6 +125,17 @@ async def test_the_plain_address_asks_who_it_is_once_a_second_person_has_used_th
     assert await back.press(back.last[0].labels[-1]) == ada.last[0]
 
 
+async def test_the_plain_address_also_asks_if_the_first_person_never_reached_the_instructions(run):
+    ada = await tab(run, "?start=p")
+    asked_for_id = await ada.press("I agree")
+    bob = await tab(run, "?start=class", ada)
+    await bob.press(NEW)
+    await bob.reach("read")
+    back = await tab(run, "", ada)
+    assert back.last[0].labels[:2] == [SAME, NEW]
+    assert await back.press(back.last[0].labels[2]) == asked_for_id
+
+
 async def test_a_prolific_id_that_fits_no_source_does_not_open_the_last_persons_place(tmp_path):
     async with serving(tmp_path, f'{STUDY}[[sources]]\nname = "second"\nneeds_id = true') as run:
         ada = await tab(run, "?start=p_ada", reach="read")
