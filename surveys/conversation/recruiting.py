@@ -13,14 +13,19 @@ from surveys.study.sources import DIRECT, Link, read_link
 def refusal(link: Link | None, context: Context, environment: Environment) -> str:
     """The message that tells a real volunteer why they cannot join through this link now; empty if they can."""
     design, words, source = environment.newest.design, context.words, link and link.source
-    is_full = False
-    if link and link.source.cap is not None:
-        idle_before = environment.clock.now() - 60 * design.idle_minutes
-        is_full = environment.stored.places_taken(link.source, idle_before, link.recruit_id) >= link.source.cap
-    if is_full or not design.open:
+    if not design.open or (link and _is_full(link, environment)):
         is_from_platform = source and (source.pays or source.needs_id)
         return context.say(words.closed, words.return_submission if is_from_platform else "")
     return context.say(words.link_needed) if design.require_link and not source else ""
+
+
+def _is_full(link: Link, environment: Environment) -> bool:
+    """Whether the source's cap turns this link away. It never does so to an id that has begun, which can finish."""
+    source, stored = link.source, environment.stored
+    if source.cap is None or (link.recruit_id and stored.records_of_id(Cohort.REAL, source, link.recruit_id)):
+        return False
+    idle_before = environment.clock.now() - 60 * environment.newest.design.idle_minutes
+    return stored.places_taken(source, idle_before) >= source.cap
 
 
 def with_id(

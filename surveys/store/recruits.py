@@ -32,10 +32,8 @@ def has_other_records(connection: Connection, person: Person) -> bool:
     return connection.scalar(select(participants.c.id).where(*others).limit(1)) is not None
 
 
-def places_taken(
-    connection: Connection, source_names: Collection[str], idle_before: float, except_id: str | None = None
-) -> int:
-    """How many of a source's places real volunteers hold, not counting the person with the id `except_id`.
+def places_taken(connection: Connection, source_names: Collection[str], idle_before: float) -> int:
+    """How many of a source's places real volunteers hold.
 
     A person holds one place, however many records they have. Unless they have finished, they hold it only while their
     last answer is no older than `idle_before`, because a platform sends replacements for people who drop out.
@@ -46,8 +44,6 @@ def places_taken(
         participants.c.source.in_(source_names),
         participants.c.finished | (participants.c.answered_at >= idle_before),
     )
-    if except_id:
-        query = query.where(participants.c.recruit_id.is_(None) | ~has_id(except_id))
     return connection.execute(query).scalar_one()
 
 

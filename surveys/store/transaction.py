@@ -82,10 +82,10 @@ class Transaction:
     def study(self, version: str) -> Study:
         return self._versions.get(self._connection, version)
 
-    def places_taken(self, source: Source, idle_before: float, except_id: str | None) -> int:
+    def places_taken(self, source: Source, idle_before: float) -> int:
         self.flush()  # since someone may have finished or come back earlier in this batch
         names = self._versions.names_of(self._connection, source)
-        return recruits.places_taken(self._connection, names, idle_before, except_id)
+        return recruits.places_taken(self._connection, names, idle_before)
 
     def records_of_id(self, cohort: Cohort, source: Source, recruit_id: str) -> list[RecordOfId]:
         names = self._versions.names_of(self._connection, source)

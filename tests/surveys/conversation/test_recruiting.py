@@ -189,6 +189,8 @@ async def test_an_id_holds_one_place_and_a_drop_out_frees_theirs_but_can_still_f
     assert "not taking new" in (await run.person("late").send(LinkOpened("p_dddddd"))).screen.text
     await dropout.go_to("finished")
     assert "C0DE" in dropout.text
+    # Three people now hold the two places. None of them may be told to return their submission.
+    assert (await run.joined("replacement again", "p_cccccc")).stage == "instructions"
 
 
 @pytest.mark.parametrize("give", [IdGiven, Typed])

@@ -62,8 +62,8 @@ class Recruits(RuleBasedStateMachine):
 
     def is_full(self, key):
         """An id holds one place, however many records it has."""
-        holders = {place["id"] or n for n, place in self.places.items()} - {key}
-        return not self.now["is_open"] or len(holders) >= self.now["cap"]
+        holders = {place["id"] or n for n, place in self.places.items()}
+        return not self.now["is_open"] or (key not in holders and len(holders) >= self.now["cap"])
 
     def take_place(self, n, key):
         self.places[n] = {"id": key, "quota": self.now["quota"], "code": self.now["code"]}
