@@ -80,7 +80,9 @@ def _erase_recruit(connection: Connection, recruit_id: str, source: str | None) 
             "recruitment.csv. They may also have withdrawn already, or never have consented or given their id.",
             *caveats,
         )
-    if len({person.terms.source for person in people}) > 1:
+    # The records of one group are one person, even if their source was renamed between them.
+    source_of_group = {person.terms.recruit_group: person.terms.source for person in people}
+    if len(set(source_of_group.values())) > 1:
         caveats.append("That id was stored under more than one source, so these may have been different people.")
     records = ", ".join(f"{person.code} ({person.terms.source})" for person in people)
     erased = f"Erased every record with the recruiting id {recruit_id!r}{at_source}: {records}."

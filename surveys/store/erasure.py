@@ -32,7 +32,7 @@ from sqlalchemy import Connection, and_, bindparam, delete, insert, or_, select,
 from hare_core.errors import InputError
 from surveys.conversation.states import Person
 from surveys.gitignore import keep_from_git
-from surveys.store import assignment_counts, meta, recruits, schema
+from surveys.store import assignment_counts, meta, recruits, schema, versions
 from surveys.store.assignment_counts import Claim
 from surveys.store.people import SELECT_PEOPLE, from_row
 from surveys.store.schema import answers, participants, trials, withdrawals
@@ -86,7 +86,9 @@ def erase_by_code(connection: Connection, code: str) -> None:
 
 def erase_by_recruit_id(connection: Connection, recruit_id: str, source: str | None = None) -> list[Person]:
     """Erase every record of this recruiting id, at one `source` or at all of them, and return those records."""
-    matches = [recruits.has_id(recruit_id), *([] if source is None else [participants.c.source == source])]
+    matches = [recruits.has_id(recruit_id)]
+    if source is not None:
+        matches.append(participants.c.source.in_(_names_of_source(connection, source)))
     # The group also finds a record that has lost the id to `erase_ids`, if another of its group has given it again.
     groups = select(participants.c.recruit_group).where(*matches).correlate(None)
     theirs = or_(and_(*matches), participants.c.recruit_group.in_(groups))
@@ -94,6 +96,13 @@ def erase_by_recruit_id(connection: Connection, recruit_id: str, source: str | N
     for person in people:
         erase(connection, person)
     return people
+
+
+def _names_of_source(connection: Connection, name: str) -> Collection[str]:
+    """The name and, if the study has a source of that name, all that it had earlier."""
+    stored, version = versions.Versions(), versions.newest(connection, pilot=False)
+    source = stored.get(connection, version).design.source(name) if version else None
+    return stored.names_of(connection, source) if source else {name}
 
 
 def has_erased_ids(connection: Connection) -> bool:

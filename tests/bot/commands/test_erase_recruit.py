@@ -35,3 +35,17 @@ async def test_every_record_of_an_id_is_erased_and_the_message_is_true(sample_st
         said = await erase("--recruit", "88120", status=1)
         assert "nothing was erased" in said and "may be theirs and still be stored" in said
         assert await people(database) == {codes[3]: None}
+
+
+async def test_a_renamed_source_is_one_source(sample_study):
+    erase = partial(asyncio.to_thread, hare, "erase", "--source", "panel", HARE_STUDY=sample_study)
+    async with open_database(sample_study / "responses.db") as database:
+        run = await Run(database, sample_study).restart(SOURCES)
+        await run.joined("once", "p_111")
+        await run.joined("twice", "p_222")
+        await run.restart(SOURCES.replace('name = "p"', 'name = "panel", link = "p"'))
+        await run.joined("twice again", "p_222")
+
+        await erase("--recruit", "111")
+        assert "different people" not in await erase("--recruit", "222")
+        assert not await people(database)
