@@ -26,7 +26,7 @@ from surveys.conversation.screens import (
     paragraphs,
 )
 from surveys.conversation.states import ChannelKind
-from surveys.conversation.text_direction import runs_right_to_left
+from surveys.conversation.text_direction import LEFT_TO_RIGHT_MARK, runs_right_to_left
 from surveys.study.version import Study
 
 # The UTF-16 units that a message holds, less room for the line that shows what was chosen.
@@ -35,10 +35,10 @@ BUTTONS_PER_ROW = 8
 # Telegram's apps shorten a label that does not fit on its button, at the end or in the middle. So a label is taken to
 # fit a small phone up to this width in Latin letters, and only the first half of that width is sure to show otherwise.
 BUTTON_WIDTH = 28
-# Telegram drops the characters that embed a direction, and keeps these two.
-LEFT_TO_RIGHT_MARK, RIGHT_TO_LEFT_MARK = "\u200e", "\u200f"
+# Telegram drops the characters that embed a direction, and keeps only this mark and LEFT_TO_RIGHT_MARK.
+RIGHT_TO_LEFT_MARK = "\u200f"
 
-_COMMAND = re.compile(r"(?<![\w/])/(?:start|help|privacy|withdraw)\b")
+_COMMAND = re.compile(r"(?<![\w/])/(?:start|id|help|privacy|withdraw)\b")
 _STYLES = {ACCEPT: "success", REJECT: "danger", ERASE: "danger"}
 _NO_PREVIEW = {"is_disabled": True}
 

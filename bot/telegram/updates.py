@@ -89,11 +89,11 @@ class UpdateReader:
         if "edited_message" in update:
             return Incoming(user, event(TextEdited(), message.get("edit_date")))
         text = str(message.get("text") or message.get("caption", "")).strip()
-        word, _, payload = text.partition(" ")
+        word, payload, *_ = *text.split(maxsplit=1), "", ""
         command = word.partition("@")[0].lower()
         # A mistyped command must not be stored as the answer to a text box.
         typed = Typed("" if re.fullmatch(r"/\w+", text) else text)
-        with_argument: dict[str, EventAction] = {"/start": LinkOpened(payload.strip()), "/id": IdGiven(payload)}
+        with_argument: dict[str, EventAction] = {"/start": LinkOpened(payload), "/id": IdGiven(payload)}
         action = with_argument.get(command) or COMMANDS.get(command, typed)
         return Incoming(user, event(action, message.get("date")), wants_status=admin and command == "/status")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.telegram.layout import MESSAGE_ROOM, length, message
-from surveys.conversation.screens import Choices, Option, Scale
+from surveys.conversation.screens import Choices, Notice, Option, Scale
 
 QUESTION = "Which would you like to read?"
 
@@ -50,3 +50,8 @@ def test_the_list_never_makes_a_message_too_long():
     text, rows = sent(Choices(QUESTION, options(["x" * 300] * 20)))
     assert length(text) <= MESSAGE_ROOM
     assert len({label[:4] for [label] in rows}) == 20
+
+
+@pytest.mark.parametrize("command", ["/start", "/id", "/help", "/privacy", "/withdraw"])
+def test_a_command_keeps_its_slash_in_front_in_right_to_left_text(command):
+    assert message(Notice(f"أرسل {command} الآن"), "", "ar")["text"] == f"أرسل \u200e{command} الآن"
