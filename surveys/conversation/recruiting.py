@@ -85,8 +85,13 @@ def terms_after_typed_id(
 def identify_person(payload: str, person: Person, context: Context, environment: Environment) -> Identity:
     link, is_own = _read_link_of_person(payload, context)
     terms = person.terms
+    has_id_of_link = False
+    if link and link.recruit_id and _same_id(link.recruit_id, terms.recruit_id):
+        # After edits to both its name and its link, only the stored records show that the source is still theirs.
+        records = environment.stored.records_of_id(person.cohort, link.source, link.recruit_id)
+        has_id_of_link = is_own or any(record.pseudonym == person.pseudonym for record in records)
     return Identity(
-        has_id_of_link=bool(link and is_own and _same_id(link.recruit_id, terms.recruit_id)),
+        has_id_of_link=has_id_of_link,
         had_id_from_link=bool(terms.recruit_group) and not terms.id_typed,
         has_other_records=environment.stored.has_other_records(person),
         lacks_id=context.lacks_id,

@@ -45,6 +45,7 @@ SAME, NEW = "Go on as the same person", "Start as a new person"
 
 @asynccontextmanager
 async def serving(folder, design=STUDY, sentences=4):
+    shutil.rmtree(folder / "study", ignore_errors=True)  # the database stays, for a test that edits the study
     study = short_study(folder / "study", design, [f"Sentence {n} is here." for n in range(sentences)])
     async with open_database(folder / "responses.db") as database:
         run, app = await Run(database, study).restart(), web.Application()
@@ -140,6 +141,15 @@ async def test_a_prolific_id_that_fits_no_source_does_not_open_the_last_persons_
     async with serving(tmp_path, f'{STUDY}[[sources]]\nname = "second"\nneeds_id = true') as run:
         ada = await tab(run, "?start=p_ada", reach="read")
         assert (await tab(run, "?PROLIFIC_PID=bob", ada)).last[0].labels == [SAME, NEW]
+
+
+async def test_an_id_finds_its_place_after_its_source_got_a_new_name_and_then_a_new_link(tmp_path):
+    renamed = STUDY.replace('"prolific"', '"panel"')
+    async with serving(tmp_path) as run:
+        ada = await tab(run, "?start=p_ada", reach="read")
+        await run.restart(renamed)
+    async with serving(tmp_path, renamed.replace('link = "p"', 'link = "q"')) as run:
+        assert (await tab(run, "?start=q_ada", ada)).last[0] == ada.last[0]
 
 
 async def test_a_link_opened_in_two_tabs_makes_one_record(run):
