@@ -3,7 +3,6 @@
 Styles are given as entities (an offset and a length), never as markup, so no text needs escaping.
 """
 
-import re
 from bisect import bisect
 from dataclasses import replace
 from functools import lru_cache
@@ -28,6 +27,7 @@ from surveys.conversation.screens import (
 from surveys.conversation.states import ChannelKind
 from surveys.conversation.text_direction import LEFT_TO_RIGHT_MARK, runs_right_to_left
 from surveys.study.version import Study
+from surveys.study.wording import CHAT_COMMAND
 
 # The UTF-16 units that a message holds, less room for the line that shows what was chosen.
 MESSAGE_ROOM = 4096 - 300
@@ -38,7 +38,6 @@ BUTTON_WIDTH = 28
 # Telegram drops the characters that embed a direction, and keeps only this mark and LEFT_TO_RIGHT_MARK.
 RIGHT_TO_LEFT_MARK = "\u200f"
 
-_COMMAND = re.compile(r"(?<![\w/])/(?:start|id|help|privacy|withdraw)\b")
 _STYLES = {ACCEPT: "success", REJECT: "danger", ERASE: "danger"}
 _NO_PREVIEW = {"is_disabled": True}
 
@@ -163,7 +162,7 @@ def _line_with_direction(line: str, language: str) -> str:
     """Telegram sets a line's direction by its first letter, so a mark goes before one that runs the other way."""
     if right_to_left := runs_right_to_left(line, language):
         # Without a mark, /start would show as start/.
-        line = _COMMAND.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", line)
+        line = CHAT_COMMAND.sub(rf"{LEFT_TO_RIGHT_MARK}\g<0>", line)
     first = next((way for way in map(bidirectional, line) if way in ("L", "R", "AL")), "L")
     if (first != "L") == right_to_left:
         return line

@@ -89,7 +89,7 @@ class UpdateReader:
         if "edited_message" in update:
             return Incoming(user, event(TextEdited(), message.get("edit_date")))
         text = str(message.get("text") or message.get("caption", "")).strip()
-        word, payload, *_ = *text.split(maxsplit=1), "", ""
+        word, _, payload = " ".join(text.split()).partition(" ")
         command = word.partition("@")[0].lower()
         # A mistyped command must not be stored as the answer to a text box.
         typed = Typed("" if re.fullmatch(r"/\w+", text) else text)

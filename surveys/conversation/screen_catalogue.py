@@ -17,7 +17,7 @@ from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialS
 from surveys.study.design import PRACTICE_ARM, Design
 from surveys.study.questions import PAPER_RATINGS
 from surveys.study.version import Study
-from surveys.study.wording import Wording
+from surveys.study.wording import CHAT_COMMAND, Wording
 
 # Each screen, after a caption that says when it is shown.
 Catalogue = Iterator[tuple[str, Screen]]
@@ -39,7 +39,7 @@ def wording_notes(study: Study, channel_kinds: Sequence[ChannelKind]) -> Iterato
     if language != DEFAULT_LANGUAGE and (settings := _english_settings(study.design)):
         yield f"the language is {language}, but these settings still have their English default: {', '.join(settings)}."
     for key, text in study.browser_wording.model_dump().items() if ChannelKind.BROWSER in channel_kinds else ():
-        if f"browser_{key}" in Wording.model_fields and re.search(r"Telegram|/(start|help|privacy|withdraw)", text):
+        if f"browser_{key}" in Wording.model_fields and ("Telegram" in text or CHAT_COMMAND.search(text)):
             yield f"`{key}` speaks of Telegram or its commands, and is shown in browsers too. Add `browser_{key}`."
 
 

@@ -15,6 +15,8 @@ from surveys.study.page_wording import PageWording
 _BLANK = re.compile(r"\{(\w+)\}")
 # The blanks that describe the study as a whole. Any text without a length limit may use them.
 STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes", "to_label")
+# Finds the commands that a volunteer can send in a chat, where a text names them.
+CHAT_COMMAND = re.compile(r"(?<![\w/])/(?:start|id|help|privacy|withdraw)\b")
 _BROWSER_PREFIX = "browser_"
 
 # Each %s is a passage that differs between Telegram and the browser.
@@ -350,9 +352,9 @@ class Wording(PageWording):
     @field_validator("*")
     @classmethod
     def _check_text(cls, text: str, info: ValidationInfo) -> str:
-        default_blanks = _BLANK.findall(cls.model_fields[str(info.field_name)].default)
+        default_blanks = blanks_in(cls.model_fields[str(info.field_name)].default)
         known = [*default_blanks, *(STUDY_BLANKS if info.field_name in _UNLIMITED_KEYS else ())]
-        for name in _BLANK.findall(text):
+        for name in blanks_in(text):
             if name not in known:
                 raise ValueError(f"{{{name}}} cannot be filled in here. {suggestion(name, dict.fromkeys(known))}")
         # A commented-out text in study.toml may have been uncommented on its first line only.

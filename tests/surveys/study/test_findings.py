@@ -71,6 +71,12 @@ def test_what_is_still_in_english_is_listed_and_nothing_that_is_not_shown(sample
     assert study.browser_wording.consent == "Einwilligung: /withdraw"
 
 
+def test_a_text_that_names_the_id_command_needs_a_browser_version(sample_study):
+    (sample_study / "study.toml").write_text('[wording]\ngive_id = "Sende /id und deine ID."')
+    [note] = wording_notes(load_study(sample_study), [ChannelKind.BROWSER])
+    assert "Add `browser_give_id`" in note
+
+
 @pytest.mark.parametrize(
     ("sentence", "least", "most"), [("这是一个测试句子用来算时间。", 5, 7), ("นี่คือประโยคทดสอบ", 2, 4)]
 )
