@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field, JsonValue, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from articles import DEFAULT_ENCODER, DEFAULT_LANGUAGE
 from hare_core import ModelName
@@ -46,8 +46,8 @@ class Arm(Section):
 
     name: Name
     model: Words
-    # Once the study is loaded, these include the model's defaults, which may be tuples or paths.
-    parameters: SerializeAsAny[dict[str, JsonValue]] = Field(default_factory=dict)
+    # Once the study is loaded, these include the model's defaults.
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
     feedback: Feedback = "answer"
     # Whether the model is told coin flips in place of the reader's answers, as a control for listening.
     sham: bool = False

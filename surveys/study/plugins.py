@@ -8,6 +8,7 @@ The serving process reads a plug-in's source and never runs it. That happens in 
 """
 
 import inspect
+import json
 import math
 import os
 import sys
@@ -15,9 +16,11 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Self
+
+from pydantic_core import to_jsonable_python
 
 import hare_core
 from articles import read_text
@@ -235,7 +238,7 @@ def _describe(pinned: PinnedModel) -> ModelDescription:
     secret = secrets.defaults_from_environment(model, {plugin: pinned.source} | modules) & parameters.keys()
     secret |= defaults.keys() - secrets.without_credentials(defaults).keys()
     stored = {
-        name: value
+        name: value if name in given else _as_stored(value)
         for name, value in parameters.items()
         if name in given or (name not in secret and _can_be_stored(value) and _can_be_given(model, given, name, value))
     }
@@ -258,13 +261,32 @@ def _can_be_stored(value: Any) -> bool:
     return value is None or type(value) in (bool, int, str) or isinstance(value, PurePath)
 
 
+def _as_stored(default: Any) -> Any:
+    """The default in JSON's types. A set is sorted, because its own order differs from one process to the next."""
+    if isinstance(default, set | frozenset):
+        return sorted(map(_as_stored, default), key=repr)
+    if isinstance(default, list | tuple):
+        return list(map(_as_stored, default))
+    if isinstance(default, dict):
+        default = {key: _as_stored(value) for key, value in default.items()}
+    return to_jsonable_python(default)
+
+
 def _parameters_to_build_with(model: type, parameters: dict[str, Any]) -> dict[str, Any]:
-    """The parameters, less any credential that an older version stored. It may be revoked, unlike today's default."""
-    if not any(is_credential(name, value) for name, value in parameters.items()):
-        return parameters
-    declared = inspect.signature(model).parameters.values()
-    optional = {each.name for each in declared if each.default is not each.empty}
-    return {name: value for name, value in parameters.items() if not (name in optional and is_credential(name, value))}
+    """The stored parameters, less those for which the constructor's own default must be used.
+
+    One kind is a stored default, since JSON has made a list of a tuple or set, and text of a path or of a dict's keys.
+    The other is a credential that an older version stored, which may have been revoked.
+    """
+    as_text = partial(json.dumps, sort_keys=True, default=str)
+    replaced = {
+        name
+        for name, declared in inspect.signature(model).parameters.items()
+        if name in parameters and (default := declared.default) is not declared.empty
+        if is_credential(name, parameters[name])
+        or (_can_be_stored(default) and as_text(_as_stored(default)) == as_text(parameters[name]))
+    }
+    return {name: value for name, value in parameters.items() if name not in replaced}
 
 
 @lru_cache(maxsize=8)

@@ -20,6 +20,17 @@ class Mine(Model):
         return i % {} == 0
 """
 
+# JSON has none of these defaults' types, and the order of a set of texts depends on the process.
+DEFAULTS_UNLIKE_JSON = """
+from pathlib import Path
+from hare_core import Model
+
+class Mine(Model):
+    def __init__(self, document, seed, skip={1: True}, starts=("",), words=frozenset("abcdefgh"), folder=Path("a")):
+        assert words & {"a"} and (folder / "b").name
+        self.show = lambda i: i not in skip and "".startswith(starts)
+"""
+
 
 def study(k, question):
     return f"""
@@ -59,6 +70,18 @@ async def test_spelling_out_a_default_is_no_new_version(run):
     version = run.study.version
     await run.restart('# a comment\nopen = true\narms = [{ model = "hide_next", parameters = { n = 2 } }]')
     assert (run.study.version, run.changes) == (version, [])
+
+
+@pytest.mark.slow
+async def test_a_plug_in_gets_its_own_defaults_after_an_edit_and_they_make_no_new_variant(run):
+    (run.folder / "mine.py").write_text(DEFAULTS_UNLIKE_JSON)
+    arms = 'arms = [{ model = "mine.py:Mine" }]'
+    await run.restart(arms)
+    person = await run.reading()
+    await run.restart(f'title = "Another"\n{arms}')
+    assert run.changes == ["title changed from 'Reading study' to 'Another'"]
+    await person.tap("Accept")
+    assert person.stage == "reading" and person.reply.state.item == 2
 
 
 @pytest.mark.slow
