@@ -172,8 +172,8 @@ def _questions_before_reading(results: Results) -> Iterator[str]:
         for name, question in asked.items()
     )
     yield f"After an article's title and before its first sentence, readers were asked {listed(questions)}."
-    # No built-in model reads `reading.answers`. Whether a plug-in does cannot be told from an export.
-    if plugins := [label for label in results.arms if ModelName.parse(results.arm(label).model).is_plugin]:
+    # No built-in model reads `reading.answers`, and a sham arm's is empty. An export does not say if a plug-in does.
+    if plugins := [label for label in results.models if ModelName.parse(results.arm(label).model).is_plugin]:
         yield f"These answers were available to the model under {quoted(*plugins)}."
     else:
         yield "None of the study's models uses these answers."

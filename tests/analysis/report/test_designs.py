@@ -42,9 +42,10 @@ def test_a_last_title_is_no_choice_and_a_typed_question_is_described(tmp_path):
     assert "`wish`: What for? Asked after each article's title" in codebook and "`bye`: ? Asked once" in codebook
 
 
-def test_only_a_plug_in_is_said_to_have_had_the_answers(tmp_path):
+def test_only_a_plug_in_that_is_no_sham_is_said_to_have_had_the_answers(tmp_path):
     toml = (
-        'arms = [{name = "lr"}, {name = "mine", model = "mine.py:Mine"}]\n'
+        'arms = [{name = "lr"}, {name = "mine", model = "mine.py:Mine"},'
+        '{name = "twin", model = "mine.py:Mine", sham = true}]\n'
         'comments = [{name = "wish", text = "What for?", when = "before"}]'
     )
     source = "from hare_core import Model\n\n\nclass Mine(Model):\n    def show(self, i):\n        return True\n"
