@@ -29,6 +29,7 @@ class Column:
     required: whether a file without the column is refused. Leave this off for a new column, so that exports written
         before it still open, with its values missing.
     never_empty: whether every row must have a value.
+    is_typed: whether volunteers type its texts, so that "NA" or "n/a" is an answer and not a missing value.
     """
 
     meaning: str
@@ -36,6 +37,7 @@ class Column:
     values: tuple[str, ...] = ()
     required: bool = False
     never_empty: bool = False
+    is_typed: bool = False
 
 
 Columns = Mapping[str, Column]
@@ -210,7 +212,7 @@ COMMENTS = {
     "trial": Column("The trial that it came before or after. Missing for a comment at the start or the end."),
     "name": Column("The comment's name in study.toml."),
     "question": Column("The question's text."),
-    "text": Column("What they typed. **It may identify them: do not publish this file unread.**"),
+    "text": Column("What they typed. **It may identify them: do not publish this file unread.**", is_typed=True),
 }
 # The names that the export and the analysis use. A question with one is exported under another (export_design.py).
 STANDARD_NAMES = (

@@ -155,6 +155,8 @@ def _batches(rows: Iterator[list[str]], width: int) -> Iterator[list[list[str]]]
 def _converter(name: str, column: Column, decimal_comma: bool) -> Callable[[str], float | str | None]:
     """The function from a cell's text to its value. It raises ValueError with the fault of a cell that is wrong."""
     allowed = {_normalized(value): value for value in column.values} | {value: value for value in column.values}
+    # In a column that is never empty, or that volunteers type, "NA" is a text like any other.
+    missing = {""} if column.never_empty or column.is_typed else _MISSING
 
     def to_text(cell: str) -> str | None:
         text = unescape(cell)
@@ -162,8 +164,7 @@ def _converter(name: str, column: Column, decimal_comma: bool) -> Callable[[str]
             raise ValueError(f"{name} '' must not be empty")
         if allowed and (value := allowed.get(text) or allowed.get(_normalized(text))):
             return value
-        # In a column that is never empty, "NA" is a name like any other.
-        if text.lower() in _MISSING and not column.never_empty:
+        if text.lower() in missing:
             return None
         if allowed:
             raise ValueError(not_one_of_the_studys(name, text))

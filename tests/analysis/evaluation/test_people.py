@@ -312,6 +312,18 @@ def test_a_model_sees_in_replay_just_what_it_saw_in_the_study(hare, sample_study
         assert list(own[column]) == pytest.approx(list(trials[column[:-6]]), abs=1e-5, nan_ok=True)
 
 
+def test_a_typed_answer_that_looks_like_a_missing_value_reaches_the_model(hare, sample_study, spy, monkeypatch):
+    design = 'articles_per_person = 1\narms = [{ model = "spy.py:Spy" }]'
+    (sample_study / "study.toml").write_text(design + STATED, encoding="utf-8")
+    monkeypatch.setenv("HARE_STUDY", str(sample_study))
+    hare("rehearse", "--volunteers", 3, "--seed", 1)
+    hare("export", "export", "--pilot", "--private")
+    pd.read_csv("export/comments.csv").assign(text="N/A").to_csv("export/comments.csv", index=False)
+    spy()
+    hare("replay", "--from", "export")
+    assert "N/A" in {row["stated"].get("query") for row in spy()}
+
+
 def test_in_evaluate_a_model_sees_the_same_kinds_of_thing(hare, sample_study, sample, spy):
     (sample_study / "study.toml").write_text('budget = 0.3\narms = [{ model = "spy.py:Spy" }]', encoding="utf-8")
     assert "Budget: 0.3." in hare("evaluate", sample_study, "--readers", 4)
