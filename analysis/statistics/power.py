@@ -281,7 +281,7 @@ def plan_study(
     measured = results.trials.dropna(subset=chosen.name) if chosen in results.measures else results.trials[:0]
     if not sd and len(measured) >= MIN_TRIALS and measured["participant"].nunique() >= MIN_PEOPLE:
         if chosen.zero_for_control:
-            estimated = with_per_arm_variances(_without_untested_arms(plan, results.means[chosen]), measured)
+            estimated = with_per_arm_variances(_with_known_zeros(plan, results.means[chosen]), measured)
         else:
             estimated = _with_shared_fit(plan, results.means[chosen])
         if estimated:
@@ -328,7 +328,7 @@ def _measure(results: Results, design: Design, name: str) -> Measure:
     return results.measure(name)
 
 
-def _without_untested_arms(plan: Plan, means: Means) -> Plan:
+def _with_known_zeros(plan: Plan, means: Means) -> Plan:
     """The plan, with the arms that have ignored their readers counted as 0, unless that leaves nothing to test."""
     narrower = replace(plan, zero=[*plan.zero, *means.same_for_all])
     return narrower if narrower.others else plan
