@@ -37,7 +37,7 @@ def progress_summary(progress: Progress, pilot: bool = False) -> str:
         f"Trials: {complete} complete, {active} under way, {idle} left idle, {interrupted} interrupted",
     ]
     if progress.repeats:
-        lines.append(f"Repeats, not counted here: {progress.repeats} further records of ids that started again")
+        lines.append(f"Repeats, not counted here: {progress.repeats} (further records of ids that started again)")
     if progress.median_seconds is not None:
         among = f" (the latest {RECENT_PEOPLE} people)" if progress.stages.total() > RECENT_PEOPLE else ""
         lines.append(f"Median time a sentence: {progress.median_seconds:.1f} s{among}")

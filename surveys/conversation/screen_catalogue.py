@@ -17,11 +17,10 @@ from surveys.conversation.states import ChannelKind, Stage, State, Trial, TrialS
 from surveys.study.design import PRACTICE_ARM, Design
 from surveys.study.questions import PAPER_RATINGS
 from surveys.study.version import Study
-from surveys.study.wording import CHAT_COMMAND, Wording
+from surveys.study.wording import BLANK, CHAT_COMMAND, Wording
 
 # Each screen, after a caption that says when it is shown.
 Catalogue = Iterator[tuple[str, Screen]]
-_BLANK = re.compile(r"\{\w+\}")
 _TIMES = {"start": "At the start", "before": "Before an article", "article": "After an article", "end": "At the end"}
 
 
@@ -55,9 +54,9 @@ def untranslated(study: Study, channel_kind: ChannelKind) -> list[str]:
     key_in_file = {key: replacements.get(key, key) for key in Wording.model_fields}
     english = {key: text for key, text in context.words.model_dump().items() if key_in_file[key] not in reworded}
     # A marker keeps its text's blanks, because a blank such as {how_to_answer} brings in other keys.
-    markers = {key: f"«{key}»" + "".join(_BLANK.findall(text)) for key, text in english.items()}
+    markers = {key: f"«{key}»" + "".join(blank[0] for blank in BLANK.finditer(text)) for key, text in english.items()}
     rendered = repr(list(_catalogue(context._replace(words=context.words.model_copy(update=markers)))))
-    with_words = (key for key, text in english.items() if re.search("[a-z]", _BLANK.sub("", text)))
+    with_words = (key for key, text in english.items() if re.search("[a-z]", BLANK.sub("", text)))
     return [key_in_file[key] for key in with_words if f"«{key}»" in rendered]
 
 

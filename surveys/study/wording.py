@@ -12,7 +12,7 @@ from hare_core.errors import suggestion
 from surveys.study.fields import Brief, Label, Paragraph, Words
 from surveys.study.page_wording import PageWording
 
-_BLANK = re.compile(r"\{(\w+)\}")
+BLANK = re.compile(r"\{(\w+)\}")
 # The blanks that describe the study as a whole. Any text without a length limit may use them.
 STUDY_BLANKS = ("title", "contact", "retention", "minutes", "articles", "total_minutes", "to_label")
 # Finds the commands that a volunteer can send in a chat, where a text names them.
@@ -374,7 +374,7 @@ _UNLIMITED_KEYS = frozenset(
 
 
 def blanks_in(text: str) -> list[str]:
-    return _BLANK.findall(text)
+    return BLANK.findall(text)
 
 
 def fill(text: str, blanks: Mapping[str, object]) -> str:
@@ -382,4 +382,4 @@ def fill(text: str, blanks: Mapping[str, object]) -> str:
 
     Values are not searched for blanks themselves, so braces in a title or a label stay.
     """
-    return _BLANK.sub(lambda blank: str(blanks.get(blank[1], blank[0])), text)
+    return BLANK.sub(lambda blank: str(blanks.get(blank[1], blank[0])), text)
