@@ -30,11 +30,13 @@ def complain(text: object) -> None:
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    cells = [[plain(cell) for cell in row] for row in rows]
+    # People copy names from the first column, so it is wrapped only if it would leave the others no room.
+    names_fit = all(len(row[0]) <= out.width / 2 for row in cells)
     for i, name in enumerate(header):
-        # The first column is never wrapped, because people copy names from it.
-        grid.add_column(plain(name), overflow="fold", no_wrap=i == 0)
-    for row in rows:
-        grid.add_row(*map(plain, row))
+        grid.add_column(plain(name), overflow="fold", no_wrap=i == 0 and names_fit)
+    for row in cells:
+        grid.add_row(*row)
     say(title, "bold")
     out.print(grid)
     out.print()

@@ -78,7 +78,7 @@ def json_lines(path: Path, language: str | None = None) -> Iterator[Row | InputE
         if not (line := line.lstrip("\ufeff").strip()):
             continue
         if line[0] == "[" or line == "{":
-            raise InputError(f'{origin}: this is JSON, not JSON Lines. Write each {{"text": ...}} on one line.')
+            raise InputError(f"{origin}: this is JSON, not JSON Lines. Write each {{...}} on a line of its own.")
         try:
             fields = json.loads(line)
         except (ValueError, RecursionError) as error:
