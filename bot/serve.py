@@ -56,7 +56,8 @@ def serve(take_over: bool) -> None:
     # What is loaded by now stays for good, so the collector need not pause to walk it again.
     gc.freeze()
     # A full collection walks every open connection. At the default pace, that took a quarter of the CPU in a crowd.
-    gc.set_threshold(50_000, 10, 20)
+    # The middle generation is collected often, so that each of its pauses is short.
+    gc.set_threshold(50_000, 1, 100)
     if sys.platform == "win32":
         asyncio.run(_until_signalled(settings, study, take_over))
     else:
