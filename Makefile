@@ -15,7 +15,7 @@ notebook: .venv/.analysis  ## PILOT=1 for pilots, EXPORT=folder for an export, J
 test: .venv/.dev
 	$(BIN)/python -m pytest -n auto --dist worksteal
 
-quick: .venv/.dev  ## the tests that take under a minute in all
+quick: .venv/.dev  ## the tests that take about a minute in all
 	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
 lint: .venv/.dev
