@@ -15,14 +15,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import cycle, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hare_core.building import builder
-from hare_core.context import EarlierReading
+from hare_core.context import EarlierReading, opener_of
 from hare_core.document import SUMMARIZERS, Document, Floats
 from hare_core.errors import InputError
 from hare_core.model import Build, Model
@@ -221,11 +220,7 @@ def _cases(documents: Sequence[Document], budgets: Sequence[float | None]) -> It
             ("all rejected", [False] * n),
         ):
             yield _Case(f"{name}, {answers}", document, next(seeds), accepts, seconds, next(budget_cycle), earlier[-3:])
-        earlier.append(EarlierReading.of(partial(_itself, document), range(0, n, 2), mixed, seconds, "stop"))
-
-
-def _itself(document: Document) -> Document:
-    return document
+        earlier.append(EarlierReading.of(opener_of(document), range(0, n, 2), mixed, seconds, "stop"))
 
 
 def _global_random_state() -> object:

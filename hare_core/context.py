@@ -6,7 +6,7 @@ parameters and attributes.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -74,3 +74,12 @@ class ReadingContext:
         if self.person in self.others:
             others = {person: labels for person, labels in self.others.items() if person != self.person}
             object.__setattr__(self, "others", others)
+
+
+def opener_of(document: "Document") -> Callable[[], "Document"]:
+    """Returns an `EarlierReading.open_document` for a document that is already loaded. It can be pickled."""
+    return partial(_itself, document)
+
+
+def _itself(document: "Document") -> "Document":
+    return document

@@ -12,7 +12,7 @@ from articles.texts import MAX_SENTENCE, MAX_SENTENCES, MIN_SENTENCES, tidy
 from hare_core.errors import InputError
 
 _HEADLINE_CHARACTERS = 200
-# Text in another alphabet, wrongly read as Windows-1252 comes out as whole words of accented letters.
+# Text in another alphabet that is wrongly read as Windows-1252 comes out as whole words of accented letters.
 _WRONG_CODE_PAGE = re.compile("[\xa1-\xff]{6}")
 
 

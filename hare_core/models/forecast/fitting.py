@@ -12,13 +12,12 @@ audience whose members disagree teaches the model to ignore those labels, at no 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from hare_core.context import EarlierReading
+from hare_core.context import EarlierReading, opener_of
 from hare_core.document import Document, Floats, sigmoid
 from hare_core.models.forecast import features
 from hare_core.models.forecast.audience import Audience
@@ -203,7 +202,7 @@ def _random_readings(articles: Sequence[Labelled], audience: Audience) -> Iterat
                 )
                 yield _Reading(document, of_text, taste, wanted, answered.astype(float), others_labels, weights)
                 shown, times = answered.nonzero()[0].tolist(), (None,) * len(document)
-                earlier.append(EarlierReading.of(partial(_itself, document), shown, labels[person], times, "end"))
+                earlier.append(EarlierReading.of(opener_of(document), shown, labels[person], times, "end"))
 
 
 def _importance(lengths: Floats, wanted: Floats) -> Floats:
@@ -213,7 +212,3 @@ def _importance(lengths: Floats, wanted: Floats) -> Floats:
     """
     share_wanted = max(wanted @ lengths / lengths.sum(), 0.1)
     return np.asarray(lengths / lengths.mean() * 0.2 / share_wanted)
-
-
-def _itself(document: Document) -> Document:
-    return document
